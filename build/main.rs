@@ -1,0 +1,146 @@
+//! Compiles the kernels of `src/gpu/catalog.rs` into a static library, or settles for a CPU-only build.
+
+#![allow(dead_code, reason = "the library uses the rest of the files that it shares with this script")]
+
+mod architectures;
+#[path = "../src/dtype.rs"]
+mod dtype;
+#[path = "../src/gpu"]
+mod gpu {
+    pub mod catalog;
+    pub mod source;
+}
+#[path = "../src/ops"]
+mod ops {
+    pub mod table;
+}
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::{env, fs, thread};
+
+use gpu::catalog::Prebuilt;
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+/// The source in one translation unit. Each is a module that the driver loads whole on first use,
+/// and each costs nvcc about a second to start on.
+const UNIT_BYTES: usize = 24_000;
+
+fn main() {
+    if let Err(error) = build() {
+        println!("cargo::error={}", error.to_string().replace('\n', " "));
+    }
+}
+
+fn build() -> Result<()> {
+    println!("cargo::rerun-if-changed=cuda");
+    println!("cargo::rustc-check-cfg=cfg(has_kernels)");
+    for name in ["CUARRAY_ARCHS", "CUARRAY_REQUIRE_GPU", "NVCC_CCBIN"] {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let Ok(nvcc) = env::var("DEP_CUARRAY_TOOLKIT_NVCC") else {
+        let reason = env::var("DEP_CUARRAY_TOOLKIT_MISSING")?;
+        if env::var("CUARRAY_REQUIRE_GPU").is_ok_and(|value| value == "1") {
+            return Err(format!("CUARRAY_REQUIRE_GPU is set, but {reason}").into());
+        }
+        println!("cargo::warning=building for the CPU only: {reason}");
+        println!("cargo::rustc-env=CUARRAY_CPU_ONLY={reason}");
+        return Ok(());
+    };
+
+    let flags = nvcc_flags(&nvcc)?;
+    let kernels = Prebuilt::all();
+    let mut sources = vec![PathBuf::from("cuda/radix_sort.cu")];
+    sources.extend(write_units(&kernels, &out)?);
+    fs::write(out.join("symbols.rs"), symbol_table(&kernels))?;
+    cc::Build::new().cpp(true).objects(compile(&nvcc, &flags, sources)?).try_compile("cuarray_kernels")?;
+
+    println!("cargo::rustc-link-search=native={}", env::var("DEP_CUARRAY_TOOLKIT_LIBRARIES")?);
+    println!("cargo::rustc-link-lib=static=cudart_static");
+    println!("cargo::rustc-cfg=has_kernels");
+    // For dependents that compile kernels of their own.
+    println!("cargo::metadata=nvcc={nvcc}");
+    println!(
+        "cargo::metadata=gencode={}",
+        flags.iter().filter(|f| f.starts_with("-gencode")).cloned().collect::<Vec<_>>().join(" ")
+    );
+    Ok(())
+}
+
+fn nvcc_flags(nvcc: &str) -> Result<Vec<String>> {
+    let ask = |flag| Command::new(nvcc).arg(flag).output().map(|out| String::from_utf8_lossy(&out.stdout).into_owned());
+    let known = ask("--list-gpu-arch")?;
+    let supported: Vec<u32> = known.lines().filter_map(|line| line.strip_prefix("compute_")?.parse().ok()).collect();
+    let mut flags = architectures::flags(&supported)?;
+    // Without contraction each step rounds as it does on the CPU.
+    flags.extend(["-std=c++17", "--fmad=false", "-Xfatbin=-compress-all"].map(String::from));
+    if ask("--help")?.contains("--compress-mode") {
+        flags.push("--compress-mode=size".to_owned());
+    }
+    Ok(flags)
+}
+
+fn write_units(kernels: &[Prebuilt], out: &Path) -> Result<Vec<PathBuf>> {
+    let mut by_header: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for entry in kernels.iter().map(|kernel| kernel.entry()) {
+        let units = by_header.entry(entry.header).or_default();
+        match units.last_mut().filter(|unit| unit.len() < UNIT_BYTES) {
+            Some(unit) => *unit += &entry.definition,
+            None => units.push(entry.definition),
+        }
+    }
+    let mut paths = Vec::new();
+    for (header, units) in by_header {
+        for (number, unit) in units.iter().enumerate() {
+            let path = out.join(header.replace(".cuh", &format!("_{number}.cu")));
+            fs::write(&path, format!("#include \"{header}\"\nnamespace cuarray {{\n{unit}}}\n"))?;
+            paths.push(path);
+        }
+    }
+    Ok(paths)
+}
+
+/// The kernels' host symbols, in the catalog's order.
+fn symbol_table(kernels: &[Prebuilt]) -> String {
+    let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
+    let declarations: String = names.iter().map(|name| format!("fn {name}();\n")).collect();
+    format!(
+        "unsafe extern \"C\" {{\n{declarations}}}\nstatic SYMBOLS: &[unsafe extern \"C\" fn()] = &[{}];\n",
+        names.join(", ")
+    )
+}
+
+/// One `cc` build for each source: given several, it would link their device code into a single module.
+fn compile(nvcc: &str, flags: &[String], sources: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    // SAFETY: this is the only thread so far. cc wraps the host compiler's flags only for an nvcc named this way.
+    unsafe { env::set_var("NVCC", nvcc) };
+    let mut build = cc::Build::new();
+    // With debug information cc adds -G, which turns the optimiser off.
+    build.cuda(true).cudart("none").debug(false).opt_level(2).warnings(false).include("cuda");
+    build.ccbin(env::var_os("NVCC_CCBIN").is_none()).flags(flags);
+
+    let queue = Mutex::new(sources.into_iter());
+    let next = || queue.lock().ok()?.next();
+    let work = || -> Result<Vec<PathBuf>> {
+        let mut objects = Vec::new();
+        while let Some(source) = next() {
+            objects.extend(build.clone().file(source).try_compile_intermediates()?);
+        }
+        Ok(objects)
+    };
+    let jobs: usize = env::var("NUM_JOBS")?.parse()?;
+    let mut objects = Vec::new();
+    thread::scope(|scope| -> Result<()> {
+        for worker in (0..jobs).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
+            objects.extend(worker.join().map_err(|_| "a compiling thread panicked")??);
+        }
+        Ok(())
+    })?;
+    objects.sort();
+    Ok(objects)
+}

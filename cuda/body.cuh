@@ -1,0 +1,59 @@
+// What the elementwise and reducing kernels need to know of the function that they apply.
+//
+// A body, written by src/gpu/source.rs, derives from Operands and adds:
+//   SCALARS, RANK, LANES, DEPTH    scalar parameters; axes; elements in a pack; packs for each thread
+//   modes(settings)                three bits for each operand; a constant in a kernel compiled at run time
+//   apply<V>(settings, packs)      computes V lanes of the outputs' packs from the inputs'
+#pragma once
+#include "functors.cuh"
+#include "walk.cuh"
+
+namespace cuarray {
+
+template <int SCALARS> struct Settings {
+    u64 modes;
+    // Picks the operation, in a prebuilt kernel that has several.
+    u64 code;
+    // Each is repeated to fill its pack.
+    Pack scalar[SCALARS];
+};
+
+// Operands are numbered outputs first.
+template <int OUT, int... WIDTHS> struct Operands {
+    static constexpr int COUNT = sizeof...(WIDTHS), OUTPUTS = OUT, INPUTS = COUNT - OUT;
+
+    __device__ static constexpr int width(int operand) {
+        constexpr int widths[] = {WIDTHS...};
+        return widths[operand];
+    }
+};
+
+template <int I> struct Index { static constexpr int value = I; };
+
+template <int FROM, int TO, class Visit> CUARRAY_INLINE void for_each(Visit visit) {
+    if constexpr (FROM < TO) {
+        visit(Index<FROM>{});
+        for_each<FROM + 1, TO>(visit);
+    }
+}
+
+// Runs a statement for each input or output of body B, with its number as I and its width as W.
+#define EACH_OPERAND(FROM, TO, ...)                                      \
+    for_each<FROM, TO>([&](auto index) {                                 \
+        constexpr int I = decltype(index)::value;                        \
+        [[maybe_unused]] constexpr int W = B::width(I);                  \
+        [[maybe_unused]] const Mode mode = Mode(modes >> 3 * I & 7);     \
+        __VA_ARGS__;                                                     \
+    })
+#define EACH_INPUT(...) EACH_OPERAND(B::OUTPUTS, B::COUNT, __VA_ARGS__)
+#define EACH_OUTPUT(...) EACH_OPERAND(0, B::OUTPUTS, __VA_ARGS__)
+
+// A pack for each operand, by its number.
+template <class B> struct Packs { Pack of[B::COUNT]; };
+
+// Only a prebuilt kernel learns at run time that an input is a scalar; it has a parameter for each.
+template <class B, int I> CUARRAY_INLINE Pack scalar_input(const Settings<B::SCALARS>& settings) {
+    return settings.scalar[(I - B::OUTPUTS) % B::SCALARS];
+}
+
+}  // namespace cuarray

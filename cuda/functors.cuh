@@ -1,0 +1,217 @@
+// One functor for each row of src/ops/table.rs. Halves arrive as f32; the caller rounds the result.
+#pragma once
+#include "complex.cuh"
+
+namespace cuarray::ops {
+
+#define FUNCTOR template <class T> CUARRAY_INLINE
+
+// Arithmetic
+
+#define WRAPPING(name, symbol)                                                       \
+    FUNCTOR T name(T a, T b) {                                                       \
+        if constexpr (is_integer<T>) return T(Wrapping<T>(a) symbol Wrapping<T>(b)); \
+        else return a symbol b;                                                      \
+    }
+WRAPPING(add, +)
+WRAPPING(sub, -)
+WRAPPING(mul, *)
+#undef WRAPPING
+
+FUNCTOR T neg(T a) {
+    if constexpr (is_integer<T>) return sub(T(0), a);
+    else return -a;
+}
+
+FUNCTOR T div(T a, T b) {
+    if constexpr (is_integer<T>) return b == 0 ? T(0) : is_signed<T> && b == T(-1) ? neg(a) : T(a / b);
+    else return a / b;
+}
+
+FUNCTOR T rem(T a, T b) {
+    if constexpr (is_integer<T>) return b == 0 || (is_signed<T> && b == T(-1)) ? T(0) : T(a % b);
+    else return fmod(a, b);
+}
+
+FUNCTOR T mul_add(T a, T b, T c) {
+    if constexpr (is_float<T>) return fma(a, b, c);
+    else return add(mul(a, b), c);
+}
+
+FUNCTOR T square(T a) { return mul(a, a); }
+FUNCTOR T recip(T a) { return cast<T>(1) / a; }
+
+FUNCTOR Real<T> abs(T a) {
+    if constexpr (is_complex<T>) return hypot(a.re, a.im);
+    else if constexpr (is_float<T>) return fabs(a);
+    else if constexpr (is_signed<T>) return a < 0 ? neg(a) : a;
+    else return a;
+}
+
+FUNCTOR T sign(T a) {
+    if constexpr (is_complex<T>) {
+        const Real<T> size = abs(a);
+        return size == 0 ? T{0, 0} : T{a.re / size, a.im / size};
+    } else if constexpr (is_float<T> || is_signed<T>) {
+        return a > 0 ? T(1) : a < 0 ? T(-1) : a == 0 ? T(0) : a;
+    } else {
+        return a != 0;
+    }
+}
+
+FUNCTOR T conj(T a) {
+    if constexpr (is_complex<T>) return {a.re, -a.im};
+    else return a;
+}
+
+FUNCTOR Real<T> arg(T a) { return ::atan2(a.im, a.re); }
+
+// Powers and transcendental functions
+
+#define REAL(name, function) \
+    FUNCTOR T name(T a) { return ::function(a); }
+#define REAL_OR_COMPLEX(name, function)                                           \
+    FUNCTOR T name(T a) {                                                         \
+        if constexpr (is_complex<T>) return cast<T>(complex::name(cast<c64>(a))); \
+        else return ::function(a);                                                \
+    }
+REAL_OR_COMPLEX(sqrt, sqrt)
+REAL_OR_COMPLEX(exp, exp)
+REAL_OR_COMPLEX(exp_m1, expm1)
+REAL_OR_COMPLEX(ln, log)
+REAL_OR_COMPLEX(ln_1p, log1p)
+REAL_OR_COMPLEX(sin, sin)
+REAL_OR_COMPLEX(cos, cos)
+REAL_OR_COMPLEX(tan, tan)
+REAL_OR_COMPLEX(tanh, tanh)
+REAL(erf, erf)
+REAL(floor, floor)
+REAL(ceil, ceil)
+REAL(round, rint)
+#undef REAL
+#undef REAL_OR_COMPLEX
+
+FUNCTOR T atan2(T y, T x) { return ::atan2(y, x); }
+
+FUNCTOR T powf(T a, T b) {
+    if constexpr (is_complex<T>) return cast<T>(complex::powf(cast<c64>(a), cast<c64>(b)));
+    else return pow(a, b);
+}
+
+FUNCTOR T powi(T a, i32 power) {
+    if constexpr (is_same<T, f64>) {
+        return pow(a, f64(power));
+    } else {
+        using Work = Choose<is_complex<T>, c64, Choose<is_float<T>, f64, T>>;
+        Work base = cast<Work>(a), product = cast<Work>(1);
+        if (power < 0) base = div(product, base);
+        for (u32 rest = power < 0 ? 0u - u32(power) : u32(power); rest != 0; rest >>= 1, base = square(base)) {
+            if (rest & 1) product = mul(product, base);
+        }
+        return cast<T>(product);
+    }
+}
+
+// Order. NaN wins, and -0 is below +0.
+
+#define EXTREME(name, symbol, function, instruction)             \
+    FUNCTOR T name(T a, T b) {                                   \
+        if constexpr (is_same<T, f32> && ARCHITECTURE >= 80) {   \
+            asm(instruction " %0, %0, %1;" : "+f"(a) : "f"(b));  \
+            return a;                                            \
+        } else if constexpr (is_float<T>) {                      \
+            return a != a ? a : b != b ? b : function(a, b);     \
+        } else {                                                 \
+            return a symbol b ? a : b;                           \
+        }                                                        \
+    }
+EXTREME(minimum, <, fmin, "min.NaN.f32")
+EXTREME(maximum, >, fmax, "max.NaN.f32")
+#undef EXTREME
+
+FUNCTOR T clip(T a, T low, T high) { return minimum(maximum(a, low), high); }
+
+// Comparisons, logic and bits
+
+FUNCTOR bool equal(T a, T b) { return a == b; }
+FUNCTOR bool not_equal(T a, T b) { return a != b; }
+FUNCTOR bool less(T a, T b) { return a < b; }
+FUNCTOR bool less_equal(T a, T b) { return a <= b; }
+FUNCTOR bool is_nan(T a) { return a != a; }
+
+FUNCTOR bool is_finite(T a) {
+    if constexpr (is_complex<T>) return is_finite(a.re) && is_finite(a.im);
+    else return fabs(a) < infinity<T>();
+}
+
+FUNCTOR T select(bool condition, T a, T b) { return condition ? a : b; }
+FUNCTOR T bit_and(T a, T b) { return a & b; }
+FUNCTOR T bit_or(T a, T b) { return a | b; }
+FUNCTOR T bit_xor(T a, T b) { return a ^ b; }
+
+FUNCTOR T bit_not(T a) {
+    if constexpr (is_same<T, bool>) return !a;
+    else return ~a;
+}
+
+FUNCTOR T shl(T a, T count) { return Wrapping<T>(count) < 8 * sizeof(T) ? T(Wrapping<T>(a) << count) : T(0); }
+
+FUNCTOR T shr(T a, T count) {
+    if (Wrapping<T>(count) < 8 * sizeof(T)) return a >> count;
+    return is_signed<T> ? T(a >> (8 * sizeof(T) - 1)) : T(0);
+}
+
+// Activations, and their derivatives at the same input
+
+// 1 / x for x in [1, 4], which needs none of a division's special cases.
+FUNCTOR T recip_near_one(T x) {
+    if constexpr (is_same<T, f32>) {
+        T estimate;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+        return fma(estimate, fma(-x, estimate, T(1)), estimate);
+    } else {
+        return 1 / x;
+    }
+}
+
+FUNCTOR T sigmoid(T a) {
+    const T tail = ::exp(-fabs(a));
+    return (a >= 0 ? T(1) : tail) * recip_near_one(1 + tail);
+}
+
+FUNCTOR T sigmoid_grad(T a) {
+    const T tail = ::exp(-fabs(a));
+    return tail * recip_near_one(fma(tail, 2 + tail, T(1)));
+}
+
+FUNCTOR T tanh_grad(T a) { return 4 * sigmoid_grad(2 * a); }
+FUNCTOR T relu(T a) { return maximum(a, T(0)); }
+FUNCTOR T leaky_relu(T a, T slope) { return a > 0 ? a : a * slope; }
+FUNCTOR T leaky_relu_grad(T a, T slope) { return a > 0 ? T(1) : a <= 0 ? slope : a; }
+FUNCTOR T relu_grad(T a) { return leaky_relu_grad(a, T(0)); }
+FUNCTOR T elu(T a, T alpha) { return a > 0 ? a : alpha * expm1(a); }
+FUNCTOR T elu_grad(T a, T alpha) { return a > 0 ? T(1) : alpha * ::exp(a); }
+FUNCTOR T normal_cdf(T a) { return T(0.5) * erfc(a * T(-0.7071067811865476)); }
+
+// Below -40 the distribution's tail is zero; clamping keeps an infinity from multiplying it.
+FUNCTOR T gelu(T a) { return maximum(a, T(-40)) * normal_cdf(a); }
+
+FUNCTOR T gelu_grad(T a) {
+    const T x = clip(a, T(-40), T(40));
+    return normal_cdf(x) + x * T(0.3989422804014327) * ::exp(T(-0.5) * x * x);
+}
+
+FUNCTOR T softsign(T a) { return fabs(a) == infinity<T>() ? copysign(T(1), a) : a / (1 + fabs(a)); }
+
+FUNCTOR T softsign_grad(T a) {
+    const T root = 1 / (1 + fabs(a));
+    return root * root;
+}
+
+// The last step of a softmax, from its line's largest element and the sum of exp(element - largest).
+FUNCTOR T softmax_from(T a, Complex<T> line) { return ::exp(a - line.re) / line.im; }
+FUNCTOR T log_softmax_from(T a, Complex<T> line) { return a - line.re - log(line.im); }
+
+#undef FUNCTOR
+
+}  // namespace cuarray::ops

@@ -1,0 +1,68 @@
+// What every kernel starts from: its turn on the stream, and the addresses that belong to an index.
+// The structs here are written word by word in src/gpu/launch.rs.
+#pragma once
+#include "pack.cuh"
+
+namespace cuarray {
+
+constexpr int THREADS = 256;
+constexpr int MAX_RANK = 16;
+
+// Kernels are launched before their predecessor ends, so each must call this before it touches memory.
+// For the same reason no kernel may use `__restrict__` or `__ldg`: such loads can move above the wait.
+CUARRAY_INLINE void wait_for_turn() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// A divisor of numbers below 2^31, as a multiplication.
+struct alignas(8) Divisor {
+    u32 value, multiplier, shift;
+
+    // Leaves the quotient in `n`.
+    CUARRAY_INLINE u32 take_remainder(u32& n) const {
+        const u32 whole = n;
+        n = (__umulhi(n, multiplier) + n) >> shift;
+        return whole - n * value;
+    }
+};
+
+// One axis of any length, with a stride in bytes for each operand.
+template <int OPERANDS> struct Line {
+    i64 length;
+    i64 stride[OPERANDS];
+};
+
+// Fewer than 2^31 positions that several operands step through together. Axis 0 is the fastest.
+template <int OPERANDS, int RANK = MAX_RANK> struct Walk {
+    u32 count, rank;
+    char* start[OPERANDS];
+    struct Axis {
+        Divisor length;
+        i64 stride[OPERANDS];
+    } axis[RANK];
+
+    // Sets each operand's address for an index over the axes from `first` on; returns the position along that axis.
+    CUARRAY_INLINE u32 locate(u32 index, char* (&at)[OPERANDS], int first = 0) const {
+        const int end = RANK < MAX_RANK ? RANK : rank;
+        u32 along_first = 0;
+#pragma unroll
+        for (int i = 0; i < OPERANDS; ++i) at[i] = start[i];
+#pragma unroll(RANK < MAX_RANK ? RANK : 1)
+        for (int a = first; a < end; ++a) {
+            const u32 position = RANK < MAX_RANK && a == RANK - 1 ? index : axis[a].length.take_remainder(index);
+            if (a == first) along_first = position;
+#pragma unroll
+            for (int i = 0; i < OPERANDS; ++i) at[i] += position * axis[a].stride[i];
+        }
+        return along_first;
+    }
+};
+
+// The room around a position on a line that may be longer than 2^31.
+CUARRAY_INLINE Room room_at(i64 position, i64 length) {
+    return {i32(lesser(position, 1ll << 30)), i32(lesser(length - position, 1ll << 30))};
+}
+
+}  // namespace cuarray

@@ -1,0 +1,151 @@
+//! Printing arrays as NumPy does, fetching only the elements that are shown.
+
+use std::fmt;
+
+use super::{Array, Rank, Storage, to_vec};
+use crate::runtime::RawArray;
+use crate::{Complex, DType, Element, Layout, Result, Stream, dynamic, with_element};
+
+/// Arrays with more elements show only their edges.
+const THRESHOLD: usize = 1000;
+const EDGE: usize = 3;
+const LINE_WIDTH: usize = 75;
+
+/// As NumPy's `str`. A precision, as in `{:.3}`, limits the decimals. An array that cannot be read shows the error.
+impl<T, R: Rank, S: Storage> fmt::Display for Array<T, R, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&render(self.stream(), &self.raw(), f.precision(), "", 0))
+    }
+}
+
+/// As NumPy's `repr`, with the shape, the type and the device.
+impl<T, R: Rank, S: Storage> fmt::Debug for Array<T, R, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let elements = render(self.stream(), &self.raw(), f.precision(), ",", "array(".len());
+        write!(f, "array({elements}, shape={:?}, dtype={}, device={})", self.shape(), self.dtype, self.device())
+    }
+}
+
+fn render(stream: &Stream, array: &RawArray, precision: Option<usize>, comma: &str, indent: usize) -> String {
+    if array.layout.is_empty() {
+        return "[]".to_owned();
+    }
+    let is_elided: Vec<_> = array.shape().iter().map(|&len| array.layout.len() > THRESHOLD && len > 2 * EDGE).collect();
+    let shape: Vec<_> =
+        array.shape().iter().zip(&is_elided).map(|(&len, &cut)| if cut { 2 * EDGE } else { len }).collect();
+    match fetch(stream, array, &shape).and_then(|shown| words(stream, &shown, precision.unwrap_or(8))) {
+        Ok(words) => Nesting { shape: &shape, is_elided: &is_elided, comma, indent }.text(&words, 0),
+        Err(error) => format!("<{error}>"),
+    }
+}
+
+/// Gathers the corners on the device.
+fn fetch(stream: &Stream, array: &RawArray, shape: &[usize]) -> Result<RawArray> {
+    crate::runtime::capture::forbid("reading a value")?;
+    dynamic::check_device("print", array, stream)?;
+    let shown = RawArray::new(stream, shape, array.dtype)?;
+    let mut corners = vec![[shown.layout, array.layout]];
+    for axis in (0..shape.len()).filter(|&axis| shape[axis] != array.shape()[axis]) {
+        let edge = |layout: Layout, is_last| {
+            let start = if is_last { layout.shape()[axis] - EDGE } else { 0 };
+            layout.slice_axis(axis, start..start + EDGE)
+        };
+        let both = corners
+            .iter()
+            .flat_map(|&[to, from]| [false, true].map(|is_last| Ok([edge(to, is_last)?, edge(from, is_last)?])));
+        corners = both.collect::<Result<_>>()?;
+    }
+    corners.into_iter().try_for_each(|[to, from]| stream.copy(&shown.viewed(to), &array.viewed(from)))?;
+    Ok(shown)
+}
+
+/// The elements as words of one width.
+fn words(stream: &Stream, array: &RawArray, precision: usize) -> Result<Vec<String>> {
+    let dtype = array.dtype;
+    with_element!(dtype, T => {
+        // SAFETY: the type is the array's.
+        let values = unsafe { to_vec::<T>(stream, array) }?;
+        Ok(match dtype.is_inexact() {
+            true => inexact_words(&values.iter().map(|x| x.cast()).collect::<Vec<_>>(), dtype, precision),
+            false => right_aligned(values.iter().map(T::to_string).collect()),
+        })
+    })
+}
+
+fn right_aligned(words: Vec<String>) -> Vec<String> {
+    let width = words.iter().map(String::len).max().unwrap_or(0);
+    words.iter().map(|word| format!("{word:>width$}")).collect()
+}
+
+fn inexact_words(values: &[Complex<f64>], dtype: DType, precision: usize) -> Vec<String> {
+    let part = |pick: fn(&Complex<f64>) -> f64, plus| {
+        real_words(&values.iter().map(pick).collect::<Vec<_>>(), dtype.real(), precision, plus)
+    };
+    if !dtype.is_complex() {
+        return part(|z| z.re, "");
+    }
+    let joined = |(re, im): (String, String)| format!("{re}{}j{}", im.trim_end(), &im[im.trim_end().len()..]);
+    part(|z| z.re, "").into_iter().zip(part(|z| z.im, "+")).map(joined).collect()
+}
+
+/// Each with the fewest decimals that identify it in its type, aligned on the point.
+fn real_words(values: &[f64], dtype: DType, precision: usize, plus: &str) -> Vec<String> {
+    let sizes = values.iter().map(|x| x.abs()).filter(|x| x.is_finite() && *x != 0.0);
+    let (least, most) = sizes.fold((f64::INFINITY, 0.0f64), |(least, most), x| (least.min(x), most.max(x)));
+    let is_scientific = most >= 1e8 || least < 1e-4 || most / least > 1e3;
+    let print =
+        |x: f64, decimals: usize| if is_scientific { format!("{x:.decimals$e}") } else { format!("{x:.decimals$}") };
+    let round_trips =
+        |x: f64, text: &str| text.parse().is_ok_and(|back| crate::Scalar::of(back, dtype).to::<f64>() == x);
+
+    // The text before the point, the decimals, and the exponent.
+    let split = |&x: &f64| {
+        let shortest = (0..precision.min(340)).map(|decimals| print(x, decimals)).find(|text| round_trips(x, text));
+        let text = shortest.unwrap_or_else(|| print(x, precision)).to_lowercase();
+        let (number, exponent) =
+            text.split_once('e').map_or((&text[..], None), |(number, e)| (number, e.parse::<i32>().ok()));
+        let (whole, decimals) = number.split_once('.').unwrap_or((number, ""));
+        let sign = if whole.starts_with('-') { "" } else { plus };
+        (format!("{sign}{whole}"), decimals.trim_end_matches('0').to_owned(), exponent)
+    };
+    let parts: Vec<_> = values.iter().map(split).collect();
+    let decimals = parts.iter().map(|part| part.1.len()).max().unwrap_or(0);
+    let digits = 1 + parts.iter().filter_map(|part| part.2).map(|e| e.abs().to_string().len()).fold(2, usize::max);
+    let word = |((whole, fraction, exponent), x): (&(String, String, Option<i32>), &f64)| match exponent {
+        _ if !x.is_finite() => whole.clone(),
+        Some(exponent) => format!("{whole}.{fraction:0<decimals$}e{exponent:+0digits$}"),
+        None => format!("{whole}.{fraction:<decimals$}"),
+    };
+    right_aligned(parts.iter().zip(values).map(word).collect())
+}
+
+struct Nesting<'a> {
+    shape: &'a [usize],
+    is_elided: &'a [bool],
+    comma: &'a str,
+    indent: usize,
+}
+
+impl Nesting<'_> {
+    fn text(&self, words: &[String], axis: usize) -> String {
+        let Some(&len) = self.shape.get(axis) else { return words[0].clone() };
+        let mut items: Vec<_> = words.chunks(words.len() / len).map(|inner| self.text(inner, axis + 1)).collect();
+        if self.is_elided[axis] {
+            items.insert(EDGE, "...".to_owned());
+        }
+        let (inner_axes, margin) = (self.shape.len() - axis - 1, self.indent + axis + 1);
+        let (mut text, mut column) = (format!("[{}", items[0]), margin + items[0].len());
+        for item in &items[1..] {
+            text += self.comma;
+            column += self.comma.len() + 1 + item.len();
+            if inner_axes == 0 && column + self.shape.len() + self.comma.len() <= LINE_WIDTH {
+                text.push(' ');
+            } else {
+                text = text.trim_end().to_owned() + &"\n".repeat(inner_axes.max(1)) + &" ".repeat(margin);
+                column = margin + item.len();
+            }
+            text += item;
+        }
+        text + "]"
+    }
+}

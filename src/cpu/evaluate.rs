@@ -1,0 +1,178 @@
+//! Runs a job block by block, so that its intermediate values stay in the cache.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::functions;
+use crate::layout::Walk;
+use crate::ops::program::{Function, Job, Loop, Value};
+use crate::ops::split::MAX_STEPS;
+use crate::runtime::RawArray;
+use crate::{Result, Scalar, Stream, parallel};
+
+/// The positions that are evaluated at a time.
+pub const BLOCK: usize = 1024;
+
+/// A job's steps over numbered registers: one for each array, scalar and step.
+pub struct Evaluator {
+    /// Its first operands are the job's arrays.
+    pub walk: Walk,
+    widths: Vec<usize>,
+    scalars: Vec<Scalar>,
+    steps: Vec<(Loop, SmallVec<[usize; 3]>)>,
+    results: Vec<usize>,
+}
+
+/// One thread's storage for an evaluator.
+pub struct Registers {
+    _memory: Vec<u128>,
+    own: Vec<*mut u8>,
+    /// A register's own memory, or the array's where that is contiguous.
+    values: Vec<*const u8>,
+}
+
+impl Evaluator {
+    pub fn new(job: &Job, walk: Walk) -> Evaluator {
+        let (arrays, scalars) = (job.arrays.len(), job.scalars.len());
+        let register = |value: &Value| match *value {
+            Value::Array(index) => index,
+            Value::Scalar(index) => arrays + index,
+            Value::Step(index) => arrays + scalars + index,
+        };
+        let values = (0..arrays)
+            .map(Value::Array)
+            .chain((0..scalars).map(Value::Scalar))
+            .chain((0..job.steps.len()).map(Value::Step));
+        let steps = job.steps.iter().map(|step| {
+            let function: Loop = match step.function.clone() {
+                Function::Builtin(builtin) => functions::of(builtin),
+                Function::Custom(custom) => Box::new(move |out, operands, count| (custom.on_cpu)(out, operands, count)),
+            };
+            (function, step.arguments.iter().map(register).collect())
+        });
+        Evaluator {
+            walk,
+            widths: values.map(|value| job.dtype(value).size()).collect(),
+            scalars: job.scalars.to_vec(),
+            steps: steps.collect(),
+            results: job.results.iter().map(register).collect(),
+        }
+    }
+
+    fn arrays(&self) -> usize {
+        self.widths.len() - self.scalars.len() - self.steps.len()
+    }
+
+    pub fn registers(&self) -> Registers {
+        let words = |width: usize| (self.walk.count().min(BLOCK) * width).div_ceil(16);
+        let mut memory = Vec::<u128>::with_capacity(self.widths.iter().map(|&width| words(width)).sum());
+        let mut next = memory.as_mut_ptr();
+        let own = self.widths.iter().map(|&width| {
+            let start = next;
+            next = next.wrapping_add(words(width));
+            start.cast::<u8>()
+        });
+        let own: Vec<_> = own.collect();
+        for (scalar, register) in self.scalars.iter().zip(&own[self.arrays()..]) {
+            let repeated = scalar.repeated();
+            // SAFETY: the register has this many words.
+            (0..words(scalar.dtype().size()))
+                .for_each(|word| unsafe { register.cast::<[u64; 2]>().add(word).write(repeated) });
+        }
+        Registers { _memory: memory, values: own.iter().map(|register| register.cast_const()).collect(), own }
+    }
+
+    /// Computes at most [`BLOCK`] positions of the walk, and returns where each result's values are.
+    ///
+    /// # Safety
+    /// The arrays must be locked, and the registers this evaluator's.
+    pub unsafe fn evaluate<'a>(
+        &'a self,
+        registers: &'a mut Registers,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = *const u8> {
+        for array in 0..self.arrays() {
+            let (own, width) = (registers.own[array], self.widths[array]);
+            registers.values[array] = own;
+            self.walk.for_each_run(array, range.start, range.len(), |done, at, stride, len| {
+                if len == range.len() && stride == width as isize {
+                    registers.values[array] = at as _;
+                } else {
+                    // SAFETY: the run lies in the array, and the register has room for a block.
+                    unsafe { copy_strided(width, (own as usize + done * width, width as isize), (at, stride), len) };
+                }
+            });
+        }
+        for ((function, arguments), &out) in
+            self.steps.iter().zip(&registers.own[self.widths.len() - self.steps.len()..])
+        {
+            let operands: SmallVec<[_; 3]> = arguments.iter().map(|&register| registers.values[register]).collect();
+            function(out, &operands, range.len());
+        }
+        self.results.iter().map(|&register| registers.values[register])
+    }
+}
+
+/// Each side is an address and a stride in bytes.
+///
+/// # Safety
+/// Both sides must be valid for `count` elements of `width` bytes, and not overlap.
+#[inline]
+pub unsafe fn copy_strided(width: usize, to: (usize, isize), from: (usize, isize), count: usize) {
+    #[inline(always)]
+    unsafe fn copy<const WIDTH: usize>(to: (usize, isize), from: (usize, isize), count: usize) {
+        let (out, source) = (to.0 as *mut [u8; WIDTH], from.0 as *const [u8; WIDTH]);
+        // SAFETY: the caller's.
+        unsafe {
+            match (to.1 == WIDTH as isize, from.1) {
+                (true, stride) if stride == WIDTH as isize && count > 8 => out.copy_from_nonoverlapping(source, count),
+                (true, 0) => {
+                    let value = source.read();
+                    (0..count).for_each(|i| out.add(i).write(value));
+                }
+                _ => (0..count as isize)
+                    .for_each(|i| out.byte_offset(i * to.1).write(source.byte_offset(i * from.1).read())),
+            }
+        }
+    }
+    // SAFETY: the caller's.
+    unsafe {
+        match width {
+            1 => copy::<1>(to, from, count),
+            2 => copy::<2>(to, from, count),
+            4 => copy::<4>(to, from, count),
+            8 => copy::<8>(to, from, count),
+            _ => copy::<16>(to, from, count),
+        }
+    }
+}
+
+pub fn map(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
+    if !job.fits_one_kernel() {
+        return job.run_in_parts(stream, outputs, MAX_STEPS, |part, outputs| map(stream, part, outputs));
+    }
+    let first_output = job.arrays.len();
+    let walk = Walk::new(&job.shape, job.tracks().chain(outputs.iter().map(RawArray::track)));
+    let evaluator = Evaluator::new(job, walk.ordered_by(|axis| axis.strides[first_output]));
+    stream.submit(&job.accesses(outputs), move |_| {
+        let Evaluator { walk, widths, results, steps, .. } = &evaluator;
+        parallel::for_each_range(walk.count(), steps.len(), &|range| {
+            let mut registers = evaluator.registers();
+            for first in range.clone().step_by(BLOCK) {
+                let count = BLOCK.min(range.end - first);
+                // SAFETY: the buffers are locked. An output that coincides with an input is written
+                // only after all of this block was read, and no other thread has these positions.
+                unsafe {
+                    for (output, values) in evaluator.evaluate(&mut registers, first..first + count).enumerate() {
+                        let width = widths[results[output]];
+                        walk.for_each_run(first_output + output, first, count, |done, at, stride, len| {
+                            copy_strided(width, (at, stride), (values as usize + done * width, width as isize), len);
+                        });
+                    }
+                }
+            }
+        });
+        Ok(())
+    })
+}

@@ -1,0 +1,311 @@
+//! One Rust function for each row of the operation table.
+//!
+//! Correctly rounded operations work in the element's own arithmetic (`f32` for the halves). The
+//! others work in `f64` and round once.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use half::{bf16, f16};
+use num_complex::{Complex, Complex64};
+use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
+
+use super::complex;
+use crate::element::read;
+use crate::ops::program::Loop;
+use crate::ops::table::{Builtin, Op};
+use crate::{DType, Element, with_element};
+
+/// The [`Loop`] that applies a closure's body to each position.
+macro_rules! lanes {
+    (|$($name:ident: $type:ty),+| $body:expr) => {
+        Box::new(move |out: *mut u8, operands: &[*const u8], count: usize| {
+            let &[$($name),+] = operands else { unreachable!("the table fixes the number of operands") };
+            for i in 0..count {
+                // SAFETY: a loop's contract.
+                $(let $name: $type = unsafe { read($name.add(i * size_of::<$type>())) };)+
+                let result = $body;
+                // SAFETY: a loop's contract.
+                unsafe { write(out, i, result) };
+            }
+        })
+    };
+}
+
+#[inline(always)]
+unsafe fn write<T>(out: *mut u8, i: usize, value: T) {
+    // SAFETY: the caller's.
+    unsafe { out.cast::<T>().add(i).write(value) }
+}
+
+pub fn of(function: Builtin) -> Loop {
+    use DType::*;
+    match function.canonical() {
+        Builtin::Cast { from, to } => cast(from, to),
+        Builtin::Op(op, dtype) => match dtype {
+            Bool => boolean(op),
+            I8 => integer::<i8>(op),
+            I16 => integer::<i16>(op),
+            I32 => integer::<i32>(op),
+            I64 => integer::<i64>(op),
+            U8 => integer::<u8>(op),
+            U16 => integer::<u16>(op),
+            U32 => integer::<u32>(op),
+            U64 => integer::<u64>(op),
+            F16 => float::<f16, f32>(op),
+            BF16 => float::<bf16, f32>(op),
+            F32 => float::<f32, f32>(op),
+            F64 => float::<f64, f64>(op),
+            C32 => complex::<f32>(op),
+            C64 => complex::<f64>(op),
+        },
+    }
+}
+
+pub fn cast(from: DType, to: DType) -> Loop {
+    if from == to && from != DType::Bool {
+        // SAFETY: a loop's contract.
+        return Box::new(move |out, operands, count| unsafe {
+            out.copy_from_nonoverlapping(operands[0], count * to.size())
+        });
+    }
+    with_element!(from, From => with_element!(to, To => lanes!(|x: From| x.cast::<To>())))
+}
+
+fn any<T: Element>(op: Op) -> Loop {
+    match op {
+        Op::Equal => lanes!(|a: T, b: T| a == b),
+        Op::NotEqual => lanes!(|a: T, b: T| a != b),
+        Op::Select => lanes!(|condition: bool, a: T, b: T| if condition { a } else { b }),
+        _ => unreachable!("{op:?} is not defined for {}", T::DTYPE),
+    }
+}
+
+fn ordered<T: Element + PartialOrd>(
+    op: Op,
+    min: impl Fn(T, T) -> T + Send + Sync + 'static,
+    max: impl Fn(T, T) -> T + Send + Sync + 'static,
+) -> Loop {
+    match op {
+        Op::Less => lanes!(|a: T, b: T| a < b),
+        Op::LessEqual => lanes!(|a: T, b: T| a <= b),
+        Op::Minimum => lanes!(|a: T, b: T| min(a, b)),
+        Op::Maximum => lanes!(|a: T, b: T| max(a, b)),
+        Op::Clip => lanes!(|a: T, low: T, high: T| min(max(a, low), high)),
+        _ => any::<T>(op),
+    }
+}
+
+fn boolean(op: Op) -> Loop {
+    match op {
+        Op::BitAnd => lanes!(|a: bool, b: bool| a & b),
+        Op::BitOr => lanes!(|a: bool, b: bool| a | b),
+        Op::BitXor => lanes!(|a: bool, b: bool| a ^ b),
+        Op::BitNot => lanes!(|a: bool| !a),
+        _ => ordered(op, bool::min, bool::max),
+    }
+}
+
+/// By repeated squaring.
+fn power<T: Copy>(mut base: T, mut exponent: u32, one: T, times: impl Fn(T, T) -> T) -> T {
+    let mut product = one;
+    while exponent != 0 {
+        if exponent & 1 == 1 {
+            product = times(product, base);
+        }
+        (base, exponent) = (times(base, base), exponent >> 1);
+    }
+    product
+}
+
+fn integer<T: Element + PrimInt + WrappingAdd + WrappingSub + WrappingMul>(op: Op) -> Loop {
+    let mul = |a: T, b: T| a.wrapping_mul(&b);
+    let neg = |a: T| T::zero().wrapping_sub(&a);
+    // Only the most negative number over -1 overflows, and that wraps to itself.
+    let div = |a: T, b: T| if b.is_zero() { b } else { a.checked_div(&b).unwrap_or(a) };
+    let shift = |count: T| count.to_usize().filter(|&count| count < 8 * size_of::<T>());
+    match op {
+        Op::Add => lanes!(|a: T, b: T| a.wrapping_add(&b)),
+        Op::Sub => lanes!(|a: T, b: T| a.wrapping_sub(&b)),
+        Op::Mul => lanes!(|a: T, b: T| mul(a, b)),
+        Op::Div => lanes!(|a: T, b: T| div(a, b)),
+        Op::Rem => lanes!(|a: T, b: T| if b.is_zero() { b } else { a.wrapping_sub(&mul(div(a, b), b)) }),
+        Op::Neg => lanes!(|a: T| neg(a)),
+        Op::MulAdd => lanes!(|a: T, b: T, c: T| mul(a, b).wrapping_add(&c)),
+        Op::Square => lanes!(|a: T| mul(a, a)),
+        Op::Abs => lanes!(|a: T| if a < T::zero() { neg(a) } else { a }),
+        Op::Sign => lanes!(|a: T| if a < T::zero() { neg(T::one()) } else { a.min(T::one()) }),
+        Op::Conj => lanes!(|a: T| a),
+        Op::Powi => {
+            lanes!(|a: T, n: i32| power(if n < 0 { div(T::one(), a) } else { a }, n.unsigned_abs(), T::one(), mul))
+        }
+        Op::BitAnd => lanes!(|a: T, b: T| a & b),
+        Op::BitOr => lanes!(|a: T, b: T| a | b),
+        Op::BitXor => lanes!(|a: T, b: T| a ^ b),
+        Op::BitNot => lanes!(|a: T| !a),
+        Op::Shl => lanes!(|a: T, count: T| shift(count).map_or(T::zero(), |count| a << count)),
+        Op::Shr => lanes!(|a: T, count: T| shift(count).map_or(a >> (8 * size_of::<T>() - 1) >> 1, |count| a >> count)),
+        _ => ordered(op, T::min, T::max),
+    }
+}
+
+/// NaN wins, and -0 is below +0.
+#[inline(always)]
+pub fn maximum<W: num_traits::Float>(a: W, b: W) -> W {
+    if a.is_nan() | (a > b) | ((a == b) & b.is_sign_negative()) { a } else { b }
+}
+
+#[inline(always)]
+pub fn minimum<W: num_traits::Float>(a: W, b: W) -> W {
+    -maximum(-a, -b)
+}
+
+/// `W` is the type that `T`'s arithmetic is done in.
+fn float<T: Element + PartialOrd, W: Element + num_traits::Float>(op: Op) -> Loop
+where
+    Complex<W>: Element,
+{
+    macro_rules! rounded {
+        (|$($name:ident),+| $body:expr) => {
+            lanes!(|$($name: T),+| {
+                $(let $name: W = $name.cast();)+
+                Element::cast::<T>($body)
+            })
+        };
+    }
+    let step = |a: W, slope: W| {
+        if a > W::zero() {
+            W::one()
+        } else if a.is_nan() {
+            a
+        } else {
+            slope
+        }
+    };
+    match op {
+        Op::Add => rounded!(|a, b| a + b),
+        Op::Sub => rounded!(|a, b| a - b),
+        Op::Mul => rounded!(|a, b| a * b),
+        Op::Div => rounded!(|a, b| a / b),
+        Op::Rem => rounded!(|a, b| a % b),
+        Op::Neg => rounded!(|a| -a),
+        Op::MulAdd => rounded!(|a, b, c| a.mul_add(b, c)),
+        Op::Square => rounded!(|a| a * a),
+        Op::Recip => rounded!(|a| a.recip()),
+        Op::Abs => rounded!(|a| a.abs()),
+        Op::Sign => rounded!(|a| if a.is_zero() { W::zero() } else { a.signum() }),
+        Op::Conj => lanes!(|a: T| a),
+        Op::Sqrt => rounded!(|a| a.sqrt()),
+        Op::Floor => rounded!(|a| a.floor()),
+        Op::Ceil => rounded!(|a| a.ceil()),
+        Op::Round => rounded!(|a| a.cast::<f64>().round_ties_even()),
+        Op::Relu => rounded!(|a| maximum(a, W::zero())),
+        Op::ReluGrad => rounded!(|a| step(a, W::zero())),
+        Op::LeakyRelu => rounded!(|a, slope| if a > W::zero() { a } else { a * slope }),
+        Op::LeakyReluGrad => rounded!(|a, slope| step(a, slope)),
+        Op::IsNan => lanes!(|a: T| a.cast::<W>().is_nan()),
+        Op::IsFinite => lanes!(|a: T| a.cast::<W>().is_finite()),
+        Op::Powi => lanes!(|a: T, n: i32| a.cast::<f64>().powf(n.into()).cast::<T>()),
+        Op::SoftmaxFrom | Op::LogSoftmaxFrom => lanes!(|a: T, line: Complex<W>| {
+            let (shifted, total) = (a.cast::<f64>() - line.re.cast::<f64>(), line.im.cast::<f64>());
+            (if op == Op::SoftmaxFrom { shifted.exp() / total } else { shifted - total.ln() }).cast::<T>()
+        }),
+        _ => match (real_unary(op), real_binary(op)) {
+            (Some(f), _) => lanes!(|a: T| f(a.cast()).cast::<T>()),
+            (_, Some(f)) => lanes!(|a: T, b: T| f(a.cast(), b.cast()).cast::<T>()),
+            _ => ordered(
+                op,
+                |a: T, b: T| minimum::<W>(a.cast(), b.cast()).cast(),
+                |a, b| maximum::<W>(a.cast(), b.cast()).cast(),
+            ),
+        },
+    }
+}
+
+fn sigmoid_grad(x: f64) -> f64 {
+    let tail = (-x.abs()).exp();
+    tail / ((1.0 + tail) * (1.0 + tail))
+}
+
+fn normal_cdf(x: f64) -> f64 {
+    0.5 * libm::erfc(-x * FRAC_1_SQRT_2)
+}
+
+fn real_unary(op: Op) -> Option<fn(f64) -> f64> {
+    Some(match op {
+        Op::Exp => f64::exp,
+        Op::ExpM1 => f64::exp_m1,
+        Op::Ln => f64::ln,
+        Op::Ln1p => f64::ln_1p,
+        Op::Sin => f64::sin,
+        Op::Cos => f64::cos,
+        Op::Tan => f64::tan,
+        Op::Tanh => f64::tanh,
+        Op::Erf => libm::erf,
+        Op::Sigmoid => |x| {
+            let tail = (-x.abs()).exp();
+            (if x >= 0.0 { 1.0 } else { tail }) / (1.0 + tail)
+        },
+        Op::SigmoidGrad => sigmoid_grad,
+        Op::TanhGrad => |x| 4.0 * sigmoid_grad(2.0 * x),
+        // Below -40 the distribution's tail is zero; clamping keeps an infinity from multiplying it.
+        Op::Gelu => |x| maximum(x, -40.0) * normal_cdf(x),
+        Op::GeluGrad => |x| {
+            let x = x.clamp(-40.0, 40.0);
+            normal_cdf(x) + x * (-0.5 * x * x).exp() / std::f64::consts::TAU.sqrt()
+        },
+        Op::Softsign => |x| if x.is_infinite() { x.signum() } else { x / (1.0 + x.abs()) },
+        Op::SoftsignGrad => |x| (1.0 + x.abs()).recip().powi(2),
+        _ => return None,
+    })
+}
+
+fn real_binary(op: Op) -> Option<fn(f64, f64) -> f64> {
+    Some(match op {
+        Op::Powf => f64::powf,
+        Op::Atan2 => f64::atan2,
+        Op::Elu => |x, alpha| if x > 0.0 { x } else { alpha * x.exp_m1() },
+        Op::EluGrad => |x, alpha| if x > 0.0 { 1.0 } else { alpha * x.exp() },
+        _ => return None,
+    })
+}
+
+fn complex<R: Element + num_traits::Float>(op: Op) -> Loop
+where
+    Complex<R>: Element,
+{
+    let unary = |f: fn(Complex64) -> Complex64| -> Loop { lanes!(|a: Complex<R>| f(a.cast()).cast::<Complex<R>>()) };
+    let binary = |f: fn(Complex64, Complex64) -> Complex64| -> Loop {
+        lanes!(|a: Complex<R>, b: Complex<R>| f(a.cast(), b.cast()).cast::<Complex<R>>())
+    };
+    match op {
+        Op::Add => lanes!(|a: Complex<R>, b: Complex<R>| a + b),
+        Op::Sub => lanes!(|a: Complex<R>, b: Complex<R>| a - b),
+        Op::Mul => lanes!(|a: Complex<R>, b: Complex<R>| a * b),
+        Op::Neg => lanes!(|a: Complex<R>| -a),
+        Op::MulAdd => lanes!(|a: Complex<R>, b: Complex<R>, c: Complex<R>| a * b + c),
+        Op::Square => lanes!(|a: Complex<R>| a * a),
+        Op::Conj => lanes!(|a: Complex<R>| a.conj()),
+        Op::Abs => lanes!(|a: Complex<R>| a.cast::<Complex64>().norm().cast::<R>()),
+        Op::Arg => lanes!(|a: Complex<R>| a.cast::<Complex64>().arg().cast::<R>()),
+        Op::IsNan => lanes!(|a: Complex<R>| a.re.is_nan() || a.im.is_nan()),
+        Op::IsFinite => lanes!(|a: Complex<R>| a.re.is_finite() && a.im.is_finite()),
+        Op::Powi => lanes!(|a: Complex<R>, n: i32| {
+            let base = if n < 0 { complex::div(Complex64::ONE, a.cast()) } else { a.cast() };
+            power(base, n.unsigned_abs(), Complex64::ONE, |a, b| a * b).cast::<Complex<R>>()
+        }),
+        Op::Div => binary(complex::div),
+        Op::Powf => binary(complex::powf),
+        Op::Recip => unary(|z| complex::div(Complex64::ONE, z)),
+        Op::Sign => unary(complex::sign),
+        Op::Sqrt => unary(complex::sqrt),
+        Op::Exp => unary(complex::exp),
+        Op::ExpM1 => unary(complex::exp_m1),
+        Op::Ln => unary(Complex64::ln),
+        Op::Ln1p => unary(complex::ln_1p),
+        Op::Sin => unary(complex::sin),
+        Op::Cos => unary(complex::cos),
+        Op::Tan => unary(complex::tan),
+        Op::Tanh => unary(complex::tanh),
+        _ => any::<Complex<R>>(op),
+    }
+}

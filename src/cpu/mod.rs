@@ -1,0 +1,214 @@
+//! The CPU back end: the reference that the GPU is tested against.
+//!
+//! Work runs inside [`Stream::submit`], which holds the locks of the buffers that it declares. The
+//! `unsafe` blocks here rest on that, and on every layout lying inside its initialised buffer.
+
+mod complex;
+mod correlate;
+mod evaluate;
+mod functions;
+mod indexing;
+mod product;
+mod random;
+mod reduce;
+mod scan;
+mod sort;
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use num_complex::Complex;
+
+use crate::backend::{Backend, Indexing, Normalization, Product, Sampling};
+use crate::ops::program::Job;
+use crate::ops::{AxisSet, Reduction};
+use crate::runtime::RawArray;
+use crate::{Element, Result, Scalar, Stream, parallel};
+
+pub struct Cpu;
+
+impl Backend for Cpu {
+    fn map(&self, stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
+        evaluate::map(stream, job, outputs)
+    }
+
+    fn reduce(&self, stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, dense: &RawArray) -> Result<()> {
+        reduce::reduce(stream, reduction, job, axes, dense)
+    }
+
+    fn normalize(&self, _: &Stream, _: &Normalization, _: &RawArray, _: usize, _: &RawArray) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn cumsum(&self, stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) -> Result<()> {
+        scan::cumsum(stream, input, axis, dense)
+    }
+
+    fn argsort(&self, stream: &Stream, input: &RawArray, dense: &RawArray) -> Result<()> {
+        sort::argsort(stream, input, dense)
+    }
+
+    fn take(&self, stream: &Stream, indexing: &Indexing) -> Result<()> {
+        indexing::take(stream, indexing)
+    }
+
+    fn put(&self, stream: &Stream, indexing: &Indexing) -> Result<()> {
+        indexing::put(stream, indexing)
+    }
+
+    fn product(&self, stream: &Stream, product: Product) -> Result<()> {
+        product::product(stream, product)
+    }
+
+    fn correlate(
+        &self,
+        stream: &Stream,
+        image: &RawArray,
+        filter: &RawArray,
+        steps: [usize; 2],
+        dense: &RawArray,
+    ) -> Result<()> {
+        correlate::correlate(stream, image, filter, steps, dense)
+    }
+
+    fn sample(&self, stream: &Stream, sampling: Sampling, dense: &RawArray) -> Result<()> {
+        random::sample(stream, sampling, dense)
+    }
+
+    fn sequence(&self, stream: &Stream, start: Scalar, step: Scalar, dense: &RawArray) -> Result<()> {
+        with_widest!(dense.dtype, T => {
+            let (start, step) = (start.to::<T>(), step.to::<T>());
+            generate(stream, dense, &[], move |range| range.map(|i| start.plus(step.scaled(i))).collect())
+        })
+    }
+
+    fn transfer(&self, stream: &Stream, to: &RawArray, from: &RawArray) -> Result<()> {
+        stream.copy(to, from)
+    }
+
+    fn upload(&self, stream: &Stream, dense: &RawArray, from: &[u8]) -> Result<()> {
+        // SAFETY: the sizes are equal, and no slice ever points into an array.
+        stream.run("an upload", &[dense.write()], || unsafe {
+            copy_bytes(dense.address(), from.as_ptr() as _, from.len())
+        })
+    }
+
+    fn download(&self, stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -> Result<()> {
+        // SAFETY: as above.
+        stream.read("reading a value", &[dense.read()], || unsafe {
+            copy_bytes(to.as_mut_ptr() as _, dense.address(), to.len())
+        })
+    }
+}
+
+unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) -> Result<()> {
+    parallel::for_each_range(bytes / 64 + 1, 4, &|lines| {
+        let (start, end) = (lines.start * 64, bytes.min(lines.end * 64));
+        // SAFETY: the caller's; the ranges do not overlap.
+        unsafe { std::ptr::copy_nonoverlapping((from + start) as *const u8, (to + start) as *mut u8, end - start) };
+    });
+    Ok(())
+}
+
+/// The types that sums of any length are kept in.
+trait Widest: Element {
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn scaled(self, factor: usize) -> Self;
+    fn conjugate(self) -> Self {
+        self
+    }
+}
+
+macro_rules! wrapping {
+    ($($type:ty),*) => {$(
+        impl Widest for $type {
+            fn plus(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+            fn times(self, other: Self) -> Self {
+                self.wrapping_mul(other)
+            }
+            fn scaled(self, factor: usize) -> Self {
+                self.wrapping_mul(factor as Self)
+            }
+        }
+    )*};
+}
+wrapping!(i64, u64);
+
+macro_rules! inexact {
+    ($($type:ty { $($extra:item)* })*) => {$(
+        impl Widest for $type {
+            fn plus(self, other: Self) -> Self {
+                self + other
+            }
+            fn times(self, other: Self) -> Self {
+                self * other
+            }
+            fn scaled(self, factor: usize) -> Self {
+                self * factor as f64
+            }
+            $($extra)*
+        }
+    )*};
+}
+inexact!(f64 {} Complex<f64> { fn conjugate(self) -> Self { self.conj() } });
+
+/// Evaluates an expression with `T` standing for the widest type of a dtype's kind.
+macro_rules! with_widest {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        with_widest!(@arms $dtype, $T, $body, I64 i64, U64 u64, F64 f64)
+    };
+    (@arms $dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
+        match $dtype.widest() {
+            $($crate::DType::$variant => {
+                type $T = $type;
+                $body
+            })*
+            _ => {
+                type $T = $crate::Complex<f64>;
+                $body
+            }
+        }
+    };
+}
+use with_widest;
+
+/// A contiguous run of elements.
+///
+/// # Safety
+/// The run must lie in a buffer that is locked for as long as the slice is used.
+unsafe fn run<'a, T>(address: usize, range: Range<usize>) -> &'a [T] {
+    // SAFETY: the caller's.
+    unsafe { std::slice::from_raw_parts((address as *const T).add(range.start), range.len()) }
+}
+
+/// # Safety
+/// As for [`run`]; the lock must be exclusive, and the run this thread's alone.
+unsafe fn run_mut<'a, T>(address: usize, range: Range<usize>) -> &'a mut [T] {
+    // SAFETY: the caller's.
+    unsafe { std::slice::from_raw_parts_mut((address as *mut T).add(range.start), range.len()) }
+}
+
+/// Fills a dense array with the values that `block` gives for each range of positions, cast to its type.
+/// The ranges start at multiples of [`evaluate::BLOCK`].
+fn generate<T: Element>(
+    stream: &Stream,
+    dense: &RawArray,
+    reads: &[crate::runtime::Access],
+    block: impl Fn(Range<usize>) -> Vec<T> + Send + Sync + 'static,
+) -> Result<()> {
+    use evaluate::BLOCK;
+    let (out, len, width, cast) =
+        (dense.address(), dense.layout.len(), dense.dtype.size(), functions::cast(T::DTYPE, dense.dtype));
+    stream.submit(&[reads, &[dense.write()]].concat(), move |_| {
+        parallel::for_each_range(len.div_ceil(BLOCK), 4 * BLOCK, &|blocks| {
+            for range in blocks.map(|i| i * BLOCK..len.min((i + 1) * BLOCK)) {
+                let values = block(range.clone());
+                cast((out + range.start * width) as _, &[values[..range.len()].as_ptr().cast()], range.len());
+            }
+        });
+        Ok(())
+    })
+}

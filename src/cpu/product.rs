@@ -1,0 +1,89 @@
+//! Matrix products: floats through `matrixmultiply`, integers by wrapping 64-bit loops.
+
+use matrixmultiply::CGemmOption::Standard;
+use num_complex::Complex;
+
+use crate::backend::Product;
+use crate::{DType, Result, Scalar, Stream, parallel};
+
+pub fn product(stream: &Stream, product: Product) -> Result<()> {
+    let dtype = if product.c.dtype.is_integer() { product.c.dtype.widest() } else { product.c.dtype.wide() };
+    if dtype != product.c.dtype {
+        let widened =
+            Product { a: stream.compacted(&product.a, dtype)?, b: stream.compacted(&product.b, dtype)?, ..product };
+        return widened.through_temporary(stream, dtype, |product| self::product(stream, product));
+    }
+    let (batch, [rows, columns, depth], strides) = (product.batch(), product.sizes(), product.strides());
+    let (alpha, beta) = (product.alpha, product.beta);
+    // A fixed band, so that the bits do not depend on the number of threads.
+    const BAND: usize = 128;
+    stream.submit(&product.accesses(), move |_| {
+        let bands = rows.div_ceil(BAND);
+        parallel::for_each_range(
+            batch.count() * bands,
+            (rows.min(BAND) * columns).saturating_mul(depth) / 8,
+            &|items| {
+                for item in items {
+                    let top = item % bands * BAND;
+                    let start = |operand: usize, row: usize| {
+                        batch
+                            .address(operand, item / bands)
+                            .wrapping_add_signed((row * dtype.size()) as isize * strides[operand][0])
+                    };
+                    let band = Band {
+                        sizes: [BAND.min(rows - top), depth, columns],
+                        starts: [start(0, top), start(1, top), start(2, 0)],
+                        strides,
+                    };
+                    // SAFETY: the buffers are locked, and each band of `c` is one thread's.
+                    unsafe { band.multiply(dtype, alpha, beta) };
+                }
+            },
+        );
+        Ok(())
+    })
+}
+
+/// Some rows of one product; the arrays are for `c`, `a` and `b`.
+struct Band {
+    /// The rows, the depth and the columns.
+    sizes: [usize; 3],
+    starts: [usize; 3],
+    strides: [[isize; 2]; 3],
+}
+
+impl Band {
+    unsafe fn multiply(&self, dtype: DType, alpha: Scalar, beta: Scalar) {
+        let Band { sizes: [m, k, n], starts: [c, a, b], strides: [[c0, c1], [a0, a1], [b0, b1]] } = *self;
+        macro_rules! gemm {
+            ($function:ident($($option:expr),*), $scalar:expr) => {
+                matrixmultiply::$function($($option,)* m, k, n, $scalar(alpha), a as _, a0, a1, b as _, b0, b1, $scalar(beta), c as _, c0, c1)
+            };
+        }
+        // SAFETY: the caller's; the sizes and strides are the operands' own.
+        unsafe {
+            match dtype {
+                DType::F32 => gemm!(sgemm(), Scalar::to),
+                DType::F64 => gemm!(dgemm(), Scalar::to),
+                DType::C32 => gemm!(cgemm(Standard, Standard), |x: Scalar| bytemuck::cast(x.to::<Complex<f32>>())),
+                DType::C64 => gemm!(zgemm(Standard, Standard), |x: Scalar| bytemuck::cast(x.to::<Complex<f64>>())),
+                _ => {
+                    let (c, a, b) = (c as *mut u64, a as *const u64, b as *const u64);
+                    let (alpha, beta, mut sums) = (alpha.to::<u64>(), beta.to::<u64>(), vec![0u64; n]);
+                    for i in 0..m as isize {
+                        for l in 0..k as isize {
+                            let factor = *a.offset(i * a0 + l * a1);
+                            for (j, sum) in (0..).zip(&mut sums) {
+                                *sum = sum.wrapping_add(factor.wrapping_mul(*b.offset(l * b0 + j * b1)));
+                            }
+                        }
+                        for (j, sum) in (0..).zip(&mut sums) {
+                            let out = c.offset(i * c0 + j * c1);
+                            *out = alpha.wrapping_mul(std::mem::take(sum)).wrapping_add(beta.wrapping_mul(*out));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Philox4x32-10 samples: the definition that `cuda/random.cuh` follows.
+
+use std::f64::consts::TAU;
+
+use super::generate;
+use crate::backend::Sampling;
+use crate::ops::Distribution;
+use crate::runtime::{Access, Intent, RawArray};
+use crate::{DType, Element, Result, Stream, bf16, f16};
+
+fn philox(key: u64, mut counter: [u32; 4]) -> [u32; 4] {
+    let (mut k0, mut k1) = (key as u32, (key >> 32) as u32);
+    for _ in 0..10 {
+        let (first, second) = (u64::from(counter[0]) * 0xd251_1f53, u64::from(counter[2]) * 0xcd9e_8d57);
+        counter = [
+            (second >> 32) as u32 ^ counter[1] ^ k0,
+            second as u32,
+            (first >> 32) as u32 ^ counter[3] ^ k1,
+            first as u32,
+        ];
+        (k0, k1) = (k0.wrapping_add(0x9e37_79b9), k1.wrapping_add(0xbb67_ae85));
+    }
+    counter
+}
+
+fn doubles(words: [u32; 4]) -> [u64; 2] {
+    [0, 2].map(|i| u64::from(words[i + 1]) << 32 | u64::from(words[i]))
+}
+
+/// In [0, 1).
+fn unit_f32(word: u32) -> f32 {
+    (word >> 8) as f32 / (1 << 24) as f32
+}
+
+fn unit_f64(double: u64) -> f64 {
+    (double >> 11) as f64 / (1u64 << 53) as f64
+}
+
+/// `W` is the type that `T`'s arithmetic is done in.
+fn between<T: Element + PartialOrd, W: Element + num_traits::Float>(unit: W, low: f64, high: f64) -> T {
+    let (low, high) = (W::from_f64(low), W::from_f64(high));
+    let x: T = unit.mul_add(high, (-unit).mul_add(low, low)).cast();
+    if low.cast::<T>() <= x && x < high.cast() { x } else { low.cast() }
+}
+
+pub fn sample(stream: &Stream, sampling: Sampling, dense: &RawArray) -> Result<()> {
+    let draw = Draw { stream, sampling: &sampling, dense };
+    match (sampling.distribution, dense.dtype) {
+        (Distribution::Uniform { low, high }, dtype) => match dtype {
+            DType::F16 => draw.each(move |words| words.map(|word| between::<f16, _>(unit_f32(word), low, high))),
+            DType::BF16 => draw.each(move |words| words.map(|word| between::<bf16, _>(unit_f32(word), low, high))),
+            DType::F32 => draw.each(move |words| words.map(|word| between::<f32, _>(unit_f32(word), low, high))),
+            _ => draw.each(move |words| doubles(words).map(|double| between::<f64, _>(unit_f64(double), low, high))),
+        },
+        (Distribution::Normal { mean, deviation, exponentiates }, dtype) => {
+            // Box and Muller's transform.
+            let pair = move |above_zero: f64, turn: f64| {
+                let radius = (-2.0 * above_zero.ln()).sqrt() * deviation;
+                let normals = [(TAU * turn).cos(), (TAU * turn).sin()].map(|x| radius * x + mean);
+                if exponentiates { normals.map(f64::exp) } else { normals }
+            };
+            if dtype == DType::F64 {
+                return draw.each(move |words| pair(1.0 - unit_f64(doubles(words)[0]), unit_f64(doubles(words)[1])));
+            }
+            let above_zero = |word: u32| f64::from((word as f32 + 0.5) / 2f32.powi(32));
+            draw.each(move |words| {
+                let [[a, b], [c, d]] = [0, 2].map(|i| pair(above_zero(words[i]), unit_f32(words[i + 1]).into()));
+                [a, b, c, d]
+            })
+        }
+        (Distribution::Integers { low, span }, dtype) => {
+            let span = if span == 0 { 1 << 64 } else { u128::from(span) };
+            // The lowest value, plus a random fraction of the span.
+            let pick = move |fraction: u64, finer: u64| {
+                low.wrapping_add(((u128::from(fraction) * span + ((u128::from(finer) * span) >> 64)) >> 64) as u64)
+            };
+            match dtype.size() {
+                8 => draw.each(move |words| [pick(doubles(words)[0], doubles(words)[1])]),
+                _ => draw.each(move |words| doubles(words).map(|fraction| pick(fraction, 0))),
+            }
+        }
+        (Distribution::Bernoulli { threshold }, _) => {
+            draw.each(move |words| words.map(|word| u64::from(word) < threshold))
+        }
+    }
+}
+
+struct Draw<'a> {
+    stream: &'a Stream,
+    sampling: &'a Sampling,
+    dense: &'a RawArray,
+}
+
+impl Draw<'_> {
+    /// `samples` turns one counter's words into the next `N` elements.
+    fn each<T: Element, const N: usize>(
+        &self,
+        samples: impl Fn([u32; 4]) -> [T; N] + Send + Sync + 'static,
+    ) -> Result<()> {
+        let &Sampling { key, first, ref base, .. } = self.sampling;
+        let reads: Vec<_> = base.iter().map(|buffer| Access { buffer, intent: Intent::Read }).collect();
+        let base = base.as_ref().map(|buffer| buffer.address);
+        generate(self.stream, self.dense, &reads, move |positions| {
+            // SAFETY: the base is one locked word.
+            let first = first.wrapping_add(base.map_or(0, |address| unsafe { *(address as *const u64) }));
+            let counters =
+                (positions.start / N..positions.end.div_ceil(N)).map(|block| first.wrapping_add(block as u64));
+            counters.flat_map(|counter| samples(philox(key, [counter as u32, (counter >> 32) as u32, 0, 0]))).collect()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// The known answers published with Random123.
+    #[test]
+    fn philox_gives_the_known_answers() {
+        assert_eq!(super::philox(0, [0; 4]), [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8]);
+        assert_eq!(super::philox(u64::MAX, [u32::MAX; 4]), [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd]);
+    }
+}

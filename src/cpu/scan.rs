@@ -1,0 +1,59 @@
+//! Running sums, in the widest type of the elements' kind.
+
+use super::run_mut;
+use crate::runtime::RawArray;
+use crate::{Result, Stream, parallel};
+
+/// The neighbouring lines that are summed side by side.
+const TILE: usize = 256;
+
+pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) -> Result<()> {
+    let sums = stream.copied(input, input.dtype.widest())?;
+    let (address, is_inexact, length) = (sums.address(), sums.dtype.is_inexact(), input.shape()[axis]);
+    let outer: usize = input.shape()[..axis].iter().product();
+    // In 8-byte words, so that a complex line is two real ones.
+    let inner = sums.bytes() / 8 / outer / length;
+    stream.submit(&[sums.modify()], move |_| {
+        let tiles = inner.div_ceil(TILE);
+        parallel::for_each_range(outer * tiles, length * inner.min(TILE), &|items| {
+            for item in items {
+                let first = item / tiles * length * inner + item % tiles * TILE;
+                let width = TILE.min(inner - item % tiles * TILE);
+                let rows = (0..length).map(|row| first + row * inner..first + row * inner + width);
+                // SAFETY: the buffer is locked, and each tile is one thread's.
+                unsafe {
+                    if is_inexact {
+                        scan(rows.map(|row| run_mut(address, row)), width, compensated);
+                    } else {
+                        scan(rows.map(|row| run_mut(address, row)), width, |total: &mut u64, x: u64| {
+                            *total = total.wrapping_add(x);
+                            *total
+                        });
+                    }
+                }
+            }
+        });
+        Ok(())
+    })?;
+    stream.copy(dense, &sums)
+}
+
+fn scan<'a, T: Copy + 'a, State: Default + Clone>(
+    rows: impl Iterator<Item = &'a mut [T]>,
+    width: usize,
+    add: impl Fn(&mut State, T) -> T,
+) {
+    let mut states = smallvec::SmallVec::<[State; 4]>::from_elem(State::default(), width);
+    for row in rows {
+        row.iter_mut().zip(&mut states).for_each(|(x, state)| *x = add(state, *x));
+    }
+}
+
+/// Adds to a total, and carries the exact rounding errors beside it.
+fn compensated((total, lost): &mut (f64, f64), x: f64) -> f64 {
+    let sum = *total + x;
+    let taken = sum - *total;
+    *lost += (*total - (sum - taken)) + (x - taken);
+    *total = sum;
+    if sum.is_finite() { sum + *lost } else { sum }
+}

@@ -1,0 +1,216 @@
+//! A GPU's primary context.
+
+use std::ffi::CStr;
+use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
+
+use cuarray_sys::driver as cuda;
+use parking_lot::{Mutex, RwLock};
+
+use super::{Handle, call, library_error};
+use crate::error::{ensure, error};
+use crate::{Error, ErrorKind, Result};
+
+/// The statuses after which the context fails every call.
+const STICKY: [u32; 13] = [226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
+
+/// Never released: CUDA calls after `main` are undefined.
+pub struct Context {
+    raw: Handle<cuda::CUcontext>,
+    pub ordinal: usize,
+    pub name: String,
+    /// 90 for compute capability 9.0.
+    pub architecture: u32,
+    pub multiprocessors: usize,
+    /// 12030 for 12.3.
+    pub driver_version: i32,
+    fault: OnceLock<Error>,
+    /// Shared while a stream is captured, during which nothing may wait for the whole context.
+    pub(super) capturing: RwLock<()>,
+    pub(super) spare_events: Mutex<Vec<Handle<cuda::CUevent>>>,
+    pub(super) spare_blas: Mutex<Vec<super::blas::Blas>>,
+}
+
+/// Calls a driver function that needs no context.
+macro_rules! plain {
+    ($function:ident($($argument:expr),*)) => {
+        check(stringify!($function), cuda::$function($($argument),*))
+    };
+}
+
+impl Context {
+    pub fn count() -> Result<usize> {
+        let mut count = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { plain!(cuInit(0)).and_then(|()| plain!(cuDeviceGetCount(&mut count))) }?;
+        Ok(count as usize)
+    }
+
+    pub fn open(ordinal: usize) -> Result<Context> {
+        let count = Context::count()?;
+        ensure!(ordinal < count, Unavailable, "the driver sees {count} GPUs");
+        let (mut device, mut raw, mut name, mut driver_version) = (0, null_mut(), [0u8; 256], 0);
+        let (mut major, mut minor, mut multiprocessors) = (0, 0, 0);
+        // SAFETY: every pointer is to a live value, and the name's length is the buffer's.
+        unsafe {
+            plain!(cuDriverGetVersion(&mut driver_version))?;
+            plain!(cuDeviceGet(&mut device, ordinal as i32))?;
+            plain!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+            for (value, attribute) in [
+                (&mut major, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                (&mut minor, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                (&mut multiprocessors, cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+            ] {
+                plain!(cuDeviceGetAttribute(value, attribute, device))?;
+            }
+            plain!(cuDevicePrimaryCtxRetain(&mut raw, device))?;
+        }
+        Ok(Context {
+            raw: Handle(raw),
+            ordinal,
+            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+            architecture: (10 * major + minor) as u32,
+            multiprocessors: multiprocessors as usize,
+            driver_version,
+            fault: OnceLock::new(),
+            capturing: RwLock::new(()),
+            spare_events: Mutex::default(),
+            spare_blas: Mutex::default(),
+        })
+    }
+
+    pub fn raw(&self) -> cuda::CUcontext {
+        self.raw.0
+    }
+
+    /// Fails once any call has seen a kernel fault.
+    #[inline]
+    pub fn check_health(&self) -> Result<()> {
+        self.fault.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// Runs `work` with this context current, and leaves a thread that had another with that one.
+    #[inline]
+    pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
+        struct Restore(cuda::CUcontext);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                // SAFETY: the context was current on this thread a moment ago.
+                unsafe { cuda::cuCtxSetCurrent(self.0) };
+            }
+        }
+        let mut current = null_mut();
+        // SAFETY: the pointer is to a live handle, and ours is never released. A failure here fails `work` too.
+        let _restore = unsafe {
+            cuda::cuCtxGetCurrent(&mut current);
+            if current != self.raw.0 {
+                cuda::cuCtxSetCurrent(self.raw.0);
+            }
+            (current != self.raw.0 && !current.is_null()).then(|| Restore(current))
+        };
+        work()
+    }
+
+    #[inline]
+    pub fn call(&self, function: &str, work: impl FnOnce() -> cuda::CUresult) -> Result<()> {
+        match self.enter(work) {
+            cuda::CUDA_SUCCESS => Ok(()),
+            status if STICKY.contains(&status) => {
+                Err(self.fault.get_or_init(|| driver_error(function, status)).clone())
+            }
+            status => Err(driver_error(function, status)),
+        }
+    }
+
+    /// Whether the work that `query` asks about is complete.
+    pub(super) fn poll(&self, function: &str, query: impl FnOnce() -> cuda::CUresult) -> Result<bool> {
+        let status = self.enter(query);
+        if status == cuda::CUDA_ERROR_NOT_READY { Ok(false) } else { self.call(function, || status).map(|()| true) }
+    }
+
+    /// Turns another library's failure into the fault behind it, if there is one.
+    pub fn explain(&self, error: Error) -> Error {
+        let mut sizes = (0, 0);
+        // SAFETY: the pointers are to live integers.
+        let probe = unsafe { call!(self, cuMemGetInfo_v2(&mut sizes.0, &mut sizes.1)) };
+        probe.err().filter(|cause| cause.kind() == ErrorKind::Fault).unwrap_or(error)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        let _no_capture = self.capturing.write();
+        // SAFETY: the call has no arguments.
+        unsafe { call!(self, cuCtxSynchronize()) }
+    }
+
+    /// The free and the total bytes.
+    pub fn memory(&self) -> Result<(usize, usize)> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the pointers are to live integers.
+        unsafe { call!(self, cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        Ok((free, total))
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<usize> {
+        let mut address = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { call!(self, cuMemAlloc_v2(&mut address, bytes)) }?;
+        Ok(address as usize)
+    }
+
+    /// Host memory that kernels reach at the same address.
+    pub fn allocate_pinned(&self, bytes: usize) -> Result<usize> {
+        let mut address = null_mut();
+        let flags = cuda::CU_MEMHOSTALLOC_PORTABLE | cuda::CU_MEMHOSTALLOC_DEVICEMAP;
+        // SAFETY: the pointer is to a live pointer.
+        unsafe { call!(self, cuMemHostAlloc(&mut address, bytes, flags)) }?;
+        Ok(address as usize)
+    }
+
+    /// # Safety
+    /// The address must come from `allocate`, or from `allocate_pinned` if `is_pinned`, and be out of use.
+    pub unsafe fn free(&self, address: usize, is_pinned: bool) -> Result<()> {
+        let _no_capture = self.capturing.write();
+        // SAFETY: the caller's.
+        unsafe {
+            if is_pinned { call!(self, cuMemFreeHost(address as _)) } else { call!(self, cuMemFree_v2(address as _)) }
+        }
+    }
+}
+
+fn check(function: &str, status: cuda::CUresult) -> Result<()> {
+    if status == cuda::CUDA_SUCCESS { Ok(()) } else { Err(driver_error(function, status)) }
+}
+
+#[cold]
+fn driver_error(function: &str, status: cuda::CUresult) -> Error {
+    let mut text = null();
+    // SAFETY: the driver sets the pointer to a static string, or leaves it null.
+    let meaning = unsafe {
+        cuda::cuGetErrorString(status, &mut text);
+        if text.is_null() {
+            return library_error(&cuda::LIBRARY, function, status);
+        }
+        CStr::from_ptr(text).to_string_lossy()
+    };
+    let error = match status {
+        cuda::CUDA_ERROR_OUT_OF_MEMORY => error!(OutOfMemory, "{function}: {meaning}"),
+        _ if STICKY.contains(&status) => {
+            error!(
+                Fault,
+                "a kernel faulted: {meaning} (status {status}); the GPU is unusable until the process restarts"
+            )
+        }
+        _ => error!(Cuda, "{function}: {meaning} (status {status})"),
+    };
+    error.with_status(status)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_unknown_status_is_an_error() {
+        let error = super::check("cuInit", 12345).unwrap_err();
+        let has_driver = cuarray_sys::driver::LIBRARY.load().is_ok();
+        assert_eq!(error.status(), has_driver.then_some(12345), "{error}");
+    }
+}

@@ -1,0 +1,52 @@
+//! cuRAND's generators.
+
+use std::ptr::null_mut;
+
+use cuarray_sys::curand;
+
+use super::{Context, Handle, library_error};
+use crate::Result;
+use crate::error::error;
+
+pub struct Generator {
+    context: &'static Context,
+    raw: Handle<curand::curandGenerator_t>,
+}
+
+impl Generator {
+    pub fn new(context: &'static Context, kind: curand::curandRngType_t) -> Result<Generator> {
+        let mut generator = Generator { context, raw: Handle(null_mut()) };
+        let mut raw = null_mut();
+        // SAFETY: the pointer is to a live handle.
+        generator.call("curandCreateGenerator", |_| unsafe { curand::curandCreateGenerator(&mut raw, kind) })?;
+        generator.raw = Handle(raw);
+        Ok(generator)
+    }
+
+    pub fn call(
+        &mut self,
+        function: &str,
+        work: impl FnOnce(curand::curandGenerator_t) -> curand::curandStatus_t,
+    ) -> Result<()> {
+        // cuRAND allocates, frees and waits for the device as it likes.
+        let _no_capture = self.context.capturing.write();
+        let error = match self.context.enter(|| work(self.raw.0)) {
+            curand::CURAND_STATUS_SUCCESS => return Ok(()),
+            curand::CURAND_STATUS_TYPE_ERROR => error!(Argument, "this kind of generator has no {function}"),
+            curand::CURAND_STATUS_OUT_OF_RANGE => error!(Argument, "{function}: the argument is out of range"),
+            curand::CURAND_STATUS_ALLOCATION_FAILED => error!(OutOfMemory, "{function}: out of memory"),
+            status => self.context.explain(library_error(&curand::LIBRARY, function, status)),
+        };
+        Err(error)
+    }
+}
+
+impl Drop for Generator {
+    fn drop(&mut self) {
+        if !self.raw.0.is_null() {
+            let _ = self.context.synchronize();
+            // SAFETY: the handle is ours, and none of its kernels is running.
+            let _ = self.call("curandDestroyGenerator", |raw| unsafe { curand::curandDestroyGenerator(raw) });
+        }
+    }
+}

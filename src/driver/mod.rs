@@ -1,0 +1,42 @@
+//! Checked wrappers over `cuarray-sys`: every status is tested, every handle has an owner, and the
+//! right context is current for every call.
+
+pub mod blas;
+mod context;
+pub mod curand;
+mod graph;
+mod module;
+pub mod nvrtc;
+mod queue;
+
+pub use context::Context;
+pub use graph::Executable;
+pub use module::{Function, Geometry, Module};
+pub use queue::{Fence, Queue};
+
+/// Calls a driver function in a context, and turns its status into a `Result`.
+macro_rules! call {
+    ($context:expr, $function:ident($($argument:expr),*)) => {
+        $context.call(stringify!($function), || cuarray_sys::driver::$function($($argument),*))
+    };
+}
+pub(crate) use call;
+
+/// A handle that CUDA allows on any thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Handle<T>(pub T);
+
+// SAFETY: CUDA's handles are not tied to a thread; their owners lock those that are not thread-safe.
+unsafe impl<T> Send for Handle<*mut T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Handle<*mut T> {}
+
+/// The error for a library's failed call.
+pub fn library_error(library: &cuarray_sys::Library, function: &str, status: u32) -> crate::Error {
+    use crate::error::error;
+    match library.load() {
+        Err(reason) => error!(Unavailable, "{reason}; install it, or add its folder to the loader's path"),
+        Ok(()) if status == cuarray_sys::NOT_BOUND => error!(Unavailable, "this version of CUDA has no {function}"),
+        Ok(()) => error!(Cuda, "{function} failed with status {status}").with_status(status),
+    }
+}

@@ -1,0 +1,106 @@
+//! Compiling CUDA source at run time. Needs no GPU.
+
+use std::ffi::{CString, c_char};
+use std::ptr::null_mut;
+
+use cuarray_sys::nvrtc;
+
+use super::library_error;
+use crate::Result;
+use crate::error::error;
+
+macro_rules! call {
+    ($function:ident($($argument:expr),*)) => {
+        match nvrtc::$function($($argument),*) {
+            nvrtc::NVRTC_SUCCESS => Ok(()),
+            status => Err(library_error(&nvrtc::LIBRARY, stringify!($function), status)),
+        }
+    };
+}
+
+struct Program(nvrtc::nvrtcProgram);
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours.
+        unsafe { nvrtc::nvrtcDestroyProgram(&mut self.0) };
+    }
+}
+
+type SizeOf = unsafe fn(nvrtc::nvrtcProgram, *mut usize) -> nvrtc::nvrtcResult;
+type Fetch = unsafe fn(nvrtc::nvrtcProgram, *mut c_char) -> nvrtc::nvrtcResult;
+
+impl Program {
+    fn output(&self, size_of: SizeOf, fetch: Fetch) -> Vec<u8> {
+        let mut size = 0;
+        // SAFETY: the handle is live, and the buffer has the size that NVRTC asked for.
+        unsafe {
+            size_of(self.0, &mut size);
+            let mut bytes = vec![0; size];
+            if size > 0 {
+                fetch(self.0, bytes.as_mut_ptr().cast());
+            }
+            bytes
+        }
+    }
+}
+
+fn architectures() -> Result<Vec<u32>> {
+    let mut count = 0;
+    // SAFETY: the buffer has the length that NVRTC asked for.
+    unsafe {
+        call!(nvrtcGetNumSupportedArchs(&mut count))?;
+        let mut known = vec![0u32; count as usize];
+        call!(nvrtcGetSupportedArchs(known.as_mut_ptr().cast()))?;
+        Ok(known)
+    }
+}
+
+/// Returns a cubin, or PTX for a card that is newer than NVRTC. `headers` are names with their text.
+pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], architecture: u32) -> Result<Vec<u8>> {
+    let nearest = architectures()?.into_iter().filter(|&known| known <= architecture).max();
+    let nearest = nearest.ok_or_else(|| error!(Unavailable, "this NVRTC cannot compile for sm_{architecture}"))?;
+    let target = format!("-arch={}_{nearest}", if nearest == architecture { "sm" } else { "compute" });
+    let mut version = (0, 0);
+    // SAFETY: the pointers are to live integers.
+    unsafe { call!(nvrtcVersion(&mut version.0, &mut version.1)) }?;
+    // Leaves out declarations that cost compile time: textures and the device runtime.
+    let minimal = (version >= (12, 4)).then_some("--minimal");
+
+    let texts = [source].into_iter().chain(headers.iter().map(|h| h.1)).chain(headers.iter().map(|h| h.0));
+    let texts = texts.chain(options.iter().copied()).chain(minimal).chain([target.as_str()]).map(CString::new);
+    let texts: Vec<_> = texts.collect::<Result<_, _>>().map_err(|_| error!(Compile, "the source has a zero byte"))?;
+    let pointers: Vec<_> = texts.iter().map(|text| text.as_ptr()).collect();
+    let (contents, rest) = pointers[1..].split_at(headers.len());
+    let (names, options) = rest.split_at(headers.len());
+
+    let (mut raw, name) = (null_mut(), c"kernel.cu".as_ptr());
+    // SAFETY: the strings end in zeros and outlive the calls, and the counts are the arrays' lengths.
+    let (program, compiled) = unsafe {
+        call!(nvrtcCreateProgram(&mut raw, pointers[0], name, names.len() as i32, contents.as_ptr(), names.as_ptr()))?;
+        (Program(raw), call!(nvrtcCompileProgram(raw, options.len() as i32, options.as_ptr())))
+    };
+    if let Err(cause) = compiled {
+        let log = program.output(nvrtc::nvrtcGetProgramLogSize, nvrtc::nvrtcGetProgramLog);
+        return Err(error!(Compile, "{cause}:\n{}", String::from_utf8_lossy(&log).trim_end_matches('\0')));
+    }
+    Ok(if nearest == architecture {
+        program.output(nvrtc::nvrtcGetCUBINSize, nvrtc::nvrtcGetCUBIN)
+    } else {
+        program.output(nvrtc::nvrtcGetPTXSize, nvrtc::nvrtcGetPTX)
+    })
+}
+
+/// Loads NVRTC, and returns its file.
+pub fn path() -> Option<std::path::PathBuf> {
+    #[cfg(unix)]
+    // SAFETY: the symbol is only used as an address, for which dladdr fills in a string that lives with the library.
+    unsafe {
+        use std::os::unix::ffi::OsStrExt;
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(nvrtc::LIBRARY.symbol("nvrtcVersion")?, &mut info) != 0;
+        is_found.then(|| std::ffi::OsStr::from_bytes(std::ffi::CStr::from_ptr(info.dli_fname).to_bytes()).into())
+    }
+    #[cfg(not(unix))]
+    None
+}

@@ -1,0 +1,105 @@
+//! Softmax and layer normalisation: in one pass where the back end can, or else from reductions and expressions.
+
+use super::{DynExpr, Term, assign, check_type};
+use crate::backend::Normalization;
+use crate::error::ensure;
+use crate::layout::check_axis;
+use crate::ops::{AxisSet, Reduction};
+use crate::runtime::RawArray;
+use crate::{Array, DynTensor, Op, Result, Stream};
+
+/// An operand of one of these operations, and the axis along which its lines run.
+struct Lines<'a> {
+    what: &'a str,
+    stream: &'a Stream,
+    input: RawArray,
+    axis: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn new(what: &'a str, term: &'a Term, axis: usize) -> Result<Self> {
+        let dtype = term.dtype()?;
+        ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
+        check_axis(what, term.shape()?, axis)?;
+        let stream = term.stream(what)?;
+        Ok(Lines { what, stream, input: term.to_array(what, stream)?, axis })
+    }
+
+    /// Another operand, in the input's shape.
+    fn operand(&self, term: &Term) -> Result<RawArray> {
+        check_type(self.what, term.dtype()?, self.input.dtype)?;
+        term.to_array(self.what, self.stream)?.broadcast(self.input.shape())
+    }
+
+    fn term(&self, array: &RawArray) -> Term {
+        Term::array(array.clone(), self.stream)
+    }
+
+    /// In the type that arithmetic is done in, so that the result is rounded once.
+    fn wide(&self, array: &RawArray) -> Term {
+        self.term(array).cast(array.dtype.wide())
+    }
+
+    fn reduce(&self, term: &Term, reduction: Reduction) -> Result<Term> {
+        Ok(self.term(&term.reduce(self.stream, reduction, AxisSet(1 << self.axis))?))
+    }
+
+    fn compute(&self, one_pass: Option<&Normalization>, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {
+        let Lines { what, stream, ref input, axis } = *self;
+        let output = RawArray::new(stream, input.shape(), input.dtype)?;
+        let try_one_pass = |how| stream.backend().normalize(stream, how, input, axis, &output);
+        if !input.layout.is_empty() && !one_pass.map_or(Ok(false), try_one_pass)? {
+            assign(what, stream, std::slice::from_ref(&output), &[composed()?.cast(input.dtype)])?;
+        }
+        Ok(Array::from_raw(output, stream))
+    }
+}
+
+impl DynExpr<'_> {
+    /// See [`Reduce::softmax`](crate::Reduce::softmax).
+    pub fn softmax(self, axis: usize) -> Result<DynTensor> {
+        self.exponential("softmax", axis, Op::SoftmaxFrom)
+    }
+
+    /// See [`Reduce::log_softmax`](crate::Reduce::log_softmax).
+    pub fn log_softmax(self, axis: usize) -> Result<DynTensor> {
+        self.exponential("log_softmax", axis, Op::LogSoftmaxFrom)
+    }
+
+    fn exponential(self, what: &str, axis: usize, finish: Op) -> Result<DynTensor> {
+        let lines = Lines::new(what, &self.term, axis)?;
+        lines.compute(Some(&Normalization::Softmax { takes_logarithm: finish == Op::LogSoftmaxFrom }), || {
+            let x = lines.term(&lines.input);
+            Ok(Term::apply(finish, [x.clone(), lines.reduce(&x, Reduction::SoftmaxLine)?]))
+        })
+    }
+
+    /// See [`Reduce::softmax_grad`](crate::Reduce::softmax_grad).
+    pub fn softmax_grad(self, upstream: DynExpr, axis: usize) -> Result<DynTensor> {
+        let lines = Lines::new("softmax_grad", &self.term, axis)?;
+        let (y, g) = (lines.wide(&lines.input), lines.wide(&lines.operand(&upstream.term)?));
+        lines.compute(None, || {
+            let expected = lines.reduce(&Term::apply(Op::Mul, [y.clone(), g.clone()]), Reduction::Sum)?;
+            Ok(Term::apply(Op::Mul, [y, Term::apply(Op::Sub, [g, expected])]))
+        })
+    }
+
+    /// See [`Reduce::layer_norm`](crate::Reduce::layer_norm).
+    pub fn layer_norm(self, gain: DynExpr, bias: DynExpr, epsilon: f64) -> Result<DynTensor> {
+        ensure!(epsilon >= 0.0, Argument, "layer_norm: epsilon is {epsilon}");
+        let lines = Lines::new("layer_norm", &self.term, self.term.shape()?.len().saturating_sub(1))?;
+        let (gain, bias) = (lines.operand(&gain.term)?, lines.operand(&bias.term)?);
+        lines.compute(Some(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }), || {
+            let x = lines.wide(&lines.input);
+            let centred = Term::apply(Op::Sub, [x.clone(), lines.reduce(&x, Reduction::Mean)?]);
+            let variance = lines.reduce(&Term::apply(Op::Square, [centred.clone()]), Reduction::Mean)?;
+            let padded = Term::apply(Op::Add, [variance, Term::constant(epsilon, x.dtype()?)]);
+            let scale =
+                Term::apply(Op::Recip, [Term::apply(Op::Sqrt, [padded])]).evaluate("layer_norm", lines.stream)?;
+            Ok(Term::apply(
+                Op::MulAdd,
+                [Term::apply(Op::Mul, [centred, lines.term(&scale)]), lines.wide(&gain), lines.wide(&bias)],
+            ))
+        })
+    }
+}

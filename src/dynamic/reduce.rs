@@ -1,0 +1,97 @@
+//! Reductions, running sums and comparisons of whole arrays.
+
+use std::slice::from_ref;
+
+use super::{DynExpr, Term};
+use crate::error::ensure;
+use crate::layout::{Dims, check_axis};
+use crate::ops::program::{Job, Value};
+use crate::ops::{AxisSet, Reduction};
+use crate::runtime::RawArray;
+use crate::{Array, CuScalar, DynTensor, Layout, Op, Result, Stream};
+
+impl Term {
+    /// The result keeps each reduced axis, with length one.
+    pub(super) fn reduce(&self, stream: &Stream, reduction: Reduction, axes: AxisSet) -> Result<RawArray> {
+        use Reduction::*;
+        let (what, dtype, shape) = (reduction.name(), self.dtype()?, self.shape()?);
+        ensure!(reduction.accepts(dtype), DType, "{what} has no meaning for {dtype}");
+        let operand = self.clone().cast(reduction.operand_type(dtype));
+        let mut job = Job::lower(what, stream, from_ref(&operand), shape)?;
+        let is_of_nothing = axes.mask(shape).contains(&0);
+        ensure!(
+            !is_of_nothing || !matches!(reduction, Min | Max | ArgMin | ArgMax),
+            Shape,
+            "{what}: shape {shape:?} has nothing to choose from"
+        );
+
+        let result = RawArray::new(stream, &axes.complement().mask(shape), reduction.result_type(dtype))?;
+        if shape.contains(&0) {
+            let of_nothing = match reduction {
+                Prod | All => 1.0,
+                Mean | Var { .. } | Std { .. } => f64::NAN,
+                _ => 0.0,
+            };
+            return stream.fill(&result, of_nothing).map(|()| result);
+        }
+        if !job.fits_one_kernel() || matches!(job.results[0], Value::Scalar(_)) {
+            job = Job::of(operand.evaluate(what, stream)?);
+        }
+        stream.backend().reduce(stream, reduction, &job, axes, &result).map(|()| result)
+    }
+}
+
+impl DynExpr<'_> {
+    /// Reduces along some axes, which the result drops; along all for `None`. An index counts the
+    /// reduced elements in row-major order.
+    pub fn reduce(self, reduction: Reduction, axes: Option<&[usize]>) -> Result<DynTensor> {
+        let (what, shape) = (reduction.name(), self.term.shape()?);
+        let mut set = AxisSet(if axes.is_some() { 0 } else { u32::MAX });
+        for &axis in axes.unwrap_or_default() {
+            check_axis(what, shape, axis)?;
+            ensure!(!set.contains(axis), Index, "{what}: axis {axis} is given twice");
+            set.0 |= 1 << axis;
+        }
+        let stream = self.term.stream(what)?;
+        let mut result = self.term.reduce(stream, reduction, set)?;
+        let kept: Dims = (0..shape.len()).filter(|&axis| !set.contains(axis)).map(|axis| shape[axis]).collect();
+        result.layout = Layout::row_major(&kept)?;
+        Ok(Array::from_raw(result, stream))
+    }
+
+    /// See [`Reduce::cumsum`](crate::Reduce::cumsum).
+    pub fn cumsum(self, axis: usize) -> Result<DynTensor> {
+        check_axis("cumsum", self.term.shape()?, axis)?;
+        let stream = self.term.stream("cumsum")?;
+        let input = self.term.to_array("cumsum", stream)?;
+        let sums = RawArray::new(stream, input.shape(), input.dtype.sum())?;
+        stream.write_dense(&sums, |dense| stream.backend().cumsum(stream, &input, axis, dense))?;
+        Ok(Array::from_raw(sums, stream))
+    }
+
+    /// See [`Reduce::equals`](crate::Reduce::equals).
+    pub fn equals(self, other: DynExpr) -> Result<bool> {
+        Ok(self.term.shape()? == other.term.shape()?
+            && holds_everywhere(Term::apply(Op::Equal, [self.term, other.term]))?)
+    }
+
+    /// See [`Reduce::allclose`](crate::Reduce::allclose).
+    pub fn allclose(self, other: DynExpr, relative: f64, absolute: f64) -> Result<bool> {
+        super::check_type("allclose", other.term.dtype()?, self.term.dtype()?)?;
+        let work = self.term.dtype()?.mean().widest();
+        let [a, b] = [self.term, other.term].map(|term| term.cast(work));
+        let [relative, absolute] = [relative, absolute].map(|bound| Term::constant(bound, work.real()));
+        let gap = Term::apply(Op::Abs, [Term::apply(Op::Sub, [a.clone(), b.clone()])]);
+        let allowed = Term::apply(Op::MulAdd, [Term::apply(Op::Abs, [b.clone()]), relative, absolute]);
+        let is_near = Term::apply(
+            Op::BitAnd,
+            [Term::apply(Op::LessEqual, [gap, allowed]), Term::apply(Op::IsFinite, [b.clone()])],
+        );
+        holds_everywhere(Term::apply(Op::BitOr, [is_near, Term::apply(Op::Equal, [a, b])]))
+    }
+}
+
+fn holds_everywhere(condition: Term) -> Result<bool> {
+    let all: CuScalar<bool> = DynExpr::new(condition).reduce(Reduction::All, None)?.retag();
+    all.item()
+}

@@ -1,0 +1,192 @@
+//! The list of prebuilt kernels. The build script shares this file, and compiles each of them.
+
+use super::source::{ANY_RANK, Body, Entry, Pattern, Reducer, call, each_lane, lane};
+use crate::dtype::DType;
+use crate::ops::table::{Builtin, Cost, Op};
+
+/// The elementwise functions that share a kernel, which switches between them: most of a kernel is its
+/// loads and stores, and those depend on the widths alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Family {
+    /// Of the result, then the operands; zero past the last.
+    widths: [u8; 4],
+    /// A kernel has the registers of its costliest function, so those are kept apart.
+    cost: Cost,
+}
+
+impl Family {
+    pub fn of(function: Builtin) -> Family {
+        let mut widths = [function.result_type().size() as u8, 0, 0, 0];
+        for (width, dtype) in widths[1..].iter_mut().zip(function.operand_types()) {
+            *width = dtype.size() as u8;
+        }
+        let cost = match function {
+            Builtin::Op(op, dtype) => match op.row().cost {
+                Cost::Medium if !dtype.is_float() => Cost::Heavy,
+                Cost::Light if dtype.is_complex() && matches!(op, Op::Abs | Op::Sign) => Cost::Heavy,
+                cost => cost.max(Cost::Light),
+            },
+            Builtin::Cast { .. } => Cost::Light,
+        };
+        Family { widths, cost }
+    }
+
+    /// Whether there is a tiled kernel too; the others' transposed operands are copied first.
+    pub fn has_tiles(self) -> bool {
+        let [result, first, second, third] = self.widths;
+        self.cost == Cost::Light && first == result && (second == result || second == 0) && third == 0
+    }
+
+    /// What selects a canonical function within its family.
+    pub fn code(function: Builtin) -> u64 {
+        match function {
+            Builtin::Cast { from, to } => 16 * to as u64 + from as u64,
+            Builtin::Op(op, dtype) => 16 * (16 + op as u64) + dtype as u64,
+        }
+    }
+
+    fn statements(self) -> String {
+        let cases = functions().filter(|&function| Family::of(function) == self).map(|function| {
+            let arguments: Vec<_> = function.operand_types().enumerate().map(|(i, dtype)| lane(i + 1, dtype)).collect();
+            let lanes = each_lane(&format!("put(packs[0], e, {});", call(function, &arguments)));
+            format!("case {}:\n{lanes}break;\n", Family::code(function))
+        });
+        format!("switch (u32(settings.code)) {{\n{}}}\n", cases.collect::<String>())
+    }
+}
+
+fn functions() -> impl Iterator<Item = Builtin> {
+    let of_type = |dtype| {
+        let ops = Op::ALL.iter().filter(move |op| op.accepts(dtype)).map(move |&op| Builtin::Op(op, dtype));
+        ops.chain(DType::ALL.map(|to| Builtin::Cast { from: dtype, to }))
+    };
+    DType::ALL.into_iter().flat_map(of_type).filter(|&function| function.canonical() == function)
+}
+
+/// The samplers of `cuda/random.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sampler {
+    Uniform,
+    Normal,
+    Integers,
+    Bernoulli,
+}
+
+/// The packs that a thread of a normalising kernel may hold.
+pub const LINE_PACKS: [usize; 2] = [1, 4];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Prebuilt {
+    Flat(Family),
+    Tiled(Family),
+    Rows(Reducer, DType),
+    Columns(Reducer, DType),
+    Partials(Reducer, DType),
+    Softmax(DType, usize),
+    LayerNorm(DType, usize),
+    Scan(DType),
+    Random(Sampler, DType),
+    Sequence(DType),
+    Product(DType),
+    Correlate(DType),
+    Take,
+    PutElect,
+    PutWrite,
+    SortKeys,
+    SortRowKeys,
+    SortIndices,
+}
+
+impl Reducer {
+    /// The element type whose kernel serves `dtype`, if one does.
+    pub fn canonical(self, dtype: DType) -> Option<DType> {
+        match self {
+            Reducer::Sum | Reducer::Product => Some(if dtype == DType::I64 { DType::U64 } else { dtype }),
+            Reducer::Extreme | Reducer::ArgExtreme => (!dtype.is_complex()).then_some(dtype.unsigned()),
+            Reducer::Variance | Reducer::Norm => dtype.is_inexact().then_some(dtype),
+            Reducer::SoftmaxLine => dtype.is_float().then_some(dtype),
+        }
+    }
+}
+
+impl Prebuilt {
+    pub fn all() -> Vec<Prebuilt> {
+        use Prebuilt::*;
+        use Reducer::{ArgExtreme, Extreme, Norm, SoftmaxLine, Sum, Variance};
+
+        let mut all = vec![Take, PutElect, PutWrite, SortKeys, SortRowKeys, SortIndices];
+        for family in functions().map(Family::of) {
+            if !all.contains(&Flat(family)) {
+                all.push(Flat(family));
+                all.extend(family.has_tiles().then_some(Tiled(family)));
+            }
+        }
+        for dtype in DType::ALL {
+            for reducer in [Sum, Reducer::Product, Extreme, ArgExtreme, Variance, Norm, SoftmaxLine] {
+                if reducer.canonical(dtype) == Some(dtype) {
+                    all.extend([Rows(reducer, dtype), Columns(reducer, dtype), Partials(reducer, dtype)]);
+                    all.extend((reducer == Sum).then_some(Scan(dtype)));
+                }
+            }
+            if dtype.is_float() {
+                all.extend(LINE_PACKS.iter().flat_map(|&packs| [Softmax(dtype, packs), LayerNorm(dtype, packs)]));
+                all.extend([Random(Sampler::Uniform, dtype), Random(Sampler::Normal, dtype)]);
+            }
+            if dtype == DType::Bool {
+                all.push(Random(Sampler::Bernoulli, dtype));
+            } else if !dtype.is_signed() {
+                all.extend([Sequence(dtype), Correlate(dtype)]);
+                all.extend([Random(Sampler::Integers, dtype), Product(dtype)].iter().filter(|_| dtype.is_integer()));
+            }
+        }
+        all
+    }
+
+    /// The kernel's symbol, such as `cuarray_rows_sum_f32`.
+    pub fn name(self) -> String {
+        let described = format!("cuarray {self:?}").to_lowercase();
+        let words = described.split(|c: char| !c.is_alphanumeric());
+        words.filter(|word| !["", "0", "family", "widths", "cost"].contains(word)).collect::<Vec<_>>().join("_")
+    }
+
+    pub fn entry(self) -> Entry {
+        use Prebuilt::*;
+        let name = self.name();
+        let plain = |header, params, function: &str| Entry::new(&name, header, params, function);
+        let with_body = |pattern: Pattern, widths: &[usize], statements: &str| {
+            let (scalars, body) = (widths.len() - 1, format!("Body_{name}"));
+            let definition = Body { pattern, outputs: 1, widths, scalars, rank: ANY_RANK, modes: None, statements };
+            let entry = pattern.entry(&name, &body);
+            Entry { definition: definition.definition(&body) + &entry.definition, ..entry }
+        };
+        let mapping = |pattern, family: Family| {
+            let widths: Vec<_> = family.widths.into_iter().map(usize::from).filter(|&width| width > 0).collect();
+            with_body(pattern, &widths, &family.statements())
+        };
+        let reducing = |pattern, dtype: DType| with_body(pattern, &[dtype.size(); 2], "packs[0] = packs[1];");
+        match self {
+            Flat(family) => mapping(Pattern::Flat, family),
+            Tiled(family) => mapping(Pattern::Tiled, family),
+            Rows(reducer, dtype) => reducing(Pattern::Rows(reducer, dtype), dtype),
+            Columns(reducer, dtype) => reducing(Pattern::Columns(reducer, dtype), dtype),
+            Partials(reducer, dtype) => {
+                plain("reduce.cuh", "PartialsParams", &format!("reduce_partials<reducers::{reducer:?}<{dtype}>>"))
+            }
+            Softmax(dtype, packs) => plain("normalize.cuh", "NormalizeParams", &format!("softmax<{dtype}, {packs}>")),
+            LayerNorm(dtype, packs) => {
+                plain("normalize.cuh", "NormalizeParams", &format!("layer_norm<{dtype}, {packs}>"))
+            }
+            Scan(dtype) => plain("scan.cuh", "ScanParams", &format!("scan<{dtype}>")),
+            Random(sampler, dtype) => plain("random.cuh", "RandomParams", &format!("random<{sampler:?}<{dtype}>>")),
+            Sequence(dtype) => plain("sequence.cuh", "SequenceParams", &format!("sequence<{dtype}>")),
+            Product(dtype) => plain("product.cuh", "ProductParams", &format!("product<{dtype}>")),
+            Correlate(dtype) => plain("correlate.cuh", "CorrelateParams", &format!("correlate<{dtype}>")),
+            Take => plain("indexing.cuh", "IndexParams", "take"),
+            PutElect => plain("indexing.cuh", "IndexParams", "put_elect"),
+            PutWrite => plain("indexing.cuh", "IndexParams", "put_write"),
+            SortKeys => plain("sort_keys.cuh", "SortKeysParams", "sort_keys"),
+            SortRowKeys => plain("sort_keys.cuh", "SortKeysParams", "sort_row_keys"),
+            SortIndices => plain("sort_keys.cuh", "SortKeysParams", "sort_indices"),
+        }
+    }
+}

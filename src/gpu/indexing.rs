@@ -1,0 +1,69 @@
+//! Plans the kernels of `cuda/indexing.cuh`.
+
+use std::slice::from_ref;
+
+use super::catalog::Prebuilt;
+use super::launch::{Launch, Launches, MAX_POSITIONS, THREADS, bits_for};
+use crate::backend::Indexing;
+use crate::layout::Walk;
+use crate::runtime::RawArray;
+use crate::{DType, Result, Stream};
+
+struct Plan<'a> {
+    indexing: &'a Indexing,
+    walk: Walk,
+    width: usize,
+}
+
+impl<'a> Plan<'a> {
+    /// Where whole rows are indexed, neighbouring elements move together, up to 16 bytes of them.
+    fn new(indexing: &'a Indexing) -> Result<Self> {
+        let (mut walk, mut width) = (indexing.walk()?, indexing.values.dtype.size());
+        while let [row, others @ ..] = &mut walk.axes[..] {
+            let is_contiguous = row.strides[..3] == [width as isize, 0, width as isize] && row.len % 2 == 0;
+            let strides = others.iter().flat_map(|axis| [axis.strides[0], axis.strides[2]]).chain([indexing.line().1]);
+            let mut offsets = strides.map(isize::unsigned_abs).chain([walk.starts[0], walk.starts[2]]);
+            if width == 16 || !is_contiguous || offsets.any(|bytes| bytes % (2 * width) != 0) {
+                break;
+            }
+            (width, row.len) = (2 * width, row.len / 2);
+            row.strides.iter_mut().for_each(|stride| *stride *= 2);
+        }
+        Ok(Plan { indexing, walk, width })
+    }
+
+    /// `table` is an address and a size in bits.
+    fn add(&self, stream: &Stream, launches: &mut Launches, kernel: Prebuilt, table: [usize; 2]) -> Result<()> {
+        let (length, stride) = self.indexing.line();
+        self.walk.clone().try_for_each_piece(MAX_POSITIONS, &mut |walk| {
+            let launch = launches.add(Launch::prebuilt(stream, kernel, walk.count().div_ceil(THREADS))?);
+            launch
+                .sizes(&[self.indexing.check.report.address, length, stride as usize, self.width])
+                .sizes(&table)
+                .walk(&walk);
+            Ok(())
+        })
+    }
+}
+
+pub fn take(stream: &Stream, indexing: &Indexing) -> Result<()> {
+    let mut launches = Launches::default();
+    Plan::new(indexing)?.add(stream, &mut launches, Prebuilt::Take, [0, 0])?;
+    let accesses = [indexing.array.read(), indexing.indices.read(), indexing.values.write()];
+    // SAFETY: the parameters are an `IndexParams` over these operands, and the kernel checks each index.
+    unsafe { launches.submit(stream, &accesses, from_ref(&indexing.check)) }
+}
+
+pub fn put(stream: &Stream, indexing: &Indexing) -> Result<()> {
+    let plan = Plan::new(indexing)?;
+    let bits = bits_for(plan.walk.count().min(indexing.array.bytes() / plan.width)) + 1;
+    let table = RawArray::new(stream, &[(2 << bits) + 1], DType::U64)?;
+    stream.fill(&table, 0.0)?;
+    let mut launches = Launches::default();
+    for kernel in [Prebuilt::PutElect, Prebuilt::PutWrite] {
+        plan.add(stream, &mut launches, kernel, [table.address(), bits])?;
+    }
+    let accesses = [indexing.array.modify(), indexing.indices.read(), indexing.values.read(), table.modify()];
+    // SAFETY: as in `take`; the table has twice as many entries as there are elements to name.
+    unsafe { launches.submit(stream, &accesses, from_ref(&indexing.check)) }
+}

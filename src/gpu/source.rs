@@ -1,0 +1,144 @@
+//! The CUDA source that joins functors to kernels, prebuilt or compiled at run time. The build script shares this file.
+
+use crate::dtype::DType;
+use crate::ops::table::Builtin;
+
+/// How an operand lies along the axis that packs follow. Mirrors `Mode` in `cuda/pack.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Dense,
+    Unit,
+    Reversed,
+    Constant,
+    Strided,
+    Scalar,
+    Staged,
+}
+
+impl Mode {
+    pub fn pack(modes: impl IntoIterator<Item = Mode>) -> u64 {
+        modes.into_iter().enumerate().map(|(operand, mode)| (mode as u64) << (3 * operand)).sum()
+    }
+}
+
+/// The rank of a kernel that takes any; `MAX_RANK` in `cuda/walk.cuh`.
+pub const ANY_RANK: usize = 16;
+
+/// The reducers of `cuda/reducers.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reducer {
+    Sum,
+    Product,
+    Extreme,
+    ArgExtreme,
+    Variance,
+    Norm,
+    SoftmaxLine,
+}
+
+/// A kernel that applies a body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    Flat,
+    Tiled,
+    Rows(Reducer, DType),
+    Columns(Reducer, DType),
+}
+
+impl Pattern {
+    /// The elements in a pack, for operands of at most `width` bytes. Reducers hold a partial result for each.
+    pub fn lanes(self, width: usize) -> usize {
+        (16 / width).min(match self {
+            Pattern::Flat | Pattern::Tiled => 16,
+            Pattern::Rows(..) => 8,
+            Pattern::Columns(..) => 4,
+        })
+    }
+
+    /// The packs that each thread of a flat kernel takes.
+    pub fn depth(self, inputs: usize) -> usize {
+        if self == Pattern::Flat && inputs <= 1 { 2 } else { 1 }
+    }
+
+    /// The kernel `name`, applying the struct `body`.
+    pub fn entry(self, name: &str, body: &str) -> Entry {
+        let reducing = |function, reducer, dtype| {
+            let call = format!("{function}<reducers::{reducer:?}<{dtype}>>");
+            Entry::new(name, "reduce.cuh", &format!("ReduceParams<{body}>"), &call)
+        };
+        match self {
+            Pattern::Flat => Entry::new(name, "map.cuh", &format!("MapParams<{body}>"), "map"),
+            Pattern::Tiled => Entry::new(name, "map_tiled.cuh", &format!("TiledParams<{body}>"), "map_tiled"),
+            Pattern::Rows(reducer, dtype) => reducing("reduce_rows", reducer, dtype),
+            Pattern::Columns(reducer, dtype) => reducing("reduce_columns", reducer, dtype),
+        }
+    }
+}
+
+/// A kernel's definition, and the header that it needs.
+pub struct Entry {
+    pub header: &'static str,
+    pub definition: String,
+}
+
+impl Entry {
+    pub fn new(name: &str, header: &'static str, params: &str, function: &str) -> Entry {
+        let bounds = if header == "normalize.cuh" { "NORMALIZE_THREADS" } else { "THREADS" };
+        let definition = format!(
+            "extern \"C\" __global__ void __launch_bounds__({bounds}) {name}(const __grid_constant__ {params} p) \
+             {{ {function}(p); }}\n"
+        );
+        Entry { header, definition }
+    }
+}
+
+/// What `cuda/body.cuh` asks of a body.
+pub struct Body<'a> {
+    pub pattern: Pattern,
+    pub outputs: usize,
+    /// Of the outputs, then the inputs.
+    pub widths: &'a [usize],
+    pub scalars: usize,
+    pub rank: usize,
+    /// `None` where the kernel is told at run time.
+    pub modes: Option<u64>,
+    /// Statements that compute the output packs.
+    pub statements: &'a str,
+}
+
+impl Body<'_> {
+    pub fn definition(&self, name: &str) -> String {
+        let Body { pattern, outputs, widths, rank, statements, .. } = *self;
+        let lanes = pattern.lanes(widths.iter().copied().max().unwrap_or(1));
+        let (depth, scalars) = (pattern.depth(widths.len() - outputs), self.scalars.max(1));
+        let widths = widths.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+        let modes = self.modes.map_or("settings.modes".to_owned(), |modes| format!("{modes}ull"));
+        let cleared: String = (0..outputs).map(|output| format!("packs[{output}] = Pack{{}}; ")).collect();
+        format!(
+            "struct {name} : Operands<{outputs}, {widths}> {{\n\
+             static constexpr int SCALARS = {scalars}, RANK = {rank}, LANES = {lanes}, DEPTH = {depth};\n\
+             CUARRAY_INLINE static u64 modes(const Settings<SCALARS>& settings) {{ return {modes}; }}\n\
+             template <int V> CUARRAY_INLINE static void apply(const Settings<SCALARS>& settings, Pack* packs) {{\n\
+             {cleared}\n{statements}}}\n}};\n"
+        )
+    }
+}
+
+/// A loop of `statements` over the lanes `e` of a pack.
+pub fn each_lane(statements: &str) -> String {
+    format!("#pragma unroll\nfor (int e = 0; e < V; ++e) {{ {statements} }}\n")
+}
+
+/// Lane `e` of an operand's pack.
+pub fn lane(operand: usize, dtype: DType) -> String {
+    format!("get<{dtype}>(packs[{operand}], e)")
+}
+
+/// `function` applied to `arguments` and rounded to its result's type.
+pub fn call(function: Builtin, arguments: &[String]) -> String {
+    let value = match function {
+        Builtin::Op(op, _) => format!("ops::{}(wide({}))", op.name(), arguments.join("), wide(")),
+        Builtin::Cast { .. } => arguments[0].clone(),
+    };
+    format!("cast<{}>({value})", function.result_type())
+}

@@ -1,0 +1,140 @@
+//! Copies between the host and a GPU.
+//!
+//! The driver copies ordinary host memory through pinned memory on one thread, which is far slower than
+//! the bus. Here several threads do that copying, each with two pinned slots: one fills while the other travels.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr::copy_nonoverlapping;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+use super::queue;
+use crate::driver::Fence;
+use crate::runtime::{Access, Buffer, Intent, RawArray};
+use crate::{Result, Stream, parallel};
+
+/// Up to here a kernel that reaches across the bus is quicker than the copy engine.
+const KERNEL_BYTES: usize = 32 << 10;
+/// Up to here one thread and one slot are enough.
+const SINGLE_BYTES: usize = 256 << 10;
+const MAX_PIECE: usize = 2 << 20;
+const MAX_WORKERS: usize = 12;
+
+pub fn transfer(stream: &Stream, to: &RawArray, from: &RawArray) -> Result<()> {
+    let is_near = [to, from].iter().all(|array| array.buffer.device == stream.device());
+    if to.bytes() <= KERNEL_BYTES && is_near {
+        return stream.copy(to, from);
+    }
+    let from = stream.contiguous(from)?;
+    stream.write_dense(to, |to| {
+        let (destination, source, bytes) = (to.address(), from.address(), to.bytes());
+        // SAFETY: both arrays are dense and of this size, and `submit` orders them.
+        stream
+            .submit(&[from.read(), to.write()], move |stream| unsafe { queue(stream).copy(destination, source, bytes) })
+    })
+}
+
+pub fn upload(stream: &Stream, dense: &RawArray, from: &[u8]) -> Result<()> {
+    if from.len() <= SINGLE_BYTES {
+        return transfer(stream, dense, &RawArray::pinned_copy(stream.device(), dense.shape(), dense.dtype, from)?);
+    }
+    let (staging, queue) = (Staging::new(stream, from.as_ptr() as usize, from.len())?, queue(stream));
+    stream.run("an upload", &staging.accesses(dense.write()), || {
+        staging.each_worker(|slots| {
+            let mut in_flight: [Option<Arc<Fence>>; 2] = [None, None];
+            for (turn, piece) in (0..2).cycle().zip(staging.pieces()) {
+                in_flight[turn].take().map_or(Ok(()), |fence| fence.synchronize())?;
+                // SAFETY: the slot is idle and holds a piece, and `run` has ordered the array.
+                unsafe {
+                    copy_nonoverlapping(from[piece.clone()].as_ptr(), slots[turn] as *mut u8, piece.len());
+                    queue.copy(dense.address() + piece.start, slots[turn], piece.len())?;
+                }
+                in_flight[turn] = Some(queue.fence()?);
+            }
+            Ok(())
+        })
+    })
+}
+
+pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -> Result<()> {
+    let (host, bytes) = (to.as_mut_ptr() as usize, to.len());
+    if bytes <= SINGLE_BYTES {
+        let pinned = RawArray::pinned(stream.device(), dense.shape(), dense.dtype)?;
+        transfer(stream, &pinned, dense)?;
+        let _loan = pinned.buffer.lend_to_host(false)?;
+        // SAFETY: the copy has ended, and both sides have this size.
+        unsafe { copy_nonoverlapping(pinned.address() as *const u8, host as *mut u8, bytes) };
+        return Ok(());
+    }
+    let (staging, queue) = (Staging::new(stream, host, bytes)?, queue(stream));
+    stream.read("reading a value", &staging.accesses(dense.read()), || {
+        // One thread waits for earlier work, and not all of them.
+        queue.fence()?.synchronize()?;
+        staging.each_worker(|slots| {
+            let mut requests = (0..2).cycle().zip(staging.pieces()).map(|(turn, piece)| {
+                // SAFETY: the slot holds a piece and was emptied two turns ago, and `read` has ordered the array.
+                unsafe { queue.copy(slots[turn], dense.address() + piece.start, piece.len()) }?;
+                Ok((slots[turn], piece, queue.fence()?))
+            });
+            let mut next: Option<Result<_>> = requests.next();
+            while let Some((slot, piece, fence)) = next.transpose()? {
+                next = requests.next();
+                fence.synchronize()?;
+                // SAFETY: the piece has arrived, and its part of `to` is this thread's.
+                unsafe { copy_nonoverlapping(slot as *const u8, (host + piece.start) as *mut u8, piece.len()) };
+            }
+            Ok(())
+        })
+    })
+}
+
+struct Staging {
+    /// Idle pinned memory, two slots for each worker.
+    slots: Vec<Arc<Buffer>>,
+    bytes: usize,
+    piece: usize,
+    /// How far the host's memory starts into a piece. With aligned pieces, no two threads fault in one huge page.
+    skew: usize,
+    next: AtomicUsize,
+}
+
+impl Staging {
+    fn new(stream: &Stream, host: usize, bytes: usize) -> Result<Staging> {
+        let piece = (bytes / 32).next_power_of_two().clamp(SINGLE_BYTES, MAX_PIECE);
+        let workers = parallel::threads().min(MAX_WORKERS).min(bytes.div_ceil(2 * piece));
+        let idle_slot = |_| {
+            let slot = Buffer::pinned(stream.device(), piece)?;
+            slot.lend_to_host(true)?;
+            Ok(slot)
+        };
+        let slots = (0..2 * workers).map(idle_slot).collect::<Result<_>>()?;
+        Ok(Staging { slots, bytes, piece, skew: host % piece, next: AtomicUsize::new(0) })
+    }
+
+    fn accesses<'a>(&'a self, array: Access<'a>) -> Vec<Access<'a>> {
+        self.slots.iter().map(|buffer| Access { buffer, intent: Intent::Overwrite }).chain([array]).collect()
+    }
+
+    /// The pieces that no other worker has taken.
+    fn pieces(&self) -> impl Iterator<Item = Range<usize>> {
+        let edge = |index: usize| (index * self.piece).saturating_sub(self.skew).min(self.bytes);
+        let claimed = std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed));
+        claimed.map(move |index| edge(index)..edge(index + 1)).take_while(|piece| !piece.is_empty())
+    }
+
+    /// `work` gets the addresses of a worker's slots.
+    fn each_worker(&self, work: impl Fn([usize; 2]) -> Result<()> + Sync) -> Result<()> {
+        let outcome = Mutex::new(Ok(()));
+        parallel::for_each_range(self.slots.len() / 2, parallel::GRAIN, &|workers| {
+            for worker in workers {
+                if let Err(error) = work([0, 1].map(|slot| self.slots[2 * worker + slot].address)) {
+                    *outcome.lock() = Err(error);
+                }
+            }
+        });
+        outcome.into_inner()
+    }
+}

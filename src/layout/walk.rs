@@ -1,0 +1,155 @@
+//! The positions that several operands step through together, with their axes reordered and merged.
+
+use smallvec::SmallVec;
+
+/// One operand: element `i` is at `start + unit * Σ i[a] * strides[a]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Track<'a> {
+    pub start: usize,
+    pub unit: usize,
+    /// Missing axes have stride zero.
+    pub strides: &'a [isize],
+}
+
+impl Track<'_> {
+    /// An operand that is not in memory.
+    pub const NONE: Track<'static> = Track { start: 0, unit: 0, strides: &[] };
+}
+
+pub(crate) type PerOperand<T> = SmallVec<[T; 5]>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Axis {
+    pub len: usize,
+    pub strides: PerOperand<isize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Walk {
+    pub starts: PerOperand<usize>,
+    /// Fastest first; none of length one, unless cut to that.
+    pub axes: SmallVec<[Axis; 3]>,
+}
+
+impl Walk {
+    /// Visits a shape, which must not be empty, in row-major order.
+    pub fn new<'a>(shape: &[usize], tracks: impl IntoIterator<Item = Track<'a>>) -> Walk {
+        let tracks: PerOperand<Track> = tracks.into_iter().collect();
+        let axes = (0..shape.len()).rev().filter(|&axis| shape[axis] != 1).map(|axis| {
+            let stride = |track: &Track| track.strides.get(axis).map_or(0, |stride| stride * track.unit as isize);
+            Axis { len: shape[axis], strides: tracks.iter().map(stride).collect() }
+        });
+        Walk { starts: tracks.iter().map(|track| track.start).collect(), axes: axes.collect() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.axes.iter().map(|axis| axis.len).product()
+    }
+
+    /// Joins neighbouring axes where every operand allows it. The order of the positions stays.
+    pub fn merged(mut self) -> Walk {
+        self.axes.dedup_by(|outer, inner| {
+            let continues = |(&inner_stride, &outer_stride): (&isize, &isize)| {
+                inner_stride.checked_mul(inner.len as isize) == Some(outer_stride)
+            };
+            let joins = inner.strides.iter().zip(&outer.strides).all(continues);
+            if joins {
+                inner.len *= outer.len;
+            }
+            joins
+        });
+        self
+    }
+
+    /// Reorders and reverses the axes so that `stride` is positive and grows, then merges them.
+    pub fn ordered_by(mut self, stride: impl Fn(&Axis) -> isize) -> Walk {
+        for axis in 0..self.axes.len() {
+            if stride(&self.axes[axis]) < 0 {
+                self.reverse(axis);
+            }
+        }
+        self.axes.sort_by_key(stride);
+        self.merged()
+    }
+
+    pub fn reverse(&mut self, axis: usize) {
+        self.advance(axis, self.axes[axis].len - 1);
+        self.axes[axis].strides.iter_mut().for_each(|stride| *stride = -*stride);
+    }
+
+    fn advance(&mut self, axis: usize, steps: usize) {
+        for (start, stride) in self.starts.iter_mut().zip(&self.axes[axis].strides) {
+            *start = start.wrapping_add_signed(stride * steps as isize);
+        }
+    }
+
+    /// An axis of length one.
+    pub fn unit_axis(&self) -> Axis {
+        Axis { len: 1, strides: smallvec::smallvec![0; self.starts.len()] }
+    }
+
+    /// Takes an axis out of the walk; a unit axis for `None`.
+    pub fn remove(&mut self, axis: Option<usize>) -> Axis {
+        match axis {
+            Some(axis) => self.axes.remove(axis),
+            None => self.unit_axis(),
+        }
+    }
+
+    /// Visits pieces of at most `limit` positions that together cover the walk.
+    pub fn try_for_each_piece<E>(
+        mut self,
+        limit: usize,
+        visit: &mut impl FnMut(Walk) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.count() <= limit {
+            return visit(self);
+        }
+        let axis = self.axes.iter().rposition(|axis| axis.len > 1).unwrap_or(0);
+        // A power of two keeps the second piece as aligned as the first.
+        let cut = self.axes[axis].len.next_power_of_two() / 2;
+        let mut rest = self.clone();
+        rest.advance(axis, cut);
+        rest.axes[axis].len -= cut;
+        self.axes[axis].len = cut;
+        self.try_for_each_piece(limit, visit)?;
+        rest.try_for_each_piece(limit, visit)
+    }
+
+    /// One operand's address at a position.
+    #[inline]
+    pub fn address(&self, operand: usize, mut position: usize) -> usize {
+        let mut address = self.starts[operand];
+        for axis in &self.axes {
+            address = address.wrapping_add_signed((position % axis.len) as isize * axis.strides[operand]);
+            position /= axis.len;
+        }
+        address
+    }
+
+    /// Splits `count` positions from `first` on into runs along the fastest axis.
+    /// `visit` gets the positions already done, one operand's address, its stride and the run's length.
+    #[inline]
+    pub fn for_each_run(
+        &self,
+        operand: usize,
+        first: usize,
+        count: usize,
+        mut visit: impl FnMut(usize, usize, isize, usize),
+    ) {
+        let along = |axis: usize| self.axes.get(axis).map_or((1, 0), |axis| (axis.len, axis.strides[operand]));
+        let ((columns, stride), (rows, row_stride)) = (along(0), along(1));
+        let (mut column, mut row) = (first % columns, first / columns % rows);
+        let (mut row_start, mut done) = (self.address(operand, first - column), 0);
+        while done < count {
+            let len = (columns - column).min(count - done);
+            visit(done, row_start.wrapping_add_signed(column as isize * stride), stride, len);
+            (done, column, row) = (done + len, 0, row + 1);
+            if row < rows {
+                row_start = row_start.wrapping_add_signed(row_stride);
+            } else {
+                (row, row_start) = (0, self.address(operand, first + done));
+            }
+        }
+    }
+}

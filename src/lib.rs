@@ -1,0 +1,92 @@
+//! Safe, stream-ordered arrays on NVIDIA GPUs, with a CPU path that gives the same answers.
+//!
+//! ```
+//! use cuarray::prelude::*;
+//!
+//! let device = Device::best();       // GPU 0 if usable, else the CPU; or Device::gpu(n)?, Device::cpu()
+//! let stream = device.stream();      // the device's default stream; device.new_stream()? for another
+//!
+//! let mut v = CuVector::from_slice(&stream, &[1.0f32, 2.0, 3.0])?;
+//! let mut m = CuMatrix::from_shape(&stream, [2, 3], &[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+//! let t = CuTensor::<f32>::zeros(&stream, [4, 2, 3])?;
+//!
+//! // Arithmetic builds an expression and cannot fail. eval, assign, update or a reduction runs it.
+//! let y: CuMatrix<f32> = (&m * 2.0 + &v).sigmoid().eval()?;
+//! m.slice_mut((.., 1..3))?.assign(y.slice((.., 0..2))? - 1.0)?;
+//! m.update(|m| m * 0.9 + &y)?;       // in place, may read itself
+//! v += 1.0;                          // the one form that panics on an error
+//!
+//! let gram = m.t().matmul(&m)?;      // a transpose is a view; nothing is copied
+//! let columns: CuVector<f32> = y.sum_axis(0)?;
+//! let loss: CuScalar<f32> = (&m - &y).square().sum()?;   // stays on the device; usable in expressions
+//! println!("{} {:?}", loss.item()?, gram.to_vec()?);      // only reads wait
+//!
+//! let other = device.new_stream()?;
+//! let z = (&t + &y).eval_on(&other)?;                    // ordered after y's producer, unasked
+//! v.view_mut().on(&other).fill(0.0)?;
+//! Rng::new(42).fill_uniform(&mut m, -1.0..1.0)?;
+//! # assert!((loss.item()? - 13.7741).abs() < 1e-3 && z.index(0, 3)?.equals(&y)?);
+//! # assert_eq!((v.to_vec()?, columns.len()), (vec![0.0; 3], 3));
+//! # Ok::<(), cuarray::Error>(())
+//! ```
+//!
+//! Work runs on the destination's stream, or else the first operand's; `on` and `eval_on` choose another.
+//!
+//! | For | See |
+//! |---|---|
+//! | Making, viewing, reading and writing arrays | [`Array`] |
+//! | Elementwise functions | [`Math`], [`Expr`] |
+//! | Reductions, products, sorting and indexing | [`Reduce`], [`Products`], [`Rearrange`] |
+//! | Types that are known at run time | [`DynTensor`], [`DynExpr`] |
+//! | Overlap, futures and graphs | [`Stream`], [`PinnedBuffer`], [`Completion`], [`Graph`] |
+//! | Random numbers | [`Rng`], [`Curand`] |
+//! | Your own CUDA code, and checking it | [`kernel`], [`testing`] |
+
+mod array;
+mod backend;
+mod cpu;
+mod driver;
+mod dtype;
+mod dynamic;
+mod element;
+mod error;
+mod expr;
+mod gpu;
+mod graph;
+pub mod kernel;
+mod layout;
+mod ops;
+mod parallel;
+mod pinned;
+mod random;
+mod runtime;
+mod scalar;
+pub mod testing;
+
+pub use cuarray_sys as sys;
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+
+pub use crate::array::*;
+pub use crate::dtype::DType;
+pub use crate::dynamic::DynExpr;
+pub use crate::element::{Bits, ComplexFloat, Element, Float, Inexact, Integer, Number, Ordered};
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::expr::{Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
+pub use crate::graph::Graph;
+pub use crate::layout::{BlasForm, Layout, MAX_RANK, Slice, Slices, step};
+pub use crate::ops::Reduction;
+pub use crate::ops::table::{Accuracy, Op};
+pub use crate::pinned::{Download, PinnedBuffer, PinnedGuard};
+pub use crate::random::{Curand, CurandKind, Rng};
+pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
+pub use crate::scalar::Scalar;
+
+/// What most programs need: `use cuarray::prelude::*`.
+pub mod prelude {
+    pub use crate::{
+        Array, Complex, CuMatrix, CuScalar, CuTensor, CuVector, DType, Device, DynTensor, Element, Expr, Float, Graph,
+        Math, Outputs, PinnedBuffer, Products, Rank, Rearrange, Reduce, Rng, Stream, Update2, Update3, Update4,
+        Update5, Update6, bf16, concat, f16, scalar, stack, step,
+    };
+}

@@ -1,0 +1,222 @@
+//! Recording a thread's work instead of running it, and replaying the record.
+//!
+//! The driver sees nothing until the record is complete. So an error, a panic or a drop during a
+//! capture leaves no stream in a broken state, and the CPU replays the very same record.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::history::History;
+use super::submit::Footing;
+use super::{Access, Buffer, Device, IndexCheck, Intent, Stream};
+use crate::Result;
+use crate::driver::Executable;
+use crate::error::ensure;
+
+type Work = Box<dyn Fn(&Stream) -> Result<()> + Send + Sync>;
+
+struct Step {
+    lane: usize,
+    /// Indices into `Recording::buffers`, and whether the step writes them.
+    uses: SmallVec<[(usize, bool); 4]>,
+    work: Work,
+}
+
+/// The counters that a graph draws from one random generator.
+pub struct Draws {
+    pub position: Arc<AtomicU64>,
+    pub count: u64,
+    /// Holds the replay's first counter.
+    pub base: Arc<Buffer>,
+}
+
+pub struct Recording {
+    id: u64,
+    device: Device,
+    /// The streams that the work was given to.
+    lanes: Vec<Stream>,
+    steps: Vec<Step>,
+    /// Kept alive, each with the intent of the whole graph; `None` until a step uses it.
+    buffers: Vec<(Arc<Buffer>, Option<Intent>)>,
+    index_of: FxHashMap<usize, usize>,
+    /// The buffers that the capture made, by lane and size.
+    made: FxHashMap<(usize, usize), Vec<usize>>,
+    checks: Vec<Arc<IndexCheck>>,
+    pub draws: Vec<Draws>,
+    executable: Option<Executable>,
+}
+
+thread_local! {
+    static ACTIVE: RefCell<Option<Box<Recording>>> = const { RefCell::new(None) };
+}
+
+fn with_active<R>(action: impl FnOnce(&mut Recording) -> R) -> Option<R> {
+    // A thread that is being torn down captures nothing.
+    ACTIVE.try_with(|active| active.borrow_mut().as_deref_mut().map(action)).ok().flatten()
+}
+
+#[inline]
+pub fn is_active() -> bool {
+    with_active(|_| ()).is_some()
+}
+
+pub fn forbid(what: &str) -> Result<()> {
+    ensure!(!is_active(), Capture, "{what} cannot be captured in a graph");
+    Ok(())
+}
+
+pub(super) fn record(stream: &Stream, footing: Footing, work: Work) -> Result<()> {
+    let lane = with_active(|recording| recording.lane(stream)).transpose()?.unwrap_or_default();
+    with_active(|recording| {
+        // Reads come first: a step that reads what it overwrites needs the old contents.
+        let mut accesses = SmallVec::<[Access; 4]>::from_slice(footing.accesses);
+        accesses.sort_by_key(|access| access.intent == Intent::Overwrite);
+        let uses = accesses.iter().map(|access| {
+            let index = recording.keep(access.buffer);
+            let intent = &mut recording.buffers[index].1;
+            // What the graph overwrites first it needs nothing of.
+            *intent = Some(match *intent {
+                Some(Intent::Overwrite) => Intent::Overwrite,
+                earlier => earlier.map_or(access.intent, |earlier| earlier.and(access.intent)),
+            });
+            (index, access.intent.writes())
+        });
+        let uses = uses.collect();
+        recording.steps.push(Step { lane, uses, work });
+        recording.checks.extend_from_slice(footing.checks);
+    });
+    Ok(())
+}
+
+/// A buffer for the active capture, if there is one.
+#[inline]
+pub(super) fn allocate(stream: &Stream, bytes: usize) -> Option<Result<Arc<Buffer>>> {
+    with_active(|recording| {
+        let key = (recording.lane(stream)?, bytes);
+        // A temporary that only the record still holds can serve again.
+        let mut candidates = recording.made.get(&key).into_iter().flatten().rev().take(64);
+        if let Some(&index) = candidates.find(|&&index| Arc::strong_count(&recording.buffers[index].0) == 1) {
+            return Ok(recording.buffers[index].0.clone());
+        }
+        let buffer = Buffer::lasting(stream, bytes)?;
+        buffer.state.write().awaits_replay_of = Some(recording.id);
+        let index = recording.keep(&buffer);
+        recording.buffers[index].1 = Some(Intent::Overwrite);
+        recording.made.entry(key).or_default().push(index);
+        Ok(buffer)
+    })
+}
+
+/// Reserves `count` of a generator's counters. Returns the first and, in a capture, the buffer
+/// whose value each replay adds to it.
+pub fn reserve_counters(stream: &Stream, position: &Arc<AtomicU64>, count: u64) -> Result<(u64, Option<Arc<Buffer>>)> {
+    let captured = with_active(|recording| {
+        let known = recording.draws.iter().position(|draws| Arc::ptr_eq(&draws.position, position));
+        if known.is_none() {
+            recording.draws.push(Draws { position: position.clone(), count: 0, base: Buffer::lasting(stream, 8)? });
+        }
+        let index = known.unwrap_or(recording.draws.len() - 1);
+        let draws = &mut recording.draws[index];
+        draws.count += count;
+        Ok((draws.count - count, Some(draws.base.clone())))
+    });
+    captured.unwrap_or_else(|| Ok((position.fetch_add(count, Ordering::Relaxed), None)))
+}
+
+impl Recording {
+    /// Records what `work` submits on this thread.
+    pub fn of<R>(stream: &Stream, work: impl FnOnce() -> Result<R>) -> Result<(Recording, R)> {
+        struct End;
+        impl Drop for End {
+            fn drop(&mut self) {
+                ACTIVE.take();
+            }
+        }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+        forbid("a capture")?;
+        ACTIVE.set(Some(Box::new(Recording {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            device: stream.device(),
+            lanes: vec![stream.clone()],
+            steps: Vec::new(),
+            buffers: Vec::new(),
+            index_of: FxHashMap::default(),
+            made: FxHashMap::default(),
+            checks: Vec::new(),
+            draws: Vec::new(),
+            executable: None,
+        })));
+        let _end = End;
+        let result = work()?;
+        let mut recording = *ACTIVE.take().expect("only this function ends a capture");
+        recording.executable = recording.instantiate()?;
+        Ok((recording, result))
+    }
+
+    fn lane(&mut self, stream: &Stream) -> Result<usize> {
+        let (ours, theirs) = (self.device, stream.device());
+        ensure!(ours == theirs, DeviceMismatch, "work on {theirs} cannot be part of a graph on {ours}");
+        Ok(self.lanes.iter().position(|lane| lane == stream).unwrap_or_else(|| {
+            self.lanes.push(stream.clone());
+            self.lanes.len() - 1
+        }))
+    }
+
+    fn keep(&mut self, buffer: &Arc<Buffer>) -> usize {
+        *self.index_of.entry(Arc::as_ptr(buffer) as usize).or_insert_with(|| {
+            self.buffers.push((buffer.clone(), None));
+            self.buffers.len() - 1
+        })
+    }
+
+    /// Submits the steps to private streams, one for each lane, while the driver captures those.
+    fn instantiate(&self) -> Result<Option<Executable>> {
+        let streams = self.lanes.iter().map(|lane| self.device.new_stream_with_priority(lane.priority()));
+        let streams = streams.collect::<Result<Vec<_>>>()?;
+        let queues: Vec<_> = streams.iter().filter_map(Stream::queue).collect();
+        let Some((origin, forks)) = queues.split_first() else { return Ok(None) };
+        let mut histories: Vec<History> = self.buffers.iter().map(|_| History::default()).collect();
+        let submit_all = || {
+            let start = origin.fence()?;
+            forks.iter().try_for_each(|fork| fork.wait(&start))?;
+            for step in &self.steps {
+                let queue = queues[step.lane];
+                step.uses.iter().try_for_each(|&(index, writes)| histories[index].order(queue, writes))?;
+                (step.work)(&streams[step.lane])?;
+                let mark = if forks.is_empty() { None } else { Some(queue.fence()?) };
+                step.uses.iter().for_each(|&(index, writes)| histories[index].note(queue, writes, mark.clone()));
+            }
+            forks.iter().try_for_each(|fork| origin.wait(&*fork.fence()?))
+        };
+        Executable::capture(origin, submit_all).map(Some)
+    }
+
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Fails unless a replay on `stream` may begin.
+    pub fn check_replay(&self, stream: &Stream) -> Result<()> {
+        forbid("a replay")?;
+        let (ours, theirs) = (self.device, stream.device());
+        ensure!(ours == theirs, DeviceMismatch, "replay: the graph is on {ours}, the stream on {theirs}");
+        Ok(())
+    }
+
+    /// Runs the record as one piece of work.
+    pub fn replay(&mut self, stream: &Stream) -> Result<()> {
+        let used = self.buffers.iter().filter_map(|(buffer, intent)| Some(Access { buffer, intent: (*intent)? }));
+        let footing = Footing { accesses: &used.collect::<Vec<_>>(), checks: &self.checks, replay_of: Some(self.id) };
+        let mut work = || match (&mut self.executable, stream.queue()) {
+            // SAFETY: the record keeps every buffer of its steps alive, and `ordered` orders them all.
+            (Some(executable), Some(queue)) => unsafe { executable.launch(queue) },
+            _ => self.steps.iter().try_for_each(|step| (step.work)(stream)),
+        };
+        stream.ordered(footing, &mut work).map(drop)
+    }
+}

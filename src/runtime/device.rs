@@ -1,0 +1,198 @@
+//! The CPU and the GPUs.
+
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+use std::{env, fmt};
+
+use parking_lot::Mutex;
+
+use super::check::Checks;
+use super::pool::Source;
+use super::{Pool, Stream, capture};
+use crate::driver::{Context, Queue};
+use crate::error::error;
+use crate::{Error, Result};
+
+/// Where arrays live and work runs: the CPU or one GPU.
+///
+/// ```
+/// use cuarray::Device;
+///
+/// match Device::gpu(0) {
+///     Ok(gpu) => println!("running on {gpu}"),
+///     Err(reason) => println!("{reason}"),
+/// }
+/// ```
+#[derive(Clone, Copy)]
+pub struct Device {
+    shared: &'static Shared,
+    /// Why [`Device::best`] gave the CPU.
+    fallback: Option<&'static Error>,
+}
+
+struct Shared {
+    context: Option<&'static Context>,
+    pool: Pool,
+    pinned_pool: Pool,
+    /// The index checks of all its streams.
+    checks: Mutex<Checks>,
+    default_queue: Mutex<Option<Queue>>,
+    default_stream: OnceLock<Stream>,
+}
+
+/// Whether `CUARRAY_REQUIRE_GPU=1` forbids falling back to the CPU.
+pub fn gpu_is_required() -> bool {
+    env::var_os("CUARRAY_REQUIRE_GPU").is_some_and(|value| value == "1")
+}
+
+impl Shared {
+    fn new(context: Option<&'static Context>, default_queue: Option<Queue>) -> Shared {
+        Shared {
+            context,
+            pool: Pool::new(context.map_or(Source::Host, Source::Device)),
+            pinned_pool: Pool::new(context.map_or(Source::Host, Source::Pinned)),
+            checks: Mutex::default(),
+            default_queue: Mutex::new(default_queue),
+            default_stream: OnceLock::new(),
+        }
+    }
+
+    fn open(ordinal: usize) -> Result<Shared> {
+        if let Some(reason) = option_env!("CUARRAY_CPU_ONLY") {
+            let remedy = "install a CUDA toolkit, set CUDA_HOME to it and build again";
+            return Err(error!(Unavailable, "cuarray was built for the CPU only, as {reason}; {remedy}"));
+        }
+        let context = &*Box::leak(Box::new(Context::open(ordinal)?));
+        crate::gpu::check_usable(context)?;
+        Ok(Shared::new(Some(context), Some(Queue::new(context, 0)?)))
+    }
+}
+
+impl Device {
+    /// The CPU, whose results are the reference for the GPU's.
+    pub fn cpu() -> Device {
+        static CPU: LazyLock<Shared> = LazyLock::new(|| Shared::new(None, None));
+        Device { shared: &CPU, fallback: None }
+    }
+
+    /// The GPU with this number, or an error that says why it cannot be used and what to do.
+    pub fn gpu(ordinal: usize) -> Result<Device> {
+        static OPENED: Mutex<BTreeMap<usize, &Shared>> = Mutex::new(BTreeMap::new());
+        let mut opened = OPENED.lock();
+        if !opened.contains_key(&ordinal) {
+            let shared =
+                Shared::open(ordinal).map_err(|cause| error!(Unavailable, "GPU {ordinal} is not usable: {cause}"))?;
+            opened.insert(ordinal, Box::leak(Box::new(shared)));
+        }
+        Ok(Device { shared: opened[&ordinal], fallback: None })
+    }
+
+    /// GPU 0 if it is usable, or else the CPU, which then says why when it is printed.
+    ///
+    /// # Panics
+    /// If there is no usable GPU and the environment has `CUARRAY_REQUIRE_GPU=1`.
+    pub fn best() -> Device {
+        static FIRST_GPU: LazyLock<Result<Device>> = LazyLock::new(|| Device::gpu(0));
+        match &*FIRST_GPU {
+            Ok(gpu) => *gpu,
+            Err(reason) if gpu_is_required() => panic!("CUARRAY_REQUIRE_GPU is set, but {reason}"),
+            Err(reason) => Device { fallback: Some(reason), ..Device::cpu() },
+        }
+    }
+
+    /// The number of GPUs that the driver sees; zero if there is no driver.
+    pub fn gpu_count() -> usize {
+        Context::count().unwrap_or(0)
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        self.shared.context.is_some()
+    }
+
+    /// A GPU's number.
+    pub fn ordinal(&self) -> Option<usize> {
+        self.shared.context.map(|context| context.ordinal)
+    }
+
+    /// The device's default stream. On a GPU it is an ordinary non-blocking stream, not CUDA's legacy one.
+    pub fn stream(&self) -> Stream {
+        let device = Device { fallback: None, ..*self };
+        self.shared
+            .default_stream
+            .get_or_init(|| Stream::new(device, self.shared.default_queue.lock().take(), 0))
+            .clone()
+    }
+
+    /// Another stream, whose work can overlap the others'.
+    pub fn new_stream(&self) -> Result<Stream> {
+        self.new_stream_with_priority(0)
+    }
+
+    /// Another stream, whose kernels are scheduled ahead of those of lower priority. The default, 0, is
+    /// the lowest; priorities past the card's highest count as that.
+    pub fn new_stream_with_priority(&self, priority: u8) -> Result<Stream> {
+        let queue = self.shared.context.map(|context| Queue::new(context, priority)).transpose()?;
+        Ok(Stream::new(Device { fallback: None, ..*self }, queue, priority))
+    }
+
+    /// Waits for the work of all streams on this device.
+    pub fn synchronize(&self) -> Result<()> {
+        capture::forbid("synchronize")?;
+        let checks = self.checks().lock().clone();
+        self.shared.context.map_or(Ok(()), Context::synchronize)?;
+        checks.report_new()
+    }
+
+    /// The pool that this device's arrays come from.
+    pub fn pool(&self) -> &'static Pool {
+        &self.shared.pool
+    }
+
+    /// The pool of host memory for pinned buffers and for transfers.
+    pub fn pinned_pool(&self) -> &'static Pool {
+        &self.shared.pinned_pool
+    }
+
+    /// A GPU's primary context, for your own FFI.
+    pub fn raw_context(&self) -> Option<cuarray_sys::driver::CUcontext> {
+        self.shared.context.map(Context::raw)
+    }
+
+    pub(super) fn checks(&self) -> &Mutex<Checks> {
+        &self.shared.checks
+    }
+
+    pub(crate) fn context(&self) -> Option<&'static Context> {
+        self.shared.context
+    }
+
+    #[inline]
+    pub(crate) fn check_health(&self) -> Result<()> {
+        self.shared.context.map_or(Ok(()), Context::check_health)
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.shared, other.shared)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.shared.context, self.fallback) {
+            (Some(context), _) => write!(f, "GPU {} ({})", context.ordinal, context.name),
+            (None, Some(reason)) => write!(f, "CPU ({reason})"),
+            (None, None) => f.write_str("CPU"),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

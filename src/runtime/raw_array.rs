@@ -1,0 +1,99 @@
+//! The untyped descriptor that crosses the seam between the API and the back ends.
+
+use std::sync::Arc;
+
+use super::{Access, Buffer, Device, Intent, Stream};
+use crate::error::error;
+use crate::layout::{Footprint, Track};
+use crate::{DType, Layout, Result};
+
+/// A buffer seen through a layout, every element of which lies inside it.
+#[derive(Clone)]
+pub struct RawArray {
+    pub(crate) buffer: Arc<Buffer>,
+    pub(crate) layout: Layout,
+    pub(crate) dtype: DType,
+}
+
+impl RawArray {
+    /// A row-major array with arbitrary contents.
+    #[inline]
+    pub(crate) fn new(stream: &Stream, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        let layout = Layout::row_major(shape)?;
+        Ok(RawArray { buffer: Buffer::new(stream, RawArray::bytes_for(&layout, dtype)?)?, layout, dtype })
+    }
+
+    /// The same in pinned host memory.
+    pub(crate) fn pinned(device: Device, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        let layout = Layout::row_major(shape)?;
+        Ok(RawArray { buffer: Buffer::pinned(device, RawArray::bytes_for(&layout, dtype)?)?, layout, dtype })
+    }
+
+    /// Pinned memory that holds `bytes`, which has the array's size.
+    pub(crate) fn pinned_copy(device: Device, shape: &[usize], dtype: DType, bytes: &[u8]) -> Result<RawArray> {
+        let pinned = RawArray::pinned(device, shape, dtype)?;
+        let loan = pinned.buffer.lend_to_host(true)?;
+        // SAFETY: the buffer is idle host memory, and nothing else has it yet.
+        unsafe { std::slice::from_raw_parts_mut(pinned.address() as *mut u8, pinned.bytes()) }.copy_from_slice(bytes);
+        drop(loan);
+        Ok(pinned)
+    }
+
+    /// Fails unless the bytes, with each empty axis counted as one long, fit in an `isize`.
+    pub(crate) fn bytes_for(layout: &Layout, dtype: DType) -> Result<usize> {
+        let len: usize = layout.shape().iter().map(|&len| len.max(1)).product();
+        let fits = len.checked_mul(dtype.size()).is_some_and(|bytes| bytes <= isize::MAX as usize);
+        let bytes = fits.then(|| layout.len() * dtype.size());
+        bytes.ok_or_else(|| error!(Shape, "shape {:?} has too many elements of type {dtype}", layout.shape()))
+    }
+
+    #[inline]
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    /// Of the element whose indices are all zero.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        self.buffer.address.wrapping_add(self.layout.offset().wrapping_mul(self.dtype.size()))
+    }
+
+    /// Of the elements, were they dense.
+    pub(crate) fn bytes(&self) -> usize {
+        self.layout.len().saturating_mul(self.dtype.size())
+    }
+
+    /// The same buffer under a layout that was derived from this one.
+    pub(crate) fn viewed(&self, layout: Layout) -> RawArray {
+        RawArray { buffer: self.buffer.clone(), layout, dtype: self.dtype }
+    }
+
+    pub(crate) fn broadcast(&self, shape: &[usize]) -> Result<RawArray> {
+        Ok(self.viewed(self.layout.broadcast(shape)?))
+    }
+
+    #[inline]
+    pub(crate) fn track(&self) -> Track<'_> {
+        Track { start: self.address(), unit: self.dtype.size(), strides: self.layout.strides() }
+    }
+
+    pub(crate) fn footprint(&self) -> Footprint<'_> {
+        Footprint { base: self.buffer.address, width: self.dtype.size(), layout: &self.layout }
+    }
+
+    #[inline]
+    pub(crate) fn read(&self) -> Access<'_> {
+        Access { buffer: &self.buffer, intent: Intent::Read }
+    }
+
+    /// For work that writes every element, and reads none.
+    #[inline]
+    pub(crate) fn write(&self) -> Access<'_> {
+        let intent = if self.bytes() == self.buffer.bytes { Intent::Overwrite } else { Intent::Modify };
+        Access { buffer: &self.buffer, intent }
+    }
+
+    pub(crate) fn modify(&self) -> Access<'_> {
+        Access { buffer: &self.buffer, intent: Intent::Modify }
+    }
+}

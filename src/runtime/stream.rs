@@ -1,0 +1,142 @@
+//! Streams.
+
+use std::fmt;
+use std::sync::Arc;
+
+use cuarray_sys::driver::CUstream;
+use parking_lot::Mutex;
+
+use super::check::Checks;
+use super::{Completion, Device, capture};
+use crate::Result;
+use crate::driver::Queue;
+use crate::error::{ensure, error};
+
+/// A sequence of work on a device. Clones name the same stream.
+///
+/// On a GPU a call returns once its work is queued, and work on different streams can overlap. Any array
+/// can be used on any stream and thread: cuarray inserts the waits. On the CPU a call runs its work
+/// before it returns.
+///
+/// ```
+/// use cuarray::prelude::*;
+///
+/// let device = Device::best();
+/// let (first, second) = (device.new_stream()?, device.new_stream()?);
+/// let x = CuVector::full(&first, 1000, 2.0f32)?;
+/// let y = (&x * &x).eval_on(&second)?; // waits for x, unasked
+/// drop(x);                             // its memory is reused only after y is done
+/// assert_eq!(y.get([999])?, 4.0);
+/// # Ok::<(), cuarray::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Stream(Arc<Shared>);
+
+struct Shared {
+    device: Device,
+    queue: Option<Arc<Queue>>,
+    priority: u8,
+    /// The index checks that its work depends on.
+    checks: Mutex<Checks>,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(queue) = &self.queue {
+            queue.release();
+        }
+    }
+}
+
+impl Stream {
+    pub(super) fn new(device: Device, queue: Option<Queue>, priority: u8) -> Stream {
+        Stream(Arc::new(Shared { device, queue: queue.map(Arc::new), priority, checks: Mutex::default() }))
+    }
+
+    /// Adopts an application's own CUDA stream, or with null the legacy default stream.
+    ///
+    /// # Safety
+    /// `raw` must belong to the device's primary context, and outlive this value, its clones and
+    /// every array and graph on it. It must not be capturing while cuarray uses it.
+    pub unsafe fn from_raw(device: Device, raw: CUstream) -> Result<Stream> {
+        const PER_THREAD: usize = 2;
+        let context = device.context().ok_or_else(|| error!(Argument, "the CPU has no CUDA streams"))?;
+        ensure!(raw as usize != PER_THREAD, Argument, "the per-thread default stream is not one stream; create one");
+        // SAFETY: the caller's; the last clone releases the queue.
+        Ok(Stream::new(device, Some(unsafe { Queue::borrow(context, raw) }), 0))
+    }
+
+    /// The CUDA stream, if this is a GPU's. [`Stream::with_raw`] also orders arrays for it.
+    pub fn raw(&self) -> Option<CUstream> {
+        self.queue().map(|queue| queue.raw())
+    }
+
+    /// The device that the work runs on.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.0.device
+    }
+
+    /// The priority that the stream was made with.
+    pub fn priority(&self) -> u8 {
+        self.0.priority
+    }
+
+    /// Waits for the work submitted so far. Awaiting `&stream` does so without blocking.
+    pub fn synchronize(&self) -> Result<()> {
+        capture::forbid("synchronize")?;
+        let checks = self.checks();
+        self.queue().map_or(Ok(()), |queue| queue.synchronize())?;
+        checks.report_new()
+    }
+
+    /// Whether all the work submitted so far has ended.
+    pub fn is_idle(&self) -> Result<bool> {
+        capture::forbid("is_idle")?;
+        self.queue().map_or(Ok(true), |queue| queue.is_idle())
+    }
+
+    #[inline]
+    pub(crate) fn queue(&self) -> Option<&Arc<Queue>> {
+        self.0.queue.as_ref()
+    }
+
+    pub(super) fn checks(&self) -> Checks {
+        self.0.checks.lock().clone()
+    }
+
+    /// Makes the next wait on this stream or its device report these checks.
+    #[inline]
+    pub(super) fn watch(&self, checks: &Checks) {
+        if !checks.is_empty() {
+            for watched in [&self.0.checks, self.0.device.checks()] {
+                let mut watched = watched.lock();
+                watched.prune(false);
+                watched.extend(checks);
+            }
+        }
+    }
+}
+
+impl IntoFuture for &Stream {
+    type Output = Result<()>;
+    type IntoFuture = Completion;
+
+    fn into_future(self) -> Completion {
+        Completion::after(self.record(), || Ok(()))
+    }
+}
+
+impl PartialEq for Stream {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Stream {}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "stream {:p} on {}", self.0, self.0.device)
+    }
+}

@@ -1,0 +1,73 @@
+//! Finds a CUDA toolkit in the system, pip and conda layouts.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+/// The variables that name a toolkit outright.
+pub const ROOT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
+
+#[derive(Debug, PartialEq)]
+pub struct Toolkit {
+    pub nvcc: PathBuf,
+    /// Holds the static CUDA runtime and, usually, the shared libraries.
+    pub libraries: PathBuf,
+}
+
+impl Toolkit {
+    /// The toolkit at `root`: its own folder, a Python environment or a `site-packages` folder.
+    pub fn at(root: &Path) -> Option<Self> {
+        let site_packages = children(&root.join("lib")).into_iter().map(|python| python.join("site-packages"));
+        let pip_roots = [root.to_owned(), root.join("Lib/site-packages")]
+            .into_iter()
+            .chain(site_packages)
+            .flat_map(|packages| children(&packages.join("nvidia")));
+        [root.to_owned()].into_iter().chain(pip_roots).find_map(|root| Self::exactly_at(&root))
+    }
+
+    fn exactly_at(root: &Path) -> Option<Self> {
+        let nvcc = root.join("bin").join(format!("nvcc{}", env::consts::EXE_SUFFIX));
+        if !nvcc.is_file() {
+            return None;
+        }
+        let targets = children(&root.join("targets")).into_iter().map(|target| target.join("lib"));
+        let debian = format!("lib/{}-linux-gnu", env::consts::ARCH);
+        let plain = ["lib64", "lib", "lib/x64", &debian].map(|folder| root.join(folder));
+        let has_runtime = |folder: &PathBuf| {
+            ["libcudart_static.a", "cudart_static.lib"].iter().any(|name| folder.join(name).is_file())
+        };
+        Some(Self { nvcc, libraries: plain.into_iter().chain(targets).find(has_runtime)? })
+    }
+
+    /// Searches the places that the environment names, then `local`, then the usual ones.
+    /// A variable that names a toolkit ends the search, so an empty folder selects a CPU-only build.
+    pub fn find(variable: impl Fn(&str) -> Option<OsString>, local: &Path) -> Result<Self, String> {
+        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+        if let Some((name, root)) = ROOT_VARIABLES.iter().find_map(|name| Some((name, PathBuf::from(variable(name)?))))
+        {
+            return Self::at(&root)
+                .ok_or_else(|| format!("{name} is {}, which has no nvcc with a static CUDA runtime", root.display()));
+        }
+        let path = variable("PATH").unwrap_or_default();
+        let on_path = env::split_paths(&path).flat_map(|bin| {
+            let linked =
+                bin.join("nvcc").canonicalize().ok().and_then(|nvcc| Some(nvcc.ancestors().nth(2)?.to_owned()));
+            bin.parent().map(Path::to_owned).into_iter().chain(linked)
+        });
+        let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable).map(PathBuf::from);
+        [local.to_owned()]
+            .into_iter()
+            .chain(environments)
+            .chain(on_path)
+            .chain(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from))
+            .find_map(|root| Self::at(&root))
+            .ok_or_else(|| "no CUDA toolkit was found".to_owned())
+    }
+}
+
+/// Last name first, so that `cu13` is tried before `cu12`.
+fn children(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort_by(|a, b| b.cmp(a));
+    paths
+}

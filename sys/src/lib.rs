@@ -1,0 +1,59 @@
+//! Raw bindings to the CUDA driver, cuBLAS, cuRAND and NVRTC.
+//!
+//! Nothing is linked: a library is opened when one of its functions is first called, so a program
+//! starts on a machine without CUDA. A function that cannot be bound returns [`NOT_BOUND`], and
+//! [`Library::load`] says why.
+//!
+//! ```
+//! use cuarray_sys::driver;
+//!
+//! match driver::LIBRARY.load() {
+//!     // SAFETY: cuInit takes no pointers.
+//!     Ok(()) => println!("cuInit gives {}", unsafe { driver::cuInit(0) }),
+//!     Err(reason) => println!("{reason}"),
+//! }
+//! ```
+
+mod library;
+
+pub use library::{Library, NOT_BOUND};
+
+/// Turns bindgen's declarations into functions that look their symbol up on the first call.
+macro_rules! bind {
+    ($(pub fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $status:ty;)*) => {$(
+        #[inline]
+        pub unsafe fn $name($($argument: $type),*) -> $status {
+            type Function = unsafe extern "C" fn($($type),*) -> $status;
+            static BOUND: std::sync::OnceLock<Option<Function>> = std::sync::OnceLock::new();
+            // SAFETY: bindgen took the signature from the library's header, and the caller
+            // upholds the function's contract.
+            unsafe {
+                match BOUND.get_or_init(|| LIBRARY.symbol(stringify!($name))) {
+                    Some(function) => function($($argument),*),
+                    None => crate::NOT_BOUND,
+                }
+            }
+        }
+    )*};
+}
+
+macro_rules! libraries {
+    ($($module:ident: $title:literal, $unix:expr, $windows:expr, $companion:expr;)*) => {$(
+        #[doc = concat!("Bindings to ", $title, ". NVIDIA's reference gives each function's contract.")]
+        #[allow(missing_docs, nonstandard_style, clippy::missing_safety_doc, clippy::too_many_arguments)]
+        pub mod $module {
+            /// The shared library behind this module.
+            pub static LIBRARY: crate::Library =
+                crate::Library::new($title, if cfg!(windows) { &$windows } else { &$unix }, $companion);
+            include!(concat!("bindings/", stringify!($module), ".rs"));
+        }
+    )*};
+}
+
+libraries! {
+    driver: "the CUDA driver", ["libcuda.so.1"], ["nvcuda.dll"], None;
+    cublas: "cuBLAS", ["libcublas.so.13", "libcublas.so.12"], ["cublas64_13.dll", "cublas64_12.dll"], None;
+    curand: "cuRAND", ["libcurand.so.10"], ["curand64_10.dll"], None;
+    nvrtc: "NVRTC", ["libnvrtc.so.13", "libnvrtc.so.12"], ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
+        Some("libnvrtc-builtins.so.");
+}
