@@ -6,4 +6,4 @@ mod module;
 
 pub use arguments::Arg;
 pub use elementwise::{Elementwise, HostFunction};
-pub use module::{Grid, Kernel, Module};
+pub use module::{Grid, Kernel, Module, compile};

@@ -39,13 +39,18 @@ fn context_of(device: Device) -> Result<&'static Context> {
         .ok_or_else(|| error!(Unavailable, "a CUDA kernel needs a GPU; an Elementwise function runs anywhere"))
 }
 
+/// Compiles CUDA C++17 for a GPU with NVRTC, through the disk cache. An error carries the compiler's log.
+///
+/// The source may include `view.cuh` and `types.cuh`, but none of the toolkit's headers. Multiplications
+/// and additions are not contracted; call `fma` for that.
+pub fn compile(device: Device, source: &str) -> Result<Vec<u8>> {
+    gpu::fused::compile(source.trim_start_matches('\u{feff}'), context_of(device)?.architecture)
+}
+
 impl Module {
-    /// Compiles CUDA C++17 with NVRTC, through the disk cache. An error carries the compiler's log.
-    ///
-    /// The source may include `view.cuh` and `types.cuh`, but none of the toolkit's headers. Multiplications
-    /// and additions are not contracted; call `fma` for that.
+    /// [Compiles](compile) CUDA source, and loads it.
     pub fn from_source(device: Device, source: &str) -> Result<Module> {
-        let image = gpu::fused::compile(source, context_of(device)?.architecture)?;
+        let image = compile(device, source)?;
         // SAFETY: the image is NVRTC's output, whole.
         unsafe { Module::from_cubin(device, &image) }
     }

@@ -1,0 +1,183 @@
+//! Expressions of several steps.
+
+use cuarray::prelude::*;
+use cuarray::testing::{Tolerance, compare, compile_for, without_fusion};
+use cuarray::{Accuracy, DynExpr, Op, Reduction, Result, Scalar};
+use rand::RngExt;
+use rand::rngs::SmallRng;
+
+use crate::accuracy::Failures;
+use crate::samples::{FORMS, Values, arrange, cpu, seeded, values};
+
+crate::tests! {
+    Gpu: trees_of_exact_steps_match_the_cpu, trees_give_the_same_bits_step_by_step, reductions_give_the_same_bits_step_by_step, an_expression_is_one_launch;
+    alone Gpu: new_values_and_lengths_compile_nothing;
+    Both: deep_expressions_are_split, wide_expressions_are_split, shared_values_are_computed_once, outputs_are_read_before_any_is_written;
+    alone Cpu: no_temporary_is_full_size;
+    Nvrtc: every_functor_compiles, generated_kernels_compile;
+}
+
+/// A seeded tree over mixed types and forms, which is the same on any stream.
+fn tree(
+    stream: &Stream,
+    rng: &mut SmallRng,
+    shape: &[usize],
+    dtype: DType,
+    depth: u32,
+    only_exact: bool,
+) -> Result<DynExpr<'static>> {
+    if depth == 0 {
+        let own = [shape, shape, &shape[shape.len() - 1..]][rng.random_range(0..3)];
+        let [array, _] =
+            arrange(stream, &values(rng, dtype, own, Values::Tame)?, FORMS[rng.random_range(0..FORMS.len())])?;
+        return Ok(array.into());
+    }
+    let of = if rng.random_bool(0.7) { dtype } else { DType::ALL[rng.random_range(0..15)] };
+    let suits = |op: &&Op| op.accepts(of) && (!only_exact || op.accuracy(of) == Accuracy::Exact);
+    let ops: Vec<_> = Op::ALL.iter().filter(suits).collect();
+    let op = *ops[rng.random_range(0..ops.len())];
+    let operand = |(place, of): (usize, DType)| match rng.random_range(0..4) {
+        0 if place > 0 => Ok(Scalar::from(rng.random_range(-3.0..3.0)).cast(of).into()),
+        fall => tree(stream, rng, shape, of, (depth - 1).saturating_sub(fall / 3), only_exact),
+    };
+    Ok(DynExpr::apply(op, op.operand_types(of).enumerate().map(operand).collect::<Result<Vec<_>>>()?).cast(dtype))
+}
+
+fn each_tree(stream: &Stream, only_exact: bool, check: impl Fn(u64, DynExpr, DynExpr) -> Result<()>) -> Result<()> {
+    let mut failures = Failures::default();
+    for seed in 0..45 {
+        let (dtype, shape) =
+            (DType::ALL[seed as usize % 15], [&[70, 67][..], &[1001], &[3, 5, 9], &[900, 20]][seed as usize % 4]);
+        let on = |stream| tree(stream, &mut seeded(seed), shape, dtype, 3, only_exact);
+        failures.note(check(seed, on(stream)?, on(&cpu())?), || format!("seed {seed} {dtype} {shape:?}"));
+    }
+    failures.finish()
+}
+
+fn trees_of_exact_steps_match_the_cpu(stream: &Stream) -> Result<()> {
+    each_tree(stream, true, |_, fused, reference| compare(&fused.eval()?, &reference.eval()?, Tolerance::EXACT))
+}
+
+fn trees_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
+    each_tree(stream, false, |_, tree, _| {
+        compare(&tree.clone().eval()?, &without_fusion(|| tree.eval())?, Tolerance::EXACT)
+    })
+}
+
+fn reductions_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
+    each_tree(stream, true, |seed, tree, reference| {
+        let reduction =
+            [Reduction::Sum, Reduction::ArgMax, Reduction::Var { ddof: 0 }, Reduction::Min][seed as usize / 4 % 4];
+        let (reduction, axes) =
+            (Some(reduction).filter(|r| r.accepts(tree.dtype().unwrap())).unwrap_or(Reduction::Sum), [0]);
+        let reduce = |tree: DynExpr| tree.reduce(reduction, Some(&axes[..]).filter(|_| seed % 3 > 0));
+        let fused = reduce(tree.clone())?;
+        compare(&fused, &without_fusion(|| reduce(tree))?, Tolerance::EXACT)?;
+        // Sums of floats are held to their bounds in table.rs.
+        if fused.dtype().is_inexact() && reduction != Reduction::Min {
+            Ok(())
+        } else {
+            compare(&fused, &reduce(reference)?, Tolerance::EXACT)
+        }
+    })
+}
+
+fn an_expression_is_one_launch(stream: &Stream) -> Result<()> {
+    let (x, y) = (CuMatrix::<f32>::ones(stream, [8, 8])?, CuVector::<i8>::ones(stream, 8)?);
+    let mixed = || (x.t() * 2.0 + y.cast::<f32>()).tanh();
+    let steps = |work: &dyn Fn() -> Result<()>| stream.capture(work).map(|(graph, ())| graph.steps());
+    assert_eq!(steps(&|| mixed().eval().map(drop))?, 1);
+    assert_eq!(steps(&|| mixed().sum_axis(0).map(drop))?, 1);
+    assert_eq!(steps(&|| (mixed(), mixed().less(0.5), &x + 1.0).eval().map(drop))?, 1);
+    assert_eq!(without_fusion(|| steps(&|| mixed().eval().map(drop)))?, 4);
+    Ok(())
+}
+
+fn new_values_and_lengths_compile_nothing(stream: &Stream) -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    // SAFETY: no other thread of this process reads the environment now.
+    unsafe { std::env::set_var("CUARRAY_CACHE_DIR", folder.path()) };
+    let run = |rows: usize, len: usize| {
+        let (x, value) = (CuMatrix::<f64>::ones(stream, [rows, len])?, len as f64);
+        let expression = (&x * value + 1.0) * CuVector::ones(stream, len)?;
+        assert_eq!(expression.clone().eval()?.get([rows - 1, len - 1])?, value + 1.0);
+        assert_eq!(expression.sum_axis(1)?.get([0])?, value * (value + 1.0));
+        Ok::<_, cuarray::Error>(std::fs::read_dir(folder.path()).unwrap().count())
+    };
+    let entries = run(2, 8)?;
+    assert!(entries >= 2);
+    assert_eq!([run(3, 7)?, run(1000, 2)?, run(5, 100_001)?], [entries; 3]);
+    Ok(())
+}
+
+fn deep_expressions_are_split(stream: &Stream) -> Result<()> {
+    const DEPTH: i64 = 100_000;
+    let x = CuVector::from_slice(stream, &[1i64, 2, 3])?;
+    let leaning_left = (0..DEPTH).fold(x.expr(), |sum, _| sum + &x);
+    let leaning_right = (0..DEPTH / 10).fold(x.expr(), |sum, i| &x * i + sum);
+    drop((0..DEPTH).fold(x.expr(), |sum, _| -sum));
+    assert_eq!(leaning_left.eval()?.to_vec()?, [1, 2, 3].map(|x| x * (DEPTH + 1)));
+    assert_eq!(leaning_right.sum()?.item()?, 6 * (1 + (0..DEPTH / 10).sum::<i64>()));
+    Ok(())
+}
+
+fn wide_expressions_are_split(stream: &Stream) -> Result<()> {
+    let arrays =
+        (0..60).map(|i| CuMatrix::full(stream, [[1, 5], [4, 1]][i as usize / 40], i)).collect::<Result<Vec<_>>>()?;
+    let mut total = CuMatrix::full(stream, [4, 5], 1000)?;
+    total.update(|old| arrays.iter().fold(old * 0, |sum, array| sum + array) + old)?;
+    assert_eq!(total.to_vec()?, [1000 + 59 * 30; 20]);
+    let many = DynExpr::eval_all((0..30).map(|i| (&total + i).into_untyped()))?;
+    assert_eq!(many[29].view().into_typed::<i32, cuarray::R2>()?.get([3, 4])?, 2799);
+    Ok(())
+}
+
+fn shared_values_are_computed_once(stream: &Stream) -> Result<()> {
+    let x = CuVector::from_slice(stream, &[1u64])?;
+    assert_eq!((0..60).fold(x.expr(), |x, _| x.clone() + x).eval()?.to_vec()?, [1 << 60]);
+    Ok(())
+}
+
+fn outputs_are_read_before_any_is_written(stream: &Stream) -> Result<()> {
+    let rotate = || {
+        let [mut a, mut b, mut c] = [1, 2, 3].map(|value| CuVector::full(stream, 1000, value).unwrap());
+        (&mut a, &mut b, &mut c).update(|a, b, c| (b.expr(), c + a, a * b * 10))?;
+        let mut lone = CuScalar::new(stream, 5)?;
+        (&mut c, &mut lone).update(|c, lone| (c + lone, lone + 1))?;
+        a.swap_with(&mut b)?;
+        assert_eq!([a.to_vec()?, b.to_vec()?, c.to_vec()?], [[4; 1000], [2; 1000], [25; 1000]]);
+        Ok(())
+    };
+    rotate().and(without_fusion(rotate))
+}
+
+fn no_temporary_is_full_size(stream: &Stream) -> Result<()> {
+    let mut x = CuVector::<f32>::ones(stream, 1 << 18)?;
+    x.update(|x| (x * 2.0 + x).sqrt() * x)?;
+    assert!((x.square() - 3.0).abs().max()?.item()? < 1e-6);
+    assert!(stream.device().pool().usage().peak < x.byte_size() + 4096);
+    Ok(())
+}
+
+/// All the operations of a type in one expression.
+fn every_functor_compiles(stream: &Stream) -> Result<()> {
+    for (dtype, architecture) in
+        [(DType::Bool, 75), (DType::I64, 80), (DType::F64, 90), (DType::C64, 90), (DType::BF16, 75)]
+    {
+        // The widest type keeps the packs, and so the code, short.
+        let x = DynExpr::from(DynTensor::filled(stream, &[2], Complex::new(1.0, 0.0).into())?).cast(dtype);
+        for ops in Op::ALL.iter().filter(|op| op.accepts(dtype)).collect::<Vec<_>>().chunks(30) {
+            let apply = |x: DynExpr<'static>, op: &&Op| {
+                DynExpr::apply(**op, op.operand_types(dtype).map(|of| x.clone().cast(of))).cast(dtype)
+            };
+            compile_for(ops.iter().fold(x.clone(), apply), architecture)?;
+        }
+    }
+    Ok(())
+}
+
+fn generated_kernels_compile(stream: &Stream) -> Result<()> {
+    [DType::U8, DType::F16, DType::F32, DType::C32]
+        .into_iter()
+        .try_for_each(|dtype| compile_for(tree(stream, &mut seeded(dtype as u64), &[2, 3], dtype, 2, false)?, 90))
+}

@@ -1,0 +1,152 @@
+//! Capture and replay.
+
+use std::thread;
+
+use cuarray::Result;
+use cuarray::prelude::*;
+
+use crate::assert_error;
+use crate::samples::{DELAY, numbers, occupy};
+
+crate::tests! {
+    Both: replays_match_direct_calls, graphs_keep_what_they_touch, replays_are_ordered, failures_leave_the_stream_usable,
+        other_threads_are_left_alone, replays_do_not_race_reads, pinned_buffers_feed_a_graph, replays_report_bad_indices;
+}
+
+/// Temporaries, products, random numbers, host values, sorting and a forked stream.
+fn busy_work(x: &mut CuMatrix<f32>, rng: &mut Rng, fork: &Stream) -> Result<CuVector<f32>> {
+    let stream = x.stream().clone();
+    let mut noise = CuMatrix::zeros(&stream, [40, 40])?;
+    rng.fill_uniform(&mut noise, -1.0..1.0)?;
+    let mut weights = CuVector::from_slice(&stream, &numbers::<f32>(0..40))?;
+    weights += 1.0;
+    let (left, right) = (x.on(fork).matmul(&noise)?.softmax(1)?, (noise.t() * &weights).sort(0)?.cumsum(1)?);
+    stream.wait(&fork.record()?)?;
+    rng.fill_normal(&mut noise.t_mut(), 0.0, 1.0)?;
+    x.update(|x| (x + &left + &right + &noise).sin())?;
+    x.sum_axis(0)
+}
+
+fn replays_match_direct_calls(stream: &Stream) -> Result<()> {
+    let fork = stream.device().new_stream()?;
+    let (mut direct, mut replayed) =
+        ((CuMatrix::eye(stream, 40)?, Rng::new(3)), (CuMatrix::eye(stream, 40)?, Rng::new(3)));
+    let (graph, sums) = stream.capture(|| busy_work(&mut replayed.0, &mut replayed.1, &fork))?;
+    assert!(replayed.0.equals(&direct.0)?, "capturing runs nothing");
+    assert_error!(sums.to_vec(), Capture, "replayed");
+    assert_error!(stream.capture(|| sums.sum())?.0.replay(), Capture);
+    for round in 0..4 {
+        graph.replay_on([stream, &fork][round % 2])?;
+        assert_eq!(sums.to_vec()?, busy_work(&mut direct.0, &mut direct.1, &fork)?.to_vec()?);
+        for (x, rng) in [&mut direct, &mut replayed] {
+            rng.fill_uniform(&mut x.row_mut(round)?, 0.0..1.0)?;
+        }
+    }
+    stream.capture(|| Ok(()))?.0.replay()
+}
+
+fn graphs_keep_what_they_touch(stream: &Stream) -> Result<()> {
+    let (a, b) = (CuMatrix::full(stream, [64, 64], 2.0f32)?, CuMatrix::full(stream, [64, 64], 3.0f32)?);
+    let (first, (second, product)) = (stream.capture(|| a.matmul(&a))?, stream.capture(|| a.matmul(&b))?);
+    first.0.replay()?;
+    drop((first, a, b));
+    let _others = (0..8).map(|_| CuMatrix::<f32>::zeros(stream, [64, 64])).collect::<Result<Vec<_>>>()?;
+    second.replay()?;
+    assert_eq!(product.to_vec()?, [384.0; 4096]);
+    Ok(())
+}
+
+fn replays_are_ordered(stream: &Stream) -> Result<()> {
+    let (before, after) = (stream.device().new_stream()?, stream.device().new_stream()?);
+    let mut x = CuVector::<u32>::zeros(stream, 100)?;
+    let (graph, y) = stream.capture(|| (DELAY.call(&x, 30_000) + 0).eval()?.expr().maximum(&x).eval())?;
+    occupy(&before)?;
+    x.view_mut().on(&before).fill(7)?;
+    graph.replay()?;
+    x.view_mut().on(&after).fill(9)?;
+    drop(graph);
+    assert_eq!(y.on(&after).to_vec()?, [7; 100]);
+    Ok(())
+}
+
+fn failures_leave_the_stream_usable(stream: &Stream) -> Result<()> {
+    let mut x = CuVector::<i32>::ones(stream, 4)?;
+    assert_error!(stream.capture(|| x.fill(5).and_then(|()| x.sum()?.item())), Capture, "reading a value");
+    assert_error!(stream.capture(|| stream.synchronize()), Capture);
+    assert_error!(stream.capture(|| stream.capture(|| Ok(()))), Capture);
+    let panicked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        stream.capture(|| x.fill(5).map(|()| std::panic::resume_unwind(Box::new(())))).map(drop)
+    }));
+    assert!(panicked.is_err());
+    assert_eq!((&x + 1).sum()?.item()?, 8);
+
+    // A refusal that the code handles does not spoil the capture.
+    let (graph, ()) = stream.capture(|| x.to_vec().map(drop).or_else(|_| x.fill(6)))?;
+    assert_error!(stream.capture(|| graph.replay()), Capture);
+    graph.replay()?;
+    assert_eq!(x.to_vec()?, [6; 4]);
+    Ok(())
+}
+
+fn other_threads_are_left_alone(stream: &Stream) -> Result<()> {
+    let x = CuVector::<i32>::ones(stream, 4)?;
+    let (graph, meanwhile) = stream.capture(|| {
+        let doubled = (&x * 2).eval()?;
+        thread::scope(|scope| {
+            scope.spawn(|| x.sum()?.item().map(|sum| (sum, doubled.to_vec().is_err()))).join().unwrap()
+        })
+    })?;
+    assert_eq!((meanwhile, graph.steps()), ((4, true), 1));
+    Ok(())
+}
+
+/// A replay writes without a borrow; a reader must see all of it or none.
+fn replays_do_not_race_reads(stream: &Stream) -> Result<()> {
+    let mut x = CuVector::<i32>::zeros(stream, 100_000)?;
+    let (graph, ()) =
+        stream.capture(|| x.chunks_mut(0, 30_000)?.try_for_each(|mut part| part.update(|part| part + 1)))?;
+    thread::scope(|scope| {
+        for _ in 0..2 {
+            scope.spawn(|| {
+                let own = stream.device().new_stream().unwrap();
+                (0..10).for_each(|_| graph.replay_on(&own).unwrap());
+            });
+        }
+        for _ in 0..10 {
+            assert!(x.to_vec().unwrap().windows(2).all(|pair| pair[0] == pair[1]));
+        }
+    });
+    assert_eq!(x.get([99_999])?, 20);
+    Ok(())
+}
+
+fn pinned_buffers_feed_a_graph(stream: &Stream) -> Result<()> {
+    for len in [5, 50_000] {
+        let (mut input, mut output) =
+            (PinnedBuffer::<i32>::zeros(stream.device(), len)?, PinnedBuffer::zeros(stream.device(), len)?);
+        let mut x = CuVector::zeros(stream, len)?;
+        let (graph, ()) =
+            stream.capture(|| x.upload_from(&input).and_then(|()| x.square().eval()?.download_into(&mut output)))?;
+        for value in [3, 4] {
+            input.write()?.fill(value);
+            graph.replay()?;
+            let squares = output.read()?;
+            assert_error!(graph.replay(), Busy);
+            assert_eq!(*squares, vec![value * value; len]);
+        }
+        let _writing = input.write()?;
+        assert_error!(graph.replay(), Busy);
+    }
+    Ok(())
+}
+
+fn replays_report_bad_indices(stream: &Stream) -> Result<()> {
+    let (table, mut index) = (CuVector::from_slice(stream, &[10, 20])?, CuVector::zeros(stream, 1)?);
+    let (graph, taken) = stream.capture(|| table.take(0, &index))?;
+    for (value, expected) in [(1, Some(vec![20])), (2, None), (0, Some(vec![10])), (-3, None)] {
+        index.fill(value)?;
+        graph.replay()?;
+        assert_eq!(taken.to_vec().ok(), expected);
+    }
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! Arrays past 2^32 elements, through every kernel that takes them. They need about 40 GB.
+
+use cuarray::Result;
+use cuarray::prelude::*;
+
+crate::tests! {
+    alone Gpu: past_32_bits;
+}
+
+const BIG: usize = 1 << 32;
+
+fn past_32_bits(stream: &Stream) -> Result<()> {
+    let mut ones = CuVector::<u8>::ones(stream, BIG + 5)?;
+    assert_eq!((&ones + 1).eval()?.sum()?.item()?, 8_589_934_602);
+    assert_eq!((ones.flip(0)? * 2 + 1).sum()?.item()?, 3 * (BIG as u64 + 5));
+    assert_eq!(ones.slice(..BIG + 4)?.reshape([BIG / 4 + 1, 4])?.sum_axis(0)?.to_vec()?, [BIG as u64 / 4 + 1; 4]);
+    assert_eq!(ones.slice(..BIG + 4)?.reshape([2, BIG / 2 + 2])?.max_axis(0)?.sum()?.item()?, BIG as u64 / 2 + 2);
+    assert_eq!(ones.slice(..BIG + 4)?.reshape([BIG / 2 + 2, 2])?.min_axis(1)?.sum()?.item()?, BIG as u64 / 2 + 2);
+    Rng::new(1).fill_integers(&mut ones, 2..4)?;
+    assert_eq!((ones.min()?.item()?, ones.max()?.item()?), (2, 3));
+    drop(ones);
+
+    let mut zeros = CuVector::<u8>::zeros(stream, BIG + 8)?;
+    zeros.set([BIG + 3], 1)?;
+    assert_eq!(zeros.argmax()?.item()?, 4_294_967_299);
+    let far = CuVector::from_slice(stream, &[BIG as i64 + 3, 3])?;
+    assert_eq!(zeros.take(0, &far)?.to_vec()?, [1, 0]);
+    zeros.put(0, far.slice(..1)? + 1, 9)?;
+    assert_eq!(zeros.slice(BIG + 2..BIG + 6)?.to_vec()?, [0, 1, 9, 0]);
+    crate::assert_error!(zeros.argsort(0), Shape, "2^32");
+    drop(zeros);
+
+    let (rows, columns) = (65_539, 65_537);
+    let counts = DynTensor::sequence(stream, DType::U8, 0.into(), 1.into(), rows * columns)?
+        .into_typed::<u8, cuarray::R1>()?
+        .into_reshape([rows, columns])?;
+    let at = |row: usize, column: usize| (row * columns + column) as u8;
+    assert_eq!(counts.t().to_contiguous()?.get([columns - 2, rows - 1])?, at(rows - 1, columns - 2));
+    let one = CuMatrix::ones(stream, [1, 1])?;
+    assert_eq!(counts.correlate(&one, [1, 1])?.get([rows - 1, 5])?, at(rows - 1, 5));
+    assert_eq!(
+        counts.matmul(CuVector::ones(stream, columns)?)?.get([rows - 1])?,
+        (0..columns).fold(0u8, |sum, j| sum.wrapping_add(at(rows - 1, j)))
+    );
+    drop(counts);
+
+    let halves = CuMatrix::<bf16>::ones(stream, [BIG / 1024 + 1, 1024])?;
+    let last = [BIG / 1024, 1023];
+    assert_eq!(halves.softmax(1)?.get(last)?.to_f32(), 1.0 / 1024.0);
+    assert_eq!(halves.cumsum(1)?.get(last)?.to_f32(), 1024.0);
+    assert_eq!(halves.matmul(halves.slice(..8)?.t())?.get([last[0], 7])?.to_f32(), 1024.0);
+    Ok(())
+}

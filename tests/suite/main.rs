@@ -1,0 +1,112 @@
+//! The integration tests. Most run on both back ends, as `cpu::…` and `gpu::…`; without a GPU the latter are skipped.
+
+mod accuracy;
+mod api;
+mod fusion;
+mod graphs;
+mod hazards;
+mod kernels;
+mod large;
+mod memory;
+mod numpy;
+mod operation;
+mod random;
+mod samples;
+mod streams;
+mod stress;
+mod table;
+mod views;
+
+use std::process::Command;
+
+use cuarray::{Device, Result, Stream, sys, testing};
+use libtest_mimic::{Arguments, Failed, Trial};
+
+/// Names the test that a child process was started for.
+const CHILD: &str = "CUARRAY_TEST_CHILD";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    Both,
+    Gpu,
+    Cpu,
+    Nvrtc,
+}
+
+struct Test {
+    name: String,
+    needs: Needs,
+    /// For tests that fault the device, or measure or limit the whole process.
+    is_alone: bool,
+    run: fn(&Stream) -> Result<()>,
+}
+
+/// Lists a module's tests: `Both: a, b; alone Gpu: c;`
+macro_rules! tests {
+    ($($($word:ident)+: $($name:ident),+;)*) => {
+        pub fn tests() -> Vec<crate::Test> {
+            let module = module_path!().trim_start_matches("suite::");
+            let mut tests = Vec::new();
+            $(
+                let (is_alone, needs) = crate::tests!(@kind $($word)+);
+                $(tests.push(crate::Test { name: format!("{module}::{}", stringify!($name)), needs, is_alone, run: $name });)+
+            )*
+            tests
+        }
+    };
+    (@kind alone $needs:ident) => { (true, crate::Needs::$needs) };
+    (@kind $needs:ident) => { (false, crate::Needs::$needs) };
+}
+use tests;
+
+/// Asserts that a result is an error of a kind, whose message has each of some texts.
+macro_rules! assert_error {
+    ($result:expr, $kind:ident $(, $text:expr)*) => {{
+        let error = $result.err().unwrap_or_else(|| panic!("{} succeeded", stringify!($result)));
+        assert_eq!(error.kind(), cuarray::ErrorKind::$kind, "{error}");
+        $(assert!(error.to_string().contains($text), "{error}");)*
+    }};
+}
+use assert_error;
+
+fn trial(test: &Test, prefix: &str, device: Option<Device>) -> Trial {
+    let name = format!("{prefix}::{}{}", if test.is_alone { "alone::" } else { "" }, test.name);
+    let (run, needs_child, child_name) = (test.run, test.is_alone && std::env::var_os(CHILD).is_none(), name.clone());
+    let body = move || {
+        if needs_child {
+            let output =
+                Command::new(std::env::current_exe()?).args(["--exact", &child_name]).env(CHILD, "1").output()?;
+            let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            return if output.status.success() && report.contains(" 1 passed") { Ok(()) } else { Err(report.into()) };
+        }
+        run(&device.ok_or("there is no GPU, or no NVRTC")?.new_stream()?).map_err(Failed::from)
+    };
+    Trial::test(name, body).with_ignored_flag(device.is_none())
+}
+
+fn main() -> std::process::ExitCode {
+    let modules = [
+        large::tests(),
+        stress::tests(),
+        memory::tests(),
+        table::tests(),
+        fusion::tests(),
+        api::tests(),
+        graphs::tests(),
+        hazards::tests(),
+        kernels::tests(),
+        numpy::tests(),
+        random::tests(),
+        streams::tests(),
+        views::tests(),
+    ];
+    let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());
+    let nvrtc = cpu.filter(|_| gpu.is_some() || sys::nvrtc::LIBRARY.load().is_ok());
+    let trials = modules.iter().flatten().flat_map(|test| match test.needs {
+        Needs::Both => vec![trial(test, "gpu", gpu), trial(test, "cpu", cpu)],
+        Needs::Gpu => vec![trial(test, "gpu", gpu)],
+        Needs::Cpu => vec![trial(test, "cpu", cpu)],
+        Needs::Nvrtc => vec![trial(test, "nvrtc", nvrtc)],
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}

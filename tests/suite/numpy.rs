@@ -1,0 +1,64 @@
+//! Results against the values that `tests/fixtures/generate.py` took from NumPy.
+
+use std::collections::HashMap;
+
+use cuarray::prelude::*;
+use cuarray::{Op, Result};
+
+use crate::accuracy::{Failures, check};
+use crate::operation::{dtype_named, run};
+
+crate::tests! {
+    Both: operations_match, printing_matches;
+    Cpu: the_fixtures_cover_the_table;
+}
+
+/// Lines are `name = array`, which defines an input, or `operation input... -> array`.
+const CASES: &str = include_str!("../fixtures/numpy.txt");
+
+/// Reads `dtype:shape:hex`.
+fn array(stream: &Stream, text: &str) -> Result<DynTensor> {
+    let [dtype, shape, hex] = text.split(':').collect::<Vec<_>>()[..] else { panic!("{text} is no array") };
+    let bytes: Vec<u8> = (0..hex.len()).step_by(2).flat_map(|i| u8::from_str_radix(&hex[i..i + 2], 16)).collect();
+    DynTensor::from_bytes(
+        stream,
+        &shape.split(',').flat_map(str::parse).collect::<Vec<_>>(),
+        dtype_named(dtype),
+        &bytes,
+    )
+}
+
+fn operations_match(stream: &Stream) -> Result<()> {
+    let named: HashMap<_, _> = CASES.lines().filter_map(|line| line.split_once(" = ")).collect();
+    let mut failures = Failures::default();
+    for (call, expected) in CASES.lines().filter_map(|line| line.split_once(" -> ")) {
+        let words: Vec<_> = call.split(' ').collect();
+        let inputs = words[1..].iter().map(|name| array(stream, named[name])).collect::<Result<Vec<_>>>()?;
+        let outcome =
+            run(words[0], &inputs).and_then(|actual| check(words[0], &inputs, &actual, &array(stream, expected)?));
+        failures.note(outcome, || call.to_owned());
+    }
+    failures.finish()
+}
+
+fn printing_matches(stream: &Stream) -> Result<()> {
+    for case in include_str!("../fixtures/printing.txt").split("\n---\n") {
+        let (values, expected) = case.split_once('\n').expect("an array and its text");
+        assert_eq!(array(stream, values)?.to_string(), expected.trim_end());
+    }
+    let huge = CuVector::arange(stream, 0, 8, 1)?;
+    let shown = format!("{:?}", huge.broadcast([1 << 40, 8])?);
+    assert!(
+        shown.starts_with("array([[0, 1, 2, ..., 5, 6, 7],\n       [0, 1") && shown.contains("dtype=i32"),
+        "{shown}"
+    );
+    Ok(())
+}
+
+fn the_fixtures_cover_the_table(_: &Stream) -> Result<()> {
+    for op in Op::ALL {
+        let cases = CASES.lines().filter(|line| line.starts_with(&format!("{} ", op.name()))).count();
+        assert!(cases >= DType::ALL.into_iter().filter(|&dtype| op.accepts(dtype)).count(), "{op:?}");
+    }
+    Ok(())
+}

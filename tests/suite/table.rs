@@ -1,0 +1,371 @@
+//! Every operation, on every element type and layout, against the CPU on dense arrays.
+//! On the CPU this shows that layouts change nothing; on a GPU, that it gives the CPU's answers.
+
+use cuarray::prelude::*;
+use cuarray::testing::{Tolerance, compare};
+use cuarray::{DynExpr, Op, Result, Scalar};
+use rand::RngExt;
+use rand::rngs::SmallRng;
+
+use crate::accuracy::{Failures, check};
+use crate::operation::{REDUCTIONS, elementwise, run};
+use crate::samples::Values::{self, *};
+use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, seeded, values};
+
+crate::tests! {
+    Both: elementwise_operations, casts, copies_of_many_shapes, reductions, long_reductions, normalizations, running_sums, sorting,
+        indexing, products, products_into_views, correlations;
+}
+
+struct Table<'a> {
+    stream: &'a Stream,
+    rng: SmallRng,
+    failures: Failures,
+}
+
+impl Table<'_> {
+    fn run(stream: &Stream, cases: impl FnOnce(&mut Table) -> Result<()>) -> Result<()> {
+        let mut table = Table { stream, rng: seeded(1), failures: Failures::default() };
+        cases(&mut table)?;
+        table.failures.finish()
+    }
+
+    fn values(&mut self, dtype: DType, shape: &[usize], kind: Values) -> Result<DynTensor> {
+        values(&mut self.rng, dtype, shape, kind)
+    }
+
+    /// The first input takes `form`; the others, and an elementwise operation's destination, random ones.
+    fn case(&mut self, name: &str, inputs: &[DynTensor], form: Form) -> Result<()> {
+        let mut forms: Vec<_> = inputs.iter().map(|_| FORMS[self.rng.random_range(0..FORMS.len())]).collect();
+        forms[0] = form;
+        let destination = FORMS[self.rng.random_range(0..WRITABLE)];
+        let placed =
+            inputs.iter().zip(&forms).map(|(input, &form)| arrange(self.stream, input, form).map(|[array, _]| array));
+        let placed = placed.collect::<Result<Vec<_>>>()?;
+        let dense = placed.iter().map(|input| input.to_device(&cpu())).collect::<Result<Vec<_>>>()?;
+
+        let outcome = run(name, &dense).and_then(|expected| {
+            let actual = run(name, &placed)?;
+            check(name, &dense, &actual, &expected)?;
+            let Some(expression) = elementwise(name, &placed) else { return Ok(()) };
+            let zeros = DynTensor::filled(&cpu(), actual.shape(), Scalar::from(0).cast(actual.dtype()))?;
+            let ([mut view, whole], [_, expected_whole]) =
+                (arrange(self.stream, &zeros, destination)?, arrange(&cpu(), &actual, destination)?);
+            view.assign(expression)?;
+            compare(&whole, &expected_whole, Tolerance::EXACT)
+        });
+        let shapes: Vec<_> = inputs.iter().map(|input| input.shape()).collect();
+        self.failures
+            .note(outcome, || format!("{name} {} {shapes:?} {forms:?} into {destination:?}", inputs[0].dtype()));
+        Ok(())
+    }
+
+    fn every_form(&mut self, name: &str, inputs: &[DynTensor]) -> Result<()> {
+        FORMS.into_iter().try_for_each(|form| self.case(name, inputs, form))
+    }
+
+    fn some_forms(&mut self, name: &str, inputs: &[DynTensor]) -> Result<()> {
+        let other = FORMS[self.rng.random_range(1..FORMS.len())];
+        [Form::Dense, other].into_iter().try_for_each(|form| self.case(name, inputs, form))
+    }
+}
+
+fn dtypes(keep: impl Fn(DType) -> bool) -> impl Iterator<Item = DType> {
+    DType::ALL.into_iter().filter(move |&dtype| keep(dtype))
+}
+
+fn elementwise_operations(stream: &Stream) -> Result<()> {
+    Table::run(stream, |table| {
+        for (&op, dtype) in
+            Op::ALL.iter().flat_map(|op| dtypes(|dtype| op.accepts(dtype)).map(move |dtype| (op, dtype)))
+        {
+            let inputs = |table: &mut Table, shape: &[usize]| {
+                let operand = |(place, of): (usize, DType)| match (op, place) {
+                    (Op::Powi, 1) => {
+                        DynExpr::apply(Op::Rem, [table.values(of, shape, Wild)?.into(), Scalar::from(9).into()]).eval()
+                    }
+                    (Op::SoftmaxFrom | Op::LogSoftmaxFrom, _) => {
+                        table.values(of, shape, if place == 0 { Tame } else { NearOne })
+                    }
+                    _ => table.values(of, shape, Wild),
+                };
+                op.operand_types(dtype).enumerate().map(operand).collect::<Result<Vec<_>>>()
+            };
+            let odd = inputs(table, &[7, 53])?;
+            table.every_form(op.name(), &odd)?;
+            for (shape, form) in [(&[67, 65][..], Form::Transposed), (&[3, 0], Form::Dense), (&[], Form::Misaligned)] {
+                let inputs = inputs(table, shape)?;
+                table.case(op.name(), &inputs, form)?;
+            }
+            // Each operand in turn as a scalar parameter, which must act as the same value in an array.
+            for place in (0..odd.len()).filter(|_| odd.len() > 1) {
+                let mut arrays = odd.iter().map(|input| input.to_device(stream)).collect::<Result<Vec<_>>>()?;
+                let value = cuarray::testing::scalars(&odd[place])?[5];
+                arrays[place] = DynTensor::filled(stream, &[], value)?;
+                let with_scalar =
+                    arrays.iter().enumerate().map(|(i, array)| if i == place { value.into() } else { array.into() });
+                let outcome =
+                    compare(&DynExpr::apply(op, with_scalar).eval()?, &run(op.name(), &arrays)?, Tolerance::EXACT);
+                table.failures.note(outcome, || format!("{} {dtype} with {value:?} at {place}", op.name()));
+            }
+        }
+        Ok(())
+    })
+}
+
+fn casts(stream: &Stream) -> Result<()> {
+    Table::run(stream, |table| {
+        for (from, to) in DType::ALL.into_iter().flat_map(|from| DType::ALL.map(|to| (from, to))) {
+            let (name, odd, square) =
+                (format!("cast:{to}"), table.values(from, &[7, 53], Wild)?, table.values(from, &[66, 67], Wild)?);
+            table.every_form(&name, &[odd])?;
+            table.case(&name, &[square], Form::Transposed)?;
+        }
+        Ok(())
+    })
+}
+
+fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
+    let shapes: [&[usize]; 11] = [
+        &[1],
+        &[9001],
+        &[2000, 3],
+        &[3, 2000],
+        &[256, 128],
+        &[259, 131],
+        &[40, 5, 33],
+        &[17, 300, 2],
+        &[3, 50, 70],
+        &[2, 3, 2, 5, 3, 7],
+        &[2; 13],
+    ];
+    Table::run(stream, |table| {
+        for (dtype, shape) in
+            [DType::U8, DType::F16, DType::F32, DType::I64, DType::C64].into_iter().flat_map(|d| shapes.map(|s| (d, s)))
+        {
+            let inputs = [table.values(dtype, shape, Tame)?, table.values(dtype, shape, Tame)?];
+            table.every_form(&format!("cast:{dtype}"), &inputs[..1])?;
+            table.every_form("sub", &inputs)?;
+        }
+        Ok(())
+    })
+}
+
+fn reduction_values(name: &str) -> Values {
+    match name {
+        "prod" => NearOne,
+        "sum" | "mean" | "var" | "std" => Tame,
+        _ => Wild,
+    }
+}
+
+fn reductions(stream: &Stream) -> Result<()> {
+    Table::run(stream, |table| {
+        for ((name, _), dtype) in
+            REDUCTIONS.into_iter().flat_map(|r| dtypes(move |dtype| r.1.accepts(dtype)).map(move |dtype| (r, dtype)))
+        {
+            let (matrix, cube) = (
+                [table.values(dtype, &[19, 75], reduction_values(name))?],
+                [table.values(dtype, &[5, 6, 7], reduction_values(name))?],
+            );
+            for axes in ["", "0", "1"] {
+                table.every_form(&format!("{name}:{axes}"), &matrix)?;
+            }
+            for axes in ["1", "0,2", "0,1", "2"] {
+                table.some_forms(&format!("{name}:{axes}"), &cube)?;
+            }
+            for shape in [[0, 3], [4, 1], [1, 1]] {
+                let input = table.values(dtype, &shape, reduction_values(name))?;
+                table.case(&format!("{name}:1"), &[input], Form::Dense)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Lines that take several blocks and launches. Without NaN, so that where the extreme lies matters.
+fn long_reductions(stream: &Stream) -> Result<()> {
+    let shapes: [(&[usize], &str); 8] = [
+        (&[70001], ""),
+        (&[3, 33000], "1"),
+        (&[20001, 3], "0"),
+        (&[9000, 4], "0"),
+        (&[700, 130], "0"),
+        (&[9001, 10], "1"),
+        (&[30, 20, 100], "0,2"),
+        (&[4, 3000, 6], "1"),
+    ];
+    Table::run(stream, |table| {
+        for (dtype, (shape, axes)) in
+            [DType::I8, DType::BF16, DType::F32, DType::C64].into_iter().flat_map(|d| shapes.map(|s| (d, s)))
+        {
+            let [tame, near_one] = [[table.values(dtype, shape, Tame)?], [table.values(dtype, shape, NearOne)?]];
+            for (name, _) in REDUCTIONS.into_iter().filter(|(_, reduction)| reduction.accepts(dtype)) {
+                let name = format!("{name}:{axes}");
+                if name.starts_with("prod") {
+                    table.case(&name, &near_one, Form::Dense)
+                } else {
+                    table.some_forms(&name, &tame)
+                }?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Shapes, each with an axis, whose lines take a part of a thread, a warp, a block, or several blocks.
+const LINES: [(&[usize], usize); 14] = [
+    (&[5, 1], 1),
+    (&[300, 10], 1),
+    (&[7, 53], 1),
+    (&[7, 53], 0),
+    (&[3, 1000], 1),
+    (&[9, 9001], 1),
+    (&[2, 40003], 1),
+    (&[5000, 16], 1),
+    (&[3, 9, 2600], 1),
+    (&[1300, 70], 0),
+    (&[20000, 4], 0),
+    (&[4, 0], 1),
+    (&[0, 4], 1),
+    (&[80000], 0),
+];
+
+fn along_lines(stream: &Stream, names: &[&str], keep: impl Fn(DType) -> bool, kind: Values) -> Result<()> {
+    Table::run(stream, |table| {
+        for (dtype, (shape, axis)) in dtypes(keep).flat_map(|dtype| LINES.map(|line| (dtype, line))) {
+            let last = &shape[shape.len() - 1..];
+            let inputs =
+                [table.values(dtype, shape, kind)?, table.values(dtype, last, kind)?, table.values(dtype, last, kind)?];
+            for &name in names {
+                let inputs = &inputs[..1 + usize::from(name == "softmax_grad") + 2 * usize::from(name == "layer_norm")];
+                let name = format!("{name}:{axis}");
+                if inputs[0].len() < 1000 { table.every_form(&name, inputs) } else { table.some_forms(&name, inputs) }?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn normalizations(stream: &Stream) -> Result<()> {
+    along_lines(stream, &["softmax", "log_softmax", "softmax_grad", "layer_norm"], DType::is_float, Tame)
+}
+
+fn running_sums(stream: &Stream) -> Result<()> {
+    along_lines(stream, &["cumsum"], |_| true, Tame)
+}
+
+fn sorting(stream: &Stream) -> Result<()> {
+    along_lines(stream, &["argsort", "sort"], |dtype| !dtype.is_complex(), Wild)
+}
+
+fn indexing(stream: &Stream) -> Result<()> {
+    Table::run(stream, |table| {
+        for (dtype, axis) in DType::ALL.into_iter().flat_map(|dtype| [0, 1, 2].map(|axis| (dtype, axis))) {
+            let (shape, mut picked) = ([5, 9, 16], [5, 9, 16]);
+            picked[axis] = 21;
+            let mut indices = |of: &[usize]| {
+                let len = shape[axis] as i64;
+                let indices: Vec<_> = (0..of.iter().product()).map(|_| table.rng.random_range(-len..len)).collect();
+                CuTensor::from_shape(&cpu(), of, &indices).map(DynTensor::from)
+            };
+            let (vector, each) = (indices(&[21])?, indices(&picked)?);
+            for (suffix, indices) in [("", vector), ("_along_axis", each)] {
+                let inputs = [table.values(dtype, &shape, Wild)?, indices, table.values(dtype, &picked, Wild)?];
+                table.every_form(&format!("take{suffix}:{axis}"), &inputs[..2])?;
+                table.every_form(&format!("put{suffix}:{axis}"), &inputs)?;
+            }
+            let parts = [
+                table.values(dtype, &shape, Wild)?,
+                table.values(dtype, &shape, Wild)?,
+                table.values(dtype, &picked, Wild)?,
+            ];
+            table.some_forms(&format!("concat:{axis}"), &parts)?;
+            table.some_forms(&format!("stack:{}", axis + 1), &parts[..2])?;
+        }
+        Ok(())
+    })
+}
+
+fn products(stream: &Stream) -> Result<()> {
+    let shapes: [[&[usize]; 2]; 16] = [
+        [&[5, 7], &[7, 3]],
+        [&[67, 33], &[33, 130]],
+        [&[9], &[9, 4]],
+        [&[4, 9], &[9]],
+        [&[300], &[300]],
+        [&[1, 1], &[1, 1]],
+        [&[6, 1], &[1, 5]],
+        [&[3, 4, 5], &[3, 5, 2]],
+        [&[3, 4, 5], &[5, 6]],
+        [&[2, 1, 4, 5], &[3, 5, 2]],
+        [&[5], &[2, 5, 3]],
+        [&[4, 0], &[0, 3]],
+        [&[0, 2], &[2, 3]],
+        [&[70, 4, 4], &[70, 4, 4]],
+        [&[6, 5000], &[5000, 7]],
+        [&[9, 16, 16], &[9, 16, 16]],
+    ];
+    Table::run(stream, |table| {
+        for dtype in dtypes(|dtype| dtype != DType::Bool) {
+            for [left, right] in shapes {
+                let inputs = [table.values(dtype, left, Tame)?, table.values(dtype, right, Tame)?];
+                table.every_form("matmul", &inputs)?;
+            }
+            let vectors = [table.values(dtype, &[77], Tame)?, table.values(dtype, &[77], Tame)?];
+            table.every_form("dot", &vectors)?;
+            table.every_form("outer", &vectors)?;
+        }
+        Ok(())
+    })
+}
+
+/// Small integers, which every type multiplies exactly.
+fn products_into_views(stream: &Stream) -> Result<()> {
+    for (dtype, &form) in
+        dtypes(|dtype| dtype != DType::Bool).flat_map(|dtype| FORMS[..WRITABLE].iter().map(move |form| (dtype, form)))
+    {
+        for (batch, beta) in [(&[][..], 0), (&[], 3), (&[2], 3)] {
+            let on = |stream: &Stream| {
+                let small = |rows: usize, columns: usize| {
+                    let shape = [batch, &[rows, columns]].concat();
+                    let counts =
+                        CuVector::arange(stream, 0, shape.iter().product::<usize>() as i32, 1)?.into_reshape(shape)?;
+                    (counts % 5).into_untyped().cast(dtype).eval()
+                };
+                let [mut c, whole] = arrange(stream, &small(4, 3)?, form)?;
+                if beta == 0 {
+                    c.assign(Scalar::from(f64::NAN).cast(dtype))?;
+                }
+                c.gemm_dyn(
+                    Scalar::from(2).cast(dtype),
+                    small(4, 6)?.into(),
+                    small(6, 3)?.into(),
+                    Scalar::from(beta).cast(dtype),
+                )?;
+                let first = cuarray::testing::scalars(&c)?[0].to::<i32>();
+                assert_eq!(first, 2 * (3 + 2 + 12 + 8), "{dtype} {form:?}");
+                Ok(whole)
+            };
+            cuarray::testing::check_against_cpu(stream.device(), Tolerance::EXACT, on)?;
+        }
+    }
+    Ok(())
+}
+
+fn correlations(stream: &Stream) -> Result<()> {
+    Table::run(stream, |table| {
+        for dtype in dtypes(|dtype| dtype != DType::Bool) {
+            for (image, filter, steps) in [
+                ([40, 45], [3, 3], "1,1"),
+                ([19, 23], [4, 7], "2,3"),
+                ([5, 6], [5, 6], "9,1"),
+                ([1, 50], [1, 1], "1,2"),
+            ] {
+                let inputs = [table.values(dtype, &image, Tame)?, table.values(dtype, &filter, Tame)?];
+                table.every_form(&format!("correlate:{steps}"), &inputs)?;
+            }
+        }
+        Ok(())
+    })
+}
