@@ -99,17 +99,17 @@ FUNCTOR T powf(T a, T b) {
 }
 
 FUNCTOR T powi(T a, i32 power) {
+    // With no wider type to work in, only a few products stay accurate.
     if constexpr (is_same<T, f64>) {
-        return pow(a, f64(power));
-    } else {
-        using Work = Choose<is_complex<T>, c64, Choose<is_float<T>, f64, T>>;
-        Work base = cast<Work>(a), product = cast<Work>(1);
-        if (power < 0) base = div(product, base);
-        for (u32 rest = power < 0 ? 0u - u32(power) : u32(power); rest != 0; rest >>= 1, base = square(base)) {
-            if (rest & 1) product = mul(product, base);
-        }
-        return cast<T>(product);
+        if (power < 0 || power > 4) return pow(a, f64(power));
     }
+    using Work = Choose<is_complex<T>, c64, Choose<is_float<T>, f64, T>>;
+    Work base = cast<Work>(a), product = cast<Work>(1);
+    if (power < 0) base = div(product, base);
+    for (u32 rest = power < 0 ? 0u - u32(power) : u32(power); rest != 0; rest >>= 1, base = square(base)) {
+        if (rest & 1) product = mul(product, base);
+    }
+    return cast<T>(product);
 }
 
 // Order. NaN wins, and -0 is below +0.
@@ -207,10 +207,6 @@ FUNCTOR T softsign_grad(T a) {
     const T root = 1 / (1 + fabs(a));
     return root * root;
 }
-
-// The last step of a softmax, from its line's largest element and the sum of exp(element - largest).
-FUNCTOR T softmax_from(T a, Complex<T> line) { return ::exp(a - line.re) / line.im; }
-FUNCTOR T log_softmax_from(T a, Complex<T> line) { return a - line.re - log(line.im); }
 
 #undef FUNCTOR
 

@@ -5,13 +5,42 @@
 
 namespace cuarray {
 
+// The columns and rows of a grid of tiles, and the size of one.
+template <class B> struct TiledParams {
+    Divisor tiles_across, tiles_down, width, height;
+    // Rows of a square tile that come before its first, for outputs whose rows start off their alignment.
+    i64 margin;
+    MapParams<B> map;
+};
+
+// One block's tile.
+template <class B> struct Place {
+    i32 left, top;
+    // From the tile's corner to the array's edges.
+    i32 width, height;
+    char* corner[B::COUNT];
+
+    CUARRAY_INLINE Place(const TiledParams<B>& tiled) {
+        const auto &x_axis = tiled.map.walk.axis[0], &y_axis = tiled.map.walk.axis[1];
+        u32 batch = blockIdx.x;
+        left = tiled.tiles_across.take_remainder(batch) * tiled.width.value;
+        top = tiled.tiles_down.take_remainder(batch) * tiled.height.value;
+        width = x_axis.length.value - left;
+        height = y_axis.length.value - top;
+        tiled.map.walk.locate(batch, corner, 2);
+#pragma unroll
+        for (int i = 0; i < B::COUNT; ++i) corner[i] += left * x_axis.stride[i] + top * y_axis.stride[i];
+    }
+};
+
 // A square of W-byte elements in shared memory, padded so that a column of packs spreads over the banks.
-template <int W, int EDGE, int V> struct Tile {
+// Its rows are numbered from -V.
+template <int W, int EDGE, int V> struct Square {
     static constexpr int ALIGNMENT = W < 4 ? 4 : W, PITCH = EDGE * W + ALIGNMENT;
-    static constexpr int BYTES = (EDGE * PITCH + EDGE / V * ALIGNMENT + 15) / 16 * 16;
+    static constexpr int BYTES = ((EDGE + V) * PITCH + (EDGE / V + 1) * ALIGNMENT + 15) / 16 * 16;
     char* memory;
 
-    CUARRAY_INLINE char* at(int row, int column) const { return memory + row * PITCH + row / V * ALIGNMENT + column * W; }
+    CUARRAY_INLINE char* at(int row, int column) const { return memory + (row + V) * PITCH + u32(row + V) / V * ALIGNMENT + column * W; }
 
     CUARRAY_INLINE void write(int row, int column, const Pack& p) const {
 #pragma unroll
@@ -20,18 +49,19 @@ template <int W, int EDGE, int V> struct Tile {
 
     CUARRAY_INLINE Pack read_down(int row, int column) const {
         const char* top = at(row, column);
+        const int before_padding = V - (row & (V - 1));
         Pack p{};
 #pragma unroll
-        for (int lane = 0; lane < V; ++lane) insert<W>(p, lane, load<W>(top + lane * PITCH));
+        for (int lane = 0; lane < V; ++lane) insert<W>(p, lane, load<W>((lane < before_padding ? top : top + ALIGNMENT) + lane * PITCH));
         return p;
     }
 
-    // Row r comes from `source + r * stride`; `room` is that of the first column.
-    CUARRAY_INLINE void fill(const char* source, i64 stride, int rows, Room room) const {
+    // Row r, from `first` up to `end`, comes from `source + r * stride`; `room` is that of the first column.
+    CUARRAY_INLINE void fill(const char* source, i64 stride, int first, int end, Room room) const {
         constexpr int LANES = 16 / W, ACROSS = EDGE / LANES, DOWN = THREADS / ACROSS, ROUNDS = (EDGE + DOWN - 1) / DOWN;
-        const int column = threadIdx.x % ACROSS * LANES, top = threadIdx.x / ACROSS;
+        const int column = threadIdx.x % ACROSS * LANES, top = first + threadIdx.x / ACROSS;
         source += top * stride + column * W;
-        if (DOWN <= EDGE && rows >= EDGE && room.ahead >= EDGE && stride % 16 == 0 && is_aligned<16>(source)) {
+        if (DOWN <= EDGE && first == 0 && end == EDGE && room.ahead >= EDGE && stride % 16 == 0 && is_aligned<16>(source)) {
             Pack packs[ROUNDS];
 #pragma unroll
             for (int i = 0; i < ROUNDS; ++i) packs[i] = load<16>(source + i * DOWN * stride);
@@ -39,55 +69,105 @@ template <int W, int EDGE, int V> struct Tile {
             for (int i = 0; i < ROUNDS; ++i) write(top + i * DOWN, column, packs[i]);
             return;
         }
+        if (column >= room.ahead) return;
+#pragma unroll
+        for (int i = 1; i <= ROUNDS; ++i) {
+            if (top + i * DOWN < end) prefetch(source + i * DOWN * stride);
+        }
 #pragma unroll 1
-        for (int row = top; row < lesser(rows, EDGE); row += DOWN, source += DOWN * stride) {
+        for (int row = top; row < end; row += DOWN, source += DOWN * stride) {
             write(row, column, load_run<W, LANES>(source, W, UNIT, {room.before + column, room.ahead - column}));
         }
     }
 };
 
-template <class B> struct TiledParams {
-    Divisor tiles_across, tiles_down;
-    MapParams<B> map;
-};
-
+// For two long axes: square tiles, moved in packs.
 template <class B> CUARRAY_INLINE void map_tiled(const TiledParams<B>& tiled) {
     constexpr int V = B::LANES, EDGE = V == 16 ? 128 : V >= 4 ? 64 : 32, ACROSS = EDGE / V, DOWN = THREADS / ACROSS;
     extern __shared__ __align__(16) char shared[];
     const MapParams<B>& p = tiled.map;
     const u64 modes = B::modes(p.settings);
     const auto &x_axis = p.walk.axis[0], &y_axis = p.walk.axis[1];
-
-    u32 batch = blockIdx.x;
-    const i32 left = tiled.tiles_across.take_remainder(batch) * EDGE, top = tiled.tiles_down.take_remainder(batch) * EDGE;
-    const i32 width = x_axis.length.value - left, height = y_axis.length.value - top;
-    char *corner[B::COUNT], *tile[B::COUNT];
-    p.walk.locate(batch, corner, 2);
-    EACH_OPERAND(0, B::COUNT, corner[I] += left * x_axis.stride[I] + top * y_axis.stride[I]);
+    const Place<B> place(tiled);
     wait_for_turn();
 
-    char* unused = shared;
+    char *tile[B::COUNT], *unused = shared;
     EACH_INPUT(if (mode == STAGED) {
         tile[I] = unused;
-        unused += Tile<W, EDGE, V>::BYTES;
-        Tile<W, EDGE, V>{tile[I]}.fill(corner[I], x_axis.stride[I], width, {top, height});
+        unused += Square<W, EDGE, V>::BYTES;
+        const int first = -lesser<i32>(tiled.margin, place.left), end = lesser(place.width, EDGE);
+        Square<W, EDGE, V>{tile[I]}.fill(place.corner[I], x_axis.stride[I], first, end, {place.top, place.height});
     });
     __syncthreads();
 
-    const i32 x = threadIdx.x % ACROSS * V;
-    const Room room{left + x, width - x};
-    if (room.ahead <= 0) return;
 #pragma unroll 1
-    for (i32 y = threadIdx.x / ACROSS; y < lesser(height, EDGE); y += DOWN) {
-        const auto at = [&](int i) { return corner[i] + x * x_axis.stride[i] + y * y_axis.stride[i]; };
+    for (i32 y = threadIdx.x / ACROSS; y < lesser(place.height, EDGE); y += DOWN) {
+        const char* row = tiled.margin == 0 ? nullptr : place.corner[0] + y * y_axis.stride[0];
+        const Span<B::width(0), V> span(place.left + threadIdx.x % ACROSS * V, row, x_axis.length.value);
+        if (span.count <= 0) continue;
+        const i32 x = span.first - place.left;
+        const auto at = [&](int i) { return place.corner[i] + x * x_axis.stride[i] + y * y_axis.stride[i]; };
         Packs<B> packs;
         EACH_INPUT({
             if (mode == SCALAR) packs.of[I] = scalar_input<B, I>(p.settings);
-            else if (mode == STAGED) packs.of[I] = Tile<W, EDGE, V>{tile[I]}.read_down(x, y);
-            else packs.of[I] = load_run<W, V>(at(I), x_axis.stride[I], mode, room);
+            else if (mode == STAGED) packs.of[I] = Square<W, EDGE, V>{tile[I]}.read_down(x, y);
+            else packs.of[I] = load_run<W, V>(at(I), x_axis.stride[I], mode, {span.first, place.width - x});
         });
         B::template apply<V>(p.settings, packs.of);
-        EACH_OUTPUT(store_run<W, V>(at(I), x_axis.stride[I], room.ahead, packs.of[I]));
+        EACH_OUTPUT(store_run<W, V>(at(I), x_axis.stride[I], span.count, packs.of[I]));
+    }
+}
+
+// For a short axis: tiles of any proportions, moved element by element. Neighbouring threads take neighbouring elements.
+template <class B> CUARRAY_INLINE void map_oblong(const TiledParams<B>& tiled) {
+    constexpr int V = B::LANES, EACH = 4 * V;
+    extern __shared__ __align__(16) char shared[];
+    const MapParams<B>& p = tiled.map;
+    const u64 modes = B::modes(p.settings);
+    const auto &x_axis = p.walk.axis[0], &y_axis = p.walk.axis[1];
+    const Place<B> place(tiled);
+    const u32 width = lesser<u32>(place.width, tiled.width.value), height = lesser<u32>(place.height, tiled.height.value);
+    const u32 pitch = tiled.height.value | 1;
+    const auto at = [&](int i, u32 x, u32 y) { return place.corner[i] + x * x_axis.stride[i] + y * y_axis.stride[i]; };
+    wait_for_turn();
+
+    char *tile[B::COUNT], *unused = shared;
+    EACH_INPUT(if (mode == STAGED) {
+        tile[I] = unused;
+        unused += (tiled.width.value * pitch * W + 15) / 16 * 16;
+        Pack elements[EACH];
+        u32 slots[EACH];
+        _Pragma("unroll") for (int k = 0; k < EACH; ++k) {
+            u32 x = threadIdx.x + k * THREADS;
+            const u32 y = tiled.height.take_remainder(x);
+            slots[k] = x < width && y < height ? x * pitch + y : ~0u;
+            if (slots[k] != ~0u) elements[k] = load<W>(place.corner[I] + x * x_axis.stride[I] + y * W);
+        }
+        _Pragma("unroll") for (int k = 0; k < EACH; ++k) {
+            if (slots[k] != ~0u) store<W>(tile[I] + slots[k] * W, elements[k]);
+        }
+    });
+    __syncthreads();
+
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < tiled.width.value * height; first += V * THREADS) {
+        u32 x[V], y[V];
+#pragma unroll
+        for (int e = 0; e < V; ++e) x[e] = tiled.width.take_remainder(y[e] = first + e * THREADS);
+        Packs<B> packs;
+        EACH_INPUT({
+            packs.of[I] = mode == SCALAR ? scalar_input<B, I>(p.settings) : Pack{};
+            _Pragma("unroll") for (int e = 0; e < V; ++e) {
+                if (mode == SCALAR || x[e] >= width || y[e] >= height) continue;
+                if (mode == STAGED) insert<W>(packs.of[I], e, load<W>(tile[I] + (x[e] * pitch + y[e]) * W));
+                else insert<W>(packs.of[I], e, load<W>(at(I, x[e], y[e])));
+            }
+        });
+        B::template apply<V>(p.settings, packs.of);
+#pragma unroll
+        for (int e = 0; e < V; ++e) {
+            if (x[e] < width && y[e] < height) EACH_OUTPUT(store<W>(at(I, x[e], y[e]), extract<W>(packs.of[I], e)));
+        }
     }
 }
 

@@ -1,12 +1,10 @@
-// Softmax and layer normalisation of lines short enough to stay in registers: one read and one write.
+// Softmax and layer normalisation of lines that fit in shared memory: one read and one write.
 #pragma once
-#include "collective.cuh"
-#include "functors.cuh"
-#include "walk.cuh"
+#include "reducers.cuh"
 
 namespace cuarray {
 
-constexpr int NORMALIZE_THREADS = 1024;
+constexpr int NORMALIZE_THREADS = 512;
 
 // The operands are the output, the input, and layer normalisation's gain and bias.
 struct NormalizeParams {
@@ -18,85 +16,104 @@ struct NormalizeParams {
     Walk<4> walk;
 };
 
-// One thread's share of a line: PACKS packs, interleaved with those of the other lanes.
-template <class T, int PACKS> struct Share {
+// One thread's packs of a line, interleaved with those of the other lanes. No other thread touches them.
+template <class T> struct Share {
     using R = Wide<T>;
-    static constexpr int W = sizeof(T), V = 16 / W, COUNT = PACKS * V;
+    static constexpr int W = sizeof(T), V = 16 / W;
     const NormalizeParams& p;
     char* at[4];
-    i32 first, step, length;
-    R values[COUNT];
+    i32 length;
 
-    // Positions past the line's end get `padding`.
+    // Positions outside the line get `padding`.
     CUARRAY_INLINE Share(const NormalizeParams& p, R padding) : p(p) {
         const u32 item = blockIdx.x * (blockDim.x >> p.lane_bits) + (threadIdx.x >> p.lane_bits);
-        first = (threadIdx.x & ((1 << p.lane_bits) - 1)) * V;
-        step = V << p.lane_bits;
         length = item < p.walk.count ? p.line.length : 0;
         p.walk.locate(lesser(item, p.walk.count - 1), at);
         wait_for_turn();
-        Pack packs[PACKS];
+        each_pack([&](char* kept, Span<W, V> span) {
+            const char* from = at[1] + span.first * p.line.stride[1];
+            if (ARCHITECTURE >= 80 && span.count == V && p.line.stride[1] == W && is_aligned<16>(from)) return copy_async(kept, from);
+            const Pack pack = read(1, span);
+            Pack padded{};
 #pragma unroll
-        for (int k = 0; k < PACKS; ++k) packs[k] = read(1, k);
-#pragma unroll
-        for (int i = 0; i < COUNT; ++i) values[i] = holds(i) ? wide(get<T>(packs[i / V], i % V)) : padding;
+            for (int e = 0; e < V; ++e) put(padded, e, e < span.count ? get<T>(pack, e) : cast<T>(padding));
+            store<16>(kept, padded);
+        });
+        if constexpr (ARCHITECTURE >= 80) asm volatile("cp.async.wait_all;" ::: "memory");
     }
 
-    CUARRAY_INLINE bool holds(int i) const { return first + i / V * step + i % V < length; }
+    CUARRAY_INLINE static void copy_async(char* kept, const char* from) {
+        if constexpr (ARCHITECTURE >= 80) {
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(kept))), "l"(from) : "memory");
+        }
+    }
 
-    CUARRAY_INLINE Pack read(int operand, int k) const {
-        const i32 position = first + k * step;
+    template <class Visit> CUARRAY_INLINE void each_pack(Visit visit) const {
+        extern __shared__ __align__(16) char shared[];
+        const char* line = p.line.stride[0] == W ? at[0] : nullptr;
+        char* kept = shared + threadIdx.x * 16;
+#pragma unroll 1
+        for (i32 position = (threadIdx.x & ((1 << p.lane_bits) - 1)) * V;; position += V << p.lane_bits, kept += blockDim.x * 16) {
+            const Span<W, V> span(position, line, length);
+            if (span.count <= 0) break;
+            visit(kept, span);
+        }
+    }
+
+    CUARRAY_INLINE Pack read(int operand, Span<W, V> span) const {
         const i64 stride = p.line.stride[operand];
-        return load_run<W, V>(at[operand] + position * stride, stride, stride == W ? UNIT : STRIDED, {position, length - position});
+        return load_run<W, V>(at[operand] + span.first * stride, stride, stride == W ? UNIT : STRIDED, {span.first, length - span.first});
     }
 
-    template <class Value> CUARRAY_INLINE void write(int k, Value value) const {
-        Pack pack{};
+    // Merges `term(element, is inside the line)` over the line; `keeps` replaces each element with its term.
+    template <class Term, class Merge> CUARRAY_INLINE R over_line(R total, Merge merge, bool keeps, Term term) const {
+        each_pack([&](char* kept, Span<W, V> span) {
+            const Pack pack = load<16>(kept);
+            Pack replaced{};
+            R terms[V];
 #pragma unroll
-        for (int e = 0; e < V; ++e) put(pack, e, cast<T>(value(e)));
-        const i32 position = first + k * step;
-        store_run<W, V>(at[0] + position * p.line.stride[0], p.line.stride[0], length - position, pack);
+            for (int e = 0; e < V; ++e) put(replaced, e, cast<T>(terms[e] = term(wide(get<T>(pack, e)), e < span.count)));
+            if (keeps) store<16>(kept, replaced);
+            total = merge(total, merge_pairwise<V>(terms, merge));
+        });
+        return merge_neighbours(total, 1 << p.lane_bits, merge);
     }
 
-    template <class Merge> CUARRAY_INLINE R over_line(const R* terms, Merge merge) const {
-        return merge_threads<NORMALIZE_THREADS>(merge_pairwise<COUNT>(terms, merge), 1, 1 << p.lane_bits, merge);
-    }
-
-    template <class Term> CUARRAY_INLINE R sum(Term term) const {
-        R terms[COUNT];
+    // `value` gets a lane's number and its element.
+    template <class Value> CUARRAY_INLINE void write(const char* kept, Span<W, V> span, Value value) const {
+        const Pack pack = load<16>(kept);
+        Pack results{};
 #pragma unroll
-        for (int i = 0; i < COUNT; ++i) terms[i] = term(i);
-        return over_line(terms, [](R a, R b) { return a + b; });
+        for (int e = 0; e < V; ++e) put(results, e, cast<T>(value(e, wide(get<T>(pack, e)))));
+        store_run<W, V>(at[0] + span.first * p.line.stride[0], p.line.stride[0], span.count, results);
     }
 };
 
-template <class T, int PACKS> CUARRAY_INLINE void softmax(const NormalizeParams& p) {
+template <class T> CUARRAY_INLINE void softmax(const NormalizeParams& p) {
     using R = Wide<T>;
-    Share<T, PACKS> s(p, -infinity<R>());
-    const R largest = s.over_line(s.values, [](R a, R b) { return ops::maximum(a, b); });
-    const R total = s.sum([&](int i) {
-        const R shifted = s.values[i] - largest, weight = exp(shifted);
-        s.values[i] = p.takes_logarithm ? shifted : weight;
-        return weight;
+    using Largest = reducers::Extreme<T>;
+    const Share<T> s(p, Largest::identity());
+    const R largest = s.over_line(Largest::identity(), reducers::Merge<Largest>{}, false, [](R x, bool) { return x; });
+    const auto weight = [&](R x, bool) { return reducers::weight<T>(x - largest); };
+    // A half has too few bits to keep its weight in.
+    const R total = s.over_line(0, Plus{}, !is_half<T> && !p.takes_logarithm, weight);
+    const R scale = p.takes_logarithm ? log(total) : 1 / total;
+    s.each_pack([&](char* kept, auto span) {
+        if (p.takes_logarithm) s.write(kept, span, [&](int, R x) { return x - largest - scale; });
+        else s.write(kept, span, [&](int, R x) { return (is_half<T> ? weight(x, true) : x) * scale; });
     });
-    const R scale = p.takes_logarithm ? 1 : 1 / total, offset = p.takes_logarithm ? -log(total) : 0;
-#pragma unroll
-    for (int k = 0; k < PACKS; ++k) s.write(k, [&](int e) { return fma(s.values[k * s.V + e], scale, offset); });
 }
 
-template <class T, int PACKS> CUARRAY_INLINE void layer_norm(const NormalizeParams& p) {
+template <class T> CUARRAY_INLINE void layer_norm(const NormalizeParams& p) {
     using R = Wide<T>;
-    Share<T, PACKS> s(p, 0);
-    const R mean = s.sum([&](int i) { return s.values[i]; }) / R(p.line.length);
-    const R deviations = s.sum([&](int i) { return s.holds(i) ? ops::square(s.values[i] - mean) : 0; });
-    const R scale = 1 / sqrt(deviations / R(p.line.length) + R(p.epsilon));
-#pragma unroll
-    for (int k = 0; k < PACKS; ++k) {
-        const Pack gain = s.read(2, k), bias = s.read(3, k);
-        s.write(k, [&](int e) {
-            return fma((s.values[k * s.V + e] - mean) * scale, wide(get<T>(gain, e)), wide(get<T>(bias, e)));
-        });
-    }
+    const Share<T> s(p, 0);
+    const R mean = s.over_line(0, Plus{}, false, [](R x, bool) { return x; }) / R(s.length);
+    const R deviations = s.over_line(0, Plus{}, false, [&](R x, bool is_inside) { return is_inside ? ops::square(x - mean) : 0; });
+    const R scale = 1 / sqrt(deviations / R(s.length) + R(p.epsilon));
+    s.each_pack([&](char* kept, auto span) {
+        const Pack gain = s.read(2, span), bias = s.read(3, span);
+        s.write(kept, span, [&](int e, R x) { return fma((x - mean) * scale, wide(get<T>(gain, e)), wide(get<T>(bias, e))); });
+    });
 }
 
 }  // namespace cuarray

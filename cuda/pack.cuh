@@ -129,28 +129,57 @@ CUARRAY_INLINE Pack load_shifted(const char* at) {
 // Where a pack stands on its line: the elements before it, and those from its first to the line's end.
 struct Room { i32 before, ahead; };
 
-// Loads the lanes that `room` has; the rest are zero. Touches no byte beyond the line's ends.
-template <int W, int V> CUARRAY_INLINE Pack load_run(const char* at, i64 stride, Mode mode, Room room) {
+// Loads N packs that lie `apart` bytes from one another, each with at least `room` around it.
+// Lanes past the line's end are zero, and no byte beyond its ends is touched.
+template <int W, int V, int N, class Keep>
+CUARRAY_INLINE void load_runs(const char* at, i64 apart, i64 stride, Mode mode, Room room, Keep keep) {
+    const auto each = [&](auto read) {
+#pragma unroll
+        for (int k = 0; k < N; ++k) keep(k, read(at + k * apart));
+    };
     if (room.ahead >= V) {
-        if (mode == DENSE || (V == 1 && mode != SCALAR)) return load<W * V>(at);
-        if (mode == CONSTANT) return splat<W, V>(load<W>(at));
+        if (mode == DENSE || V == 1) return each([](const char* at) { return load<W * V>(at); });
+        if (mode == CONSTANT) return each([](const char* at) { return splat<W, V>(load<W>(at)); });
         if (mode == UNIT || mode == REVERSED) {
-            const char* low = mode == UNIT ? at : at - (V - 1) * W;
-            const bool aligned = is_aligned<W * V>(low);
-            if (aligned || (W * V == 16 && W < 8 && room.before >= V && room.ahead >= 2 * V)) {
-                const Pack p = aligned ? load<W * V>(low) : load_shifted(low);
-                if (mode == UNIT) return p;
-                return reverse<W, V>(p);
+            const int back = mode == UNIT ? 0 : (V - 1) * W;
+            const auto turned = [&](Pack p) { return mode == UNIT ? p : reverse<W, V>(p); };
+            if (is_aligned<W * V>(at - back) && (N == 1 || apart % (W * V) == 0)) {
+                return each([&](const char* at) { return turned(load<W * V>(at - back)); });
+            }
+            if constexpr (W * V == 16 && W < 4) {
+                if (room.before >= V && room.ahead >= 2 * V) return each([&](const char* at) { return turned(load_shifted(at - back)); });
             }
         }
     }
-    Pack p{};
+    each([&](const char* at) {
+        Pack p{};
 #pragma unroll
-    for (int lane = 0; lane < V; ++lane, at += stride) {
-        if (lane < room.ahead) insert<W>(p, lane, load<W>(at));
-    }
-    return p;
+        for (int lane = 0; lane < V; ++lane, at += stride) {
+            if (lane < room.ahead) insert<W>(p, lane, load<W>(at));
+        }
+        return p;
+    });
 }
+
+template <int W, int V> CUARRAY_INLINE Pack load_run(const char* at, i64 stride, Mode mode, Room room) {
+    Pack pack;
+    load_runs<W, V, 1>(at, 0, stride, mode, room, [&](int, Pack loaded) { pack = loaded; });
+    return pack;
+}
+
+// The part of a line that one pack covers, where the packs follow an output's alignment.
+template <int W, int V> struct Span {
+    i32 first, count;
+
+    // `position` is a multiple of V, and the output's line starts at `line`.
+    CUARRAY_INLINE Span(i32 position, const char* line, i32 length) {
+        position -= reinterpret_cast<u64>(line) / W % V;
+        first = position < 0 ? 0 : position;
+        count = lesser(position + V, length) - first;
+    }
+};
+
+CUARRAY_INLINE void prefetch(const char* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 template <int W, int V> CUARRAY_INLINE void store_run(char* at, i64 stride, i32 count, Pack p) {
     if (count >= V && stride == W && is_aligned<W * V>(at)) return store<W * V>(at, p);

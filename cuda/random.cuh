@@ -50,6 +50,28 @@ template <class T> struct Uniform {
     }
 };
 
+// sqrt(-2 ln x) for a normal x in (0, 1], within 3 units in the last place; the library spends as long again on special cases.
+CUARRAY_INLINE f32 radius_of(f32 x) {
+    const i32 exponent = (__float_as_int(x) - __float_as_int(0.70710678f)) & 0xff800000;
+    const f32 mantissa = __int_as_float(__float_as_int(x) - exponent), s = __fdividef(mantissa - 1, mantissa + 1), z = s * s;
+    // The series of -4 atanh(s), which is -2 ln(mantissa).
+    const f32 series = fma(s * z, fma(z, fma(z, fma(z, -4.f / 9, -4.f / 7), -4.f / 5), -4.f / 3), -4 * s);
+    f32 radius;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(radius) : "f"(fma(f32(exponent), -2 * 0.69314718f * 0x1p-23f, series)));
+    return radius;
+}
+
+// The cosine and sine of a fraction of a turn, given in 32 bits. Integers pick the quadrant exactly.
+CUARRAY_INLINE void direction_of(u32 turn, f32 (&direction)[2]) {
+    const f32 angle = f32(i32(turn << 2)) * (1.57079633f * 0x1p-32f), z = angle * angle;
+    const f32 sine = fma(angle * z, fma(z, fma(z, fma(z, 1.f / 362880, -1.f / 5040), 1.f / 120), -1.f / 6), angle);
+    const f32 cosine = fma(z, fma(z, fma(z, fma(z, 1.f / 40320, -1.f / 720), 1.f / 24), -0.5f), 1.f);
+    const u32 nearest = turn + (1 << 29);
+    const bool is_turned = nearest & 1 << 30;
+    direction[0] = __uint_as_float(__float_as_uint(is_turned ? -sine : cosine) ^ (nearest & 1u << 31));
+    direction[1] = __uint_as_float(__float_as_uint(is_turned ? cosine : sine) ^ (nearest & 1u << 31));
+}
+
 // Box and Muller's transform.
 template <class T> struct Normal {
     using R = Wide<T>;
@@ -57,24 +79,25 @@ template <class T> struct Normal {
 
     CUARRAY_INLINE static void sample(const RandomParams& p, const Pack& bits, Pack& out) {
         const R mean = p.real[0], deviation = p.real[1];
+        R x[V];
 #pragma unroll
         for (int e = 0; e < V; e += 2) {
-            R above_zero, turn[2];
+            R radius, direction[2];
             if constexpr (is_same<R, f32>) {
-                above_zero = fma(f32(bits.word[e]), 0x1p-32f, 0x1p-33f);
-                sincospif(2 * unit<R>(bits, e + 1), &turn[1], &turn[0]);
+                radius = radius_of(fma(f32(bits.word[e]), 0x1p-32f, 0x1p-33f)) * deviation;
+                direction_of(bits.word[e + 1] & ~255u, direction);
             } else {
-                above_zero = 1 - unit<R>(bits, e);
-                sincospi(2 * unit<R>(bits, e + 1), &turn[1], &turn[0]);
+                radius = sqrt(-2 * log(1 - unit<R>(bits, e))) * deviation;
+                sincospi(2 * unit<R>(bits, e + 1), &direction[1], &direction[0]);
             }
-            const R radius = sqrt(-2 * log(above_zero)) * deviation;
-#pragma unroll
-            for (int i = 0; i < 2; ++i) {
-                R x = fma(radius, turn[i], mean);
-                if (p.exponentiates) x = exp(x);
-                put(out, e + i, cast<T>(x));
-            }
+            x[e] = fma(radius, direction[0], mean), x[e + 1] = fma(radius, direction[1], mean);
         }
+        if (p.exponentiates) {
+#pragma unroll
+            for (R& value : x) value = exp(value);
+        }
+#pragma unroll
+        for (int e = 0; e < V; ++e) put(out, e, cast<T>(x[e]));
     }
 };
 
@@ -104,17 +127,19 @@ template <class T> struct Bernoulli {
     }
 };
 
-constexpr int RANDOM_DEPTH = 4;
+constexpr int RANDOM_DEPTH = 8;
 
 template <class S> CUARRAY_INLINE void random(const RandomParams& p) {
     wait_for_turn();
-    const u64 first_counter = p.counter + (p.counter_base ? *p.counter_base : 0);
-    i64 block = i64(blockIdx.x) * (RANDOM_DEPTH * THREADS) + threadIdx.x;
+    const i64 block = i64(blockIdx.x) * (RANDOM_DEPTH * THREADS) + threadIdx.x;
+    u64 counter = p.counter + (p.counter_base ? *p.counter_base : 0) + block;
+    char* at = p.out + block * (S::V * S::W);
+    constexpr i32 STEP = THREADS * S::V;
 #pragma unroll 1
-    for (int i = 0; i < RANDOM_DEPTH && block * S::V < p.count; ++i, block += THREADS) {
+    for (i32 left = lesser<i64>(p.count - block * S::V, RANDOM_DEPTH * STEP); left > 0; left -= STEP, counter += THREADS, at += STEP * S::W) {
         Pack out{};
-        S::sample(p, philox(p.key, first_counter + block), out);
-        store_run<S::W, S::V>(p.out + block * (S::V * S::W), S::W, lesser<i64>(p.count - block * S::V, S::V), out);
+        S::sample(p, philox(p.key, counter), out);
+        store_run<S::W, S::V>(at, S::W, left, out);
     }
 }
 

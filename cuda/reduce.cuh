@@ -4,7 +4,6 @@
 // follows from the launch's geometry alone, and src/gpu/reduce.rs bounds each thread's run of them.
 #pragma once
 #include "body.cuh"
-#include "collective.cuh"
 #include "reducers.cuh"
 
 namespace cuarray {
@@ -14,7 +13,8 @@ constexpr int BATCH = 4;
 
 struct ReduceGeometry {
     ReduceOptions options;
-    Divisor chunks;
+    // The blocks that share a chunk's lines.
+    Divisor groups;
     i64 chunk_length;
     // Bytes between the partial results of neighbouring chunks; zero if the results are final.
     i64 chunk_stride;
@@ -32,61 +32,79 @@ template <class B> struct ReduceParams {
     Walk<B::COUNT + 1, B::RANK> walk;
 };
 
-template <class R> struct Merge {
-    using Partial = typename R::Partial;
-    CUARRAY_INLINE Partial operator()(Partial a, Partial b) const { return R::merge(a, b); }
-};
+using reducers::Merge;
 
 template <class R> CUARRAY_INLINE void write_result(const ReduceGeometry& g, char* at, u32 chunk, typename R::Partial result) {
     if (g.chunk_stride != 0) *reinterpret_cast<typename R::Partial*>(at + chunk * g.chunk_stride) = result;
     else *reinterpret_cast<typename R::Out*>(at) = R::finish(result, g.options);
 }
 
+// Computes N packs of the body, which lie `apart(operand)` bytes from one another and have lanes `stride(operand)` apart.
+template <int N, class B, class Apart, class Stride>
+CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart apart, Stride stride, Room room, Pack* values) {
+    const u64 modes = B::modes(p.settings);
+    Packs<B> packs[N];
+    EACH_INPUT(load_runs<W, B::LANES, N>(at[I], apart(I), stride(I), mode, room, [&](int k, Pack pack) { packs[k].of[I] = pack; }));
+#pragma unroll
+    for (int k = 0; k < N; ++k) {
+        B::template apply<B::LANES>(p.settings, packs[k].of);
+        values[k] = packs[k].of[0];
+    }
+}
+
 // For a line along the inputs' fastest axis: packs, and neighbouring threads, follow the line.
 template <class R, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B>& p) {
-    using Partial = typename R::Partial;
+    using In = typename R::In;
     constexpr int V = B::LANES, INDEX = B::COUNT;
     const ReduceGeometry& g = p.geometry;
-    const u64 modes = B::modes(p.settings);
 
-    u32 group = blockIdx.x;
-    const u32 chunk = g.chunks.take_remainder(group), lanes = 1 << g.lane_bits, lane = threadIdx.x & (lanes - 1);
+    u32 chunk = blockIdx.x;
+    const u32 group = g.groups.take_remainder(chunk), lanes = 1 << g.lane_bits, lane = threadIdx.x & (lanes - 1);
     const u32 item = group * (THREADS >> g.lane_bits) + (threadIdx.x >> g.lane_bits);
     const bool is_active = item < p.walk.count;
     const i64 begin = chunk * g.chunk_length;
     const i32 length = is_active ? lesser(g.chunk_length, p.line.length - begin) : 0, step = lanes * V;
     char* at[B::COUNT + 1];
     p.walk.locate(is_active ? item : 0, at);
+    i32 position = lane * V;
+    const auto stride = [&](int i) { return p.line.stride[i]; };
+    const auto apart = [&](int i) { return step * stride(i); };
+    const auto index = [&](int i) { return reinterpret_cast<i64>(at[INDEX]) + (i / V * step + i % V) * stride(INDEX); };
+    const auto advance = [&](i64 by) {
 #pragma unroll
-    for (int i = 1; i <= INDEX; ++i) at[i] += begin * p.line.stride[i];
+        for (int i = 1; i <= INDEX; ++i) at[i] += by * stride(i);
+    };
+    advance(begin + position);
     wait_for_turn();
 
-    Partial total = R::identity();
+    typename R::Partial total = R::identity();
 #pragma unroll 1
-    for (i32 first = lane * V; first < length; first += BATCH * step) {
-        Packs<B> packs[BATCH];
+    for (i32 ahead; (ahead = length - position - (BATCH - 1) * step) >= V; position += BATCH * step, advance(BATCH * step)) {
+        Pack values[BATCH];
+        evaluate<BATCH>(p, at, apart, stride, {position, ahead}, values);
+        In x[BATCH * V];
 #pragma unroll
-        for (int k = 0; k < BATCH; ++k) {
-            const i32 position = first + k * step;
-            const Room room{position, length - position};
-            EACH_INPUT(packs[k].of[I] = load_run<W, V>(at[I] + position * p.line.stride[I], p.line.stride[I], mode, room));
-        }
-        Partial of_pack[BATCH];
-#pragma unroll
-        for (int k = 0; k < BATCH; ++k) {
-            B::template apply<V>(p.settings, packs[k].of);
-            Partial lifted[V];
-#pragma unroll
-            for (int e = 0; e < V; ++e) {
-                const i32 position = first + k * step + e;
-                const i64 index = reinterpret_cast<i64>(at[INDEX]) + position * p.line.stride[INDEX];
-                lifted[e] = position < length ? R::lift(get<typename R::In>(packs[k].of[0], e), index, g.options) : R::identity();
-            }
-            of_pack[k] = merge_pairwise<V>(lifted, Merge<R>{});
-        }
-        total = R::merge(total, merge_pairwise<BATCH>(of_pack, Merge<R>{}));
+        for (int i = 0; i < BATCH * V; ++i) x[i] = get<In>(values[i / V], i % V);
+        total = R::merge(total, R::template fold<BATCH * V>(x, index, g.options));
     }
-    total = merge_threads<THREADS>(total, 1, lanes, Merge<R>{});
+#pragma unroll 1
+    for (; position < length; position += step, advance(step)) {
+        Pack value;
+        evaluate<1>(p, at, apart, stride, {position, length - position}, &value);
+        In x[V];
+#pragma unroll
+        for (int e = 0; e < V; ++e) x[e] = get<In>(value, e);
+        if (position + V <= length) {
+            total = R::merge(total, R::template fold<V>(x, index, g.options));
+            continue;
+        }
+#pragma unroll 1
+        for (int e = 0; position + e < length; ++e) {
+            const In one = get<In>(pop<sizeof(In), V>(value), 0);
+            total = R::merge(total, R::template fold<1>(&one, [&](int) { return index(e); }, g.options));
+        }
+    }
+    total = merge_neighbours(total, lanes, Merge<R>{});
     if (is_active && lane == 0) write_result<R>(g, at[0], chunk, total);
 }
 
@@ -97,8 +115,8 @@ struct ColumnThread {
     i32 length;
 
     CUARRAY_INLINE ColumnThread(const ReduceGeometry& g, u32 items, i64 line_length) {
-        u32 group = blockIdx.x;
-        chunk = g.chunks.take_remainder(group);
+        chunk = blockIdx.x;
+        const u32 group = g.groups.take_remainder(chunk);
         lanes = 1 << g.lane_bits;
         across = THREADS >> g.lane_bits;
         item = group * across + (threadIdx.x & (across - 1));
@@ -111,50 +129,62 @@ struct ColumnThread {
 // For a line along any other axis: a pack holds one element from each of V neighbouring lines.
 template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParams<B>& p) {
     using Partial = typename R::Partial;
+    using Out = typename R::Out;
     constexpr int V = B::LANES, INDEX = B::COUNT;
     const ReduceGeometry& g = p.geometry;
-    const u64 modes = B::modes(p.settings);
 
     const ColumnThread t(g, p.walk.count, p.line.length);
     char* at[B::COUNT + 1];
     const i32 column = p.walk.locate(lesser(t.item, p.walk.count - 1), at) * V;
     const Room room{column, i32(g.columns) - column};
-    const auto stride_across = [&](int i) { return p.walk.axis[0].stride[i] / V; };
+    const auto stride = [&](int i) { return p.walk.axis[0].stride[i] / V; };
+    const auto apart = [&](int i) { return t.lanes * p.line.stride[i]; };
 #pragma unroll
-    for (int i = 1; i <= INDEX; ++i) at[i] += t.begin * p.line.stride[i];
+    for (int i = 1; i <= INDEX; ++i) at[i] += (t.begin + t.lane) * p.line.stride[i];
     wait_for_turn();
 
     Partial totals[V];
 #pragma unroll
     for (Partial& total : totals) total = R::identity();
+    i32 row = t.lane;
+    const auto add_rows = [&](auto at_once) {
+        constexpr int N = decltype(at_once)::value;
 #pragma unroll 1
-    for (i32 first = t.lane; first < t.length; first += BATCH * t.lanes) {
-        Packs<B> packs[BATCH];
+        for (; row + (N - 1) * i32(t.lanes) < t.length; row += N * t.lanes) {
+            Pack values[N];
+            evaluate<N>(p, at, apart, stride, room, values);
 #pragma unroll
-        for (int k = 0; k < BATCH; ++k) {
-            const i32 row = lesser<i32>(first + k * t.lanes, t.length - 1);
-            EACH_INPUT(packs[k].of[I] = load_run<W, V>(at[I] + row * p.line.stride[I], stride_across(I), mode, room));
-        }
+            for (int e = 0; e < V; ++e) {
+                typename R::In x[N];
 #pragma unroll
-        for (int k = 0; k < BATCH; ++k) B::template apply<V>(p.settings, packs[k].of);
-#pragma unroll
-        for (int e = 0; e < V; ++e) {
-            Partial lifted[BATCH];
-#pragma unroll
-            for (int k = 0; k < BATCH; ++k) {
-                const i32 row = first + k * t.lanes;
-                const i64 index = reinterpret_cast<i64>(at[INDEX]) + row * p.line.stride[INDEX] + e * stride_across(INDEX);
-                lifted[k] = row < t.length ? R::lift(get<typename R::In>(packs[k].of[0], e), index, g.options) : R::identity();
+                for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(values[k], e);
+                const auto index = [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX) + e * stride(INDEX); };
+                totals[e] = R::merge(totals[e], R::template fold<N>(x, index, g.options));
             }
-            totals[e] = R::merge(totals[e], merge_pairwise<BATCH>(lifted, Merge<R>{}));
+#pragma unroll
+            for (int i = 1; i <= INDEX; ++i) at[i] += N * apart(i);
         }
-    }
+    };
+    add_rows(Index<BATCH>{});
+    add_rows(Index<1>{});
+
+    // Final results leave in packs: with short lines they are much of the traffic.
+    constexpr int OUT = sizeof(Out), PACKED = V * OUT < 16 ? V : 16 / OUT;
+    Pack results{};
 #pragma unroll 1
     for (int e = 0; e < V; ++e) {
-        const Partial total = merge_threads<THREADS>(totals[0], t.across, THREADS, Merge<R>{});
-        if (t.length > 0 && t.lane == 0 && e < room.ahead) write_result<R>(g, at[0] + e * stride_across(0), t.chunk, total);
+        const Partial total = merge_apart(totals[0], t.across, Merge<R>{});
 #pragma unroll
         for (int i = 1; i < V; ++i) totals[i - 1] = totals[i];
+        if (t.length == 0 || t.lane != 0) continue;
+        if (g.chunk_stride != 0) {
+            if (e < room.ahead) *reinterpret_cast<Partial*>(at[0] + e * stride(0) + t.chunk * g.chunk_stride) = total;
+            continue;
+        }
+        pop<OUT, PACKED>(results);
+        put(results, PACKED - 1, R::finish(total, g.options));
+        const int first = e + 1 - PACKED;
+        if ((e + 1) % PACKED == 0) store_run<OUT, PACKED>(at[0] + first * stride(0), stride(0), room.ahead - first, results);
     }
 }
 
@@ -184,7 +214,7 @@ template <class R> CUARRAY_INLINE void reduce_partials(const PartialsParams& p) 
         }
         total = R::merge(total, merge_pairwise<BATCH>(parts, Merge<R>{}));
     }
-    total = merge_threads<THREADS>(total, t.across, THREADS, Merge<R>{});
+    total = merge_apart(total, t.across, Merge<R>{});
     const u64 width = g.chunk_stride != 0 ? sizeof(Partial) : sizeof(typename R::Out);
     if (t.length > 0 && t.lane == 0) write_result<R>(g, p.results + t.item * width, t.chunk, total);
 }

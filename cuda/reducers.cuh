@@ -1,5 +1,7 @@
-// The reductions. Each lifts an element to a partial result, merges two of those, and finishes the last.
+// The reductions. Each folds N elements into a partial result, merges two of those, and finishes the last.
+// For the ones that report an index, element i has `index(i)`, which rises or falls with i.
 #pragma once
+#include "collective.cuh"
 #include "functors.cuh"
 
 namespace cuarray {
@@ -16,6 +18,21 @@ namespace reducers {
 
 #define MEMBER CUARRAY_INLINE static
 
+#define FOLD template <int N, class Index> MEMBER Partial fold(const T* x, Index index, const ReduceOptions& options)
+
+// Merges `term(i)` for each i below N.
+template <int N, class Term, class Merge> CUARRAY_INLINE auto merge_terms(Term term, Merge merge) {
+    decltype(term(0)) terms[N];
+#pragma unroll
+    for (int i = 0; i < N; ++i) terms[i] = term(i);
+    return merge_pairwise<N>(terms, merge);
+}
+
+template <class R> struct Merge {
+    using Partial = typename R::Partial;
+    CUARRAY_INLINE Partial operator()(Partial a, Partial b) const { return R::merge(a, b); }
+};
+
 template <class T> using Total = Choose<is_float<T> || is_complex<T>, Wide<T>, u64>;
 
 template <class T> struct Sum {
@@ -23,8 +40,12 @@ template <class T> struct Sum {
     using Partial = Total<T>;
     using Out = Choose<is_same<Partial, u64>, u64, T>;
     MEMBER Partial identity() { return {}; }
-    MEMBER Partial lift(T x, i64, const ReduceOptions&) { return cast<Partial>(x); }
     MEMBER Partial merge(Partial a, Partial b) { return a + b; }
+
+    FOLD {
+        using Term = Choose<is_float<T> || sizeof(T) >= 4, Partial, i32>;
+        return merge_terms<N>([&](int i) { return cast<Term>(x[i]); }, Plus{});
+    }
 
     MEMBER Out finish(Partial a, const ReduceOptions& options) {
         if (options.divisor == 1) return cast<Out>(a);
@@ -38,6 +59,7 @@ template <class T> struct Product : Sum<T> {
     using Partial = Total<T>;
     MEMBER Partial identity() { return cast<Partial>(1); }
     MEMBER Partial merge(Partial a, Partial b) { return a * b; }
+    FOLD { return merge_terms<N>([&](int i) { return cast<Partial>(x[i]); }, Merge<Product>{}); }
 };
 
 // T is bool, unsigned or a float.
@@ -56,7 +78,7 @@ template <class T> struct Extreme {
         else return 0;
     }
 
-    MEMBER Partial lift(T x, i64, const ReduceOptions& options) { return flipped(wide(x), options); }
+    FOLD { return merge_terms<N>([&](int i) { return flipped(wide(x[i]), options); }, Merge<Extreme>{}); }
     MEMBER Partial merge(Partial a, Partial b) { return ops::maximum(a, b); }
     MEMBER Out finish(Partial a, const ReduceOptions& options) { return cast<T>(flipped(a, options)); }
 };
@@ -69,7 +91,17 @@ template <class T> struct ArgExtreme {
     };
     using Out = i64;
     MEMBER Partial identity() { return {Extreme<T>::identity(), i64(~0ull >> 1)}; }
-    MEMBER Partial lift(T x, i64 index, const ReduceOptions& options) { return {Extreme<T>::lift(x, 0, options), index}; }
+
+    FOLD {
+        const auto best = Extreme<T>::template fold<N>(x, index, options);
+        u32 hits = 0;
+#pragma unroll
+        for (int i = 0; i < N; ++i) {
+            const auto value = Extreme<T>::flipped(wide(x[i]), options);
+            hits |= u32(value == best || value != value) << i;
+        }
+        return {best, lesser<i64>(index(__ffs(hits) - 1), index(31 - __clz(hits)))};
+    }
 
     MEMBER Partial merge(Partial a, Partial b) {
         const bool a_is_nan = a.value != a.value, b_is_nan = b.value != b.value;
@@ -95,7 +127,11 @@ template <class T> struct Variance {
     };
     using Out = Real<T>;
     MEMBER Partial identity() { return {}; }
-    MEMBER Partial lift(T x, i64, const ReduceOptions&) { return {wide(x), 1, squared_magnitude(wide(x) - wide(x))}; }
+
+    FOLD {
+        const Wide<T> mean = merge_terms<N>([&](int i) { return wide(x[i]) * R(1.0 / N); }, Plus{});
+        return {mean, N, merge_terms<N>([&](int i) { return squared_magnitude(wide(x[i]) - mean); }, Plus{})};
+    }
 
     MEMBER Partial merge(Partial a, Partial b) {
         const R count = a.count + b.count;
@@ -129,9 +165,13 @@ template <class T> struct Norm {
         return {is_tiny ? squared : 0, is_huge || is_tiny ? 0 : squared, is_huge ? squared : 0};
     }
 
-    MEMBER Partial lift(T x, i64, const ReduceOptions&) {
-        if constexpr (is_complex<T>) return merge(square(x.re), square(x.im));
-        else return square(wide(x));
+    FOLD {
+        const auto term = [&](int i) {
+            if constexpr (is_complex<T>) return merge(square(x[i].re), square(x[i].im));
+            else if constexpr (is_same<T, f16>) return Partial{0, ops::square(wide(x[i])), 0};
+            else return square(wide(x[i]));
+        };
+        return merge_terms<N>(term, Merge<Norm>{});
     }
 
     MEMBER Out finish(Partial a, const ReduceOptions&) {
@@ -140,13 +180,24 @@ template <class T> struct Norm {
     }
 };
 
+// exp(x), to well within the precision of T.
+template <class T> CUARRAY_INLINE Wide<T> weight(Wide<T> x) {
+    if constexpr (is_half<T>) return __expf(x);
+    else return exp(x);
+}
+
 // The largest element, as `re`, and the sum of exp(element - largest), as `im`.
 template <class T> struct SoftmaxLine {
     using In = T;
     using Partial = Complex<Wide<T>>;
     using Out = Partial;
     MEMBER Partial identity() { return {-infinity<Wide<T>>(), 0}; }
-    MEMBER Partial lift(T x, i64, const ReduceOptions&) { return {wide(x), 1}; }
+
+    FOLD {
+        const Wide<T> largest = merge_terms<N>([&](int i) { return wide(x[i]); }, Merge<Extreme<T>>{});
+        const Wide<T> base = largest == identity().re ? 0 : largest;
+        return {largest, merge_terms<N>([&](int i) { return weight<T>(wide(x[i]) - base); }, Plus{})};
+    }
 
     MEMBER Partial merge(Partial a, Partial b) {
         const Partial high = a.re > b.re ? a : b, low = a.re > b.re ? b : a;
@@ -158,6 +209,7 @@ template <class T> struct SoftmaxLine {
     MEMBER Out finish(Partial a, const ReduceOptions&) { return {a.re, a.im + (a.re - a.re)}; }
 };
 
+#undef FOLD
 #undef MEMBER
 
 }  // namespace reducers

@@ -1,80 +1,128 @@
-// Running sums along one line for each position of a walk, in a fixed order.
+// Running sums along one line for each position of a walk, in one pass and in a fixed order.
 //
-// A line of several chunks takes two launches: one for the chunks' totals, and, once those are
-// scanned in turn, one that carries them in.
+// A block takes a chunk of some lines. The chunks' totals form a Fenwick tree whose radix is the number of
+// lanes: each chunk publishes one node, and waits only for nodes of earlier blocks, which have all started.
 #pragma once
 #include "reducers.cuh"
-#include "walk.cuh"
 
 namespace cuarray {
 
-// Consecutive elements that one thread sums.
-constexpr int SCAN_RUN = 16;
-
-// The operands are the output, the input, and the totals (whose stride along the line is per chunk).
+// The operands are the output and the input.
 struct ScanParams {
-    Divisor chunks;
-    // 2^lane_bits threads share a chunk.
-    u32 lane_bits;
-    u32 lanes_are_neighbours;
-    u64 writes_totals;
-    Line<3> line;
-    Walk<3> walk;
+    // Zeroed, and laid out [chunk][word][item]. Each holds 32 bits of a node, and above them "is published".
+    volatile u64* nodes;
+    Divisor groups;
+    // 2^lane_bits threads share a chunk of a line, and each sums `run` consecutive elements.
+    u32 lane_bits, run;
+    // Between the threads of a line.
+    u32 distance, chunks;
+    Line<2> line;
+    Walk<2> walk;
 };
+
+// The sum of the line's earlier chunks, given this one's. The block's threads are all lanes.
+template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 chunk, u32 item, u32 lane, Total own) {
+    constexpr int WORDS = sizeof(Total) / 4;
+    const u32 last_digit = (1 << p.lane_bits) - 1;
+    const bool is_active = item < p.walk.count;
+    const auto word = [&](u64 node, int i) -> volatile u64& { return p.nodes[(node * WORDS + i) * p.walk.count + item]; };
+    u32 words[WORDS], shift = 0;
+    const auto sum_levels = [&](auto goes_on) {
+        Total sum{};
+        for (; shift < 32 && goes_on(chunk >> shift); shift += p.lane_bits) {
+            if (!is_active || lane >= (chunk >> shift & last_digit)) continue;
+            const u32 node = (((chunk >> shift & ~last_digit) + lane + 1) << shift) - 1;
+#pragma unroll
+            for (int i = 0; i < WORDS; ++i) {
+                u64 seen;
+                while ((seen = word(node, i)) >> 32 == 0) {}
+                words[i] = seen;
+            }
+            Total part;
+            memcpy(&part, words, sizeof(Total));
+            sum = sum + part;
+        }
+        return merge_apart(sum, p.distance, Plus{});
+    };
+    // The node of a chunk that ends a group stands for the whole group.
+    const auto ends_group = [&](u32 digits) { return (digits & last_digit) == last_digit; };
+    const Total covered = ends_group(chunk) ? sum_levels(ends_group) : Total{}, node = covered + own;
+    memcpy(words, &node, sizeof(Total));
+#pragma unroll
+    for (int i = 0; i < WORDS; ++i) {
+        if (is_active && lane == 0) word(chunk, i) = 1ull << 32 | words[i];
+    }
+    return sum_levels([](u32 digits) { return digits != 0; }) + covered;
+}
 
 template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {
     using Total = reducers::Total<T>;
     using Out = typename reducers::Sum<T>::Out;
-    constexpr int V_IN = 16 / sizeof(T), V_OUT = 16 / sizeof(Out);
-    __shared__ Total sums[THREADS];
+    constexpr int MAX_RUN = sizeof(Total) == 16 ? 8 : 16, BANKS = 128 / sizeof(Total);
+    __shared__ Total tile[MAX_RUN * THREADS / BANKS * (BANKS + 1)], sums[THREADS];
+    const auto slot = [&](u32 i) -> Total& { return tile[i + i / BANKS]; };
 
-    u32 group = blockIdx.x;
-    const u32 chunk = p.chunks.take_remainder(group), lanes = 1 << p.lane_bits, across = THREADS >> p.lane_bits;
-    const u32 lane = p.lanes_are_neighbours ? threadIdx.x & (lanes - 1) : threadIdx.x * lanes / THREADS;
-    const u32 item = group * across + (p.lanes_are_neighbours ? threadIdx.x >> p.lane_bits : threadIdx.x & (across - 1));
-    const u32 lane_distance = p.lanes_are_neighbours ? 1 : across;
-    const i64 first = (i64(chunk) * lanes + lane) * SCAN_RUN;
-    const Room room = item < p.walk.count ? room_at(first, p.line.length) : Room{0, 0};
-    char* at[3];
+    // A team of `span` threads holds `distance` lines side by side.
+    u32 chunk = blockIdx.x;
+    const u32 group = p.groups.take_remainder(chunk), lanes = 1 << p.lane_bits, span = p.distance << p.lane_bits;
+    const u32 member = threadIdx.x & (span - 1), team = threadIdx.x - member, column = member & (p.distance - 1);
+    const u32 item = (group * (THREADS >> p.lane_bits) + (team >> p.lane_bits)) + column, lane = member >> (__ffs(p.distance) - 1);
+    const i64 first = i64(chunk) * lanes * p.run + lane;
+    const i32 count = item < p.walk.count ? lesser<i64>((p.line.length - first + lanes - 1) >> p.lane_bits, p.run) : 0;
+    char* at[2];
     p.walk.locate(lesser(item, p.walk.count - 1), at);
-    Total* chunk_total = reinterpret_cast<Total*>(at[2] + chunk * p.line.stride[2]);
     wait_for_turn();
 
-    Total running[SCAN_RUN];
-    const i64 stride = p.line.stride[1];
+    // Memory is visited with the lanes interleaved, and summed in consecutive runs.
+    const u32 interleaved = team * p.run + member, consecutive = team * p.run + lane * p.run * p.distance + column;
+    Total running[MAX_RUN];
+    const char* from = at[1] + first * p.line.stride[1];
 #pragma unroll
-    for (int i = 0; i < SCAN_RUN; i += V_IN) {
-        const Mode mode = stride == sizeof(T) ? UNIT : STRIDED;
-        const Pack pack = load_run<sizeof(T), V_IN>(at[1] + (first + i) * stride, stride, mode, {room.before + i, room.ahead - i});
-#pragma unroll
-        for (int e = 0; e < V_IN; ++e) running[i + e] = cast<Total>(get<T>(pack, e));
+    for (int k = 0; k < MAX_RUN; ++k, from += p.line.stride[1] << p.lane_bits) {
+        running[k] = k < count ? cast<Total>(get<T>(load<sizeof(T)>(from), 0)) : Total{};
     }
 #pragma unroll
-    for (int i = 1; i < SCAN_RUN; ++i) running[i] = running[i - 1] + running[i];
-
-    Total through_lane = running[SCAN_RUN - 1];
-    sums[threadIdx.x] = through_lane;
-#pragma unroll 1
-    for (u32 back = 1; back < lanes; back *= 2) {
-        __syncthreads();
-        if (lane >= back) through_lane = sums[threadIdx.x - back * lane_distance] + through_lane;
-        __syncthreads();
-        sums[threadIdx.x] = through_lane;
+    for (int k = 0; k < MAX_RUN; ++k) {
+        if (k < p.run) slot(interleaved + k * span) = running[k];
     }
     __syncthreads();
-    if (p.writes_totals) {
-        if (item < p.walk.count && lane == lanes - 1) *chunk_total = through_lane;
-        return;
+    Total through{};
+#pragma unroll
+    for (int k = 0; k < MAX_RUN; ++k) {
+        if (k < p.run) running[k] = through = through + slot(consecutive + k * p.distance);
     }
 
-    Total before = lane > 0 ? sums[threadIdx.x - lane_distance] : Total{};
-    if (chunk > 0) before = *reinterpret_cast<Total*>(at[2] + (chunk - 1) * p.line.stride[2]) + before;
+    const auto earlier = [&](u32 by) { return shuffle(through, [&](u32 word) { return __shfl_up_sync(~0u, word, by); }); };
+#pragma unroll 1
+    for (u32 back = p.distance; back < lesser(span, 32u); back *= 2) {
+        const Total other = earlier(back);
+        if (member % 32 >= back) through = other + through;
+    }
+    Total before = earlier(p.distance % 32);
+    if (member % 32 < p.distance) before = Total{};
+    if (span > 32) {
+        sums[threadIdx.x] = through;
+        __syncthreads();
+        const u32 step = p.distance < 32 ? 32 : p.distance;
+        Total whole{}, in_block{};
+#pragma unroll 1
+        for (u32 start = 0; start < span; start += step) {
+            if (member - start < step) in_block = whole;
+            whole = whole + sums[team + start + step - p.distance + column];
+        }
+        before = in_block + before;
+        if (p.chunks > 1) before = look_back(p, chunk, item, lane, whole) + before;
+    }
+
 #pragma unroll
-    for (int i = 0; i < SCAN_RUN; i += V_OUT) {
-        Pack pack{};
+    for (int k = 0; k < MAX_RUN; ++k) {
+        if (k < p.run) slot(consecutive + k * p.distance) = before + running[k];
+    }
+    __syncthreads();
+    char* to = at[0] + first * p.line.stride[0];
 #pragma unroll
-        for (int e = 0; e < V_OUT; ++e) put(pack, e, cast<Out>(before + running[i + e]));
-        store_run<sizeof(Out), V_OUT>(at[0] + (first + i) * p.line.stride[0], p.line.stride[0], room.ahead - i, pack);
+    for (int k = 0; k < MAX_RUN; ++k, to += p.line.stride[0] << p.lane_bits) {
+        if (k < count) *reinterpret_cast<Out*>(to) = cast<Out>(slot(interleaved + k * span));
     }
 }
 

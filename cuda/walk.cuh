@@ -60,9 +60,4 @@ template <int OPERANDS, int RANK = MAX_RANK> struct Walk {
     }
 };
 
-// The room around a position on a line that may be longer than 2^31.
-CUARRAY_INLINE Room room_at(i64 position, i64 length) {
-    return {i32(lesser(position, 1ll << 30)), i32(lesser(length - position, 1ll << 30))};
-}
-
 }  // namespace cuarray

@@ -102,7 +102,7 @@ impl Stream {
 
     /// Copies or casts between arrays of one shape that do not overlap.
     pub(crate) fn copy(&self, to: &RawArray, from: &RawArray) -> Result<()> {
-        self.compute(&Job::of(from.clone()).cast(to.dtype), std::slice::from_ref(to))
+        self.compute(&Job::of(from).cast(to.dtype), std::slice::from_ref(to))
     }
 
     pub(crate) fn fill(&self, to: &RawArray, value: f64) -> Result<()> {
@@ -161,7 +161,7 @@ impl Indexing {
         strides[self.axis] = 0;
         let numbering = Layout::row_major(self.values.shape())?;
         let array = Track { strides: &strides, ..self.array.track() };
-        let numbers = Track { start: 0, unit: 1, strides: numbering.strides() };
+        let numbers = Track::counting(1, numbering.strides());
         Ok(Walk::new(self.values.shape(), [self.values.track(), self.indices.track(), array, numbers]).merged())
     }
 

@@ -137,7 +137,8 @@ pub fn without_fusion<R>(work: impl FnOnce() -> R) -> R {
 /// This needs NVRTC but no GPU, so it can check an [`Elementwise`](crate::kernel::Elementwise) function's source in CI.
 pub fn compile_for(expression: DynExpr, architecture: u32) -> Result<()> {
     let term = &expression.term;
-    let mut job = Job::lower("compile_for", term.stream("compile_for")?, std::slice::from_ref(term), term.shape()?)?;
+    let mut job = Job::new(term.shape()?);
+    job.lower("compile_for", term.stream("compile_for")?, std::slice::from_ref(term))?;
     job.copy_bare_results();
     ensure!(job.fits_one_kernel(), Argument, "compile_for: the expression is too long for one kernel");
     fused::compile_every_pattern(&job, architecture)

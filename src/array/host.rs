@@ -18,7 +18,7 @@ unsafe fn as_uninit_bytes<T>(values: &mut [T]) -> &mut [MaybeUninit<u8>] {
 /// # Safety
 /// `T` must be `u8` or the array's element type.
 pub(crate) unsafe fn to_vec<T>(stream: &Stream, array: &RawArray) -> Result<Vec<T>> {
-    let bytes = RawArray::bytes_for(&array.layout, array.dtype)?;
+    let bytes = RawArray::bytes_for(array.shape(), array.dtype)?;
     let (mut values, len) = (Vec::<T>::new(), bytes / size_of::<T>());
     values
         .try_reserve_exact(len)

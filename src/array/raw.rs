@@ -37,7 +37,7 @@ impl DynTensor {
     pub unsafe fn from_raw_parts(stream: &Stream, parts: RawParts) -> Result<DynTensor> {
         let RawParts { base, layout, dtype, is_read_only, deleter } = parts;
         let layout = if layout.is_empty() { Layout::row_major(layout.shape())? } else { layout };
-        let bytes = RawArray::bytes_for(&Layout::row_major(&[layout.required_len()])?, dtype)?;
+        let bytes = RawArray::bytes_for(&[layout.required_len()], dtype)?;
         let (address, alignment) = (base as usize, if stream.device().is_gpu() { dtype } else { dtype.real() }.size());
         let is_plausible = address != 0 && address % alignment == 0 && address.checked_add(bytes).is_some();
         ensure!(

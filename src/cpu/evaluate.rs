@@ -153,8 +153,9 @@ pub fn map(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
         return job.run_in_parts(stream, outputs, MAX_STEPS, |part, outputs| map(stream, part, outputs));
     }
     let first_output = job.arrays.len();
-    let walk = Walk::new(&job.shape, job.tracks().chain(outputs.iter().map(RawArray::track)));
-    let evaluator = Evaluator::new(job, walk.ordered_by(|axis| axis.strides[first_output]));
+    let mut walk = Walk::new(job.shape, job.tracks().chain(outputs.iter().map(RawArray::track)));
+    walk.order_by(|axis| axis.strides[first_output]);
+    let evaluator = Evaluator::new(job, walk);
     stream.submit(&job.accesses(outputs), move |_| {
         let Evaluator { walk, widths, results, steps, .. } = &evaluator;
         parallel::for_each_range(walk.count(), steps.len(), &|range| {

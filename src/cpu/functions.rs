@@ -160,10 +160,7 @@ pub fn minimum<W: num_traits::Float>(a: W, b: W) -> W {
 }
 
 /// `W` is the type that `T`'s arithmetic is done in.
-fn float<T: Element + PartialOrd, W: Element + num_traits::Float>(op: Op) -> Loop
-where
-    Complex<W>: Element,
-{
+fn float<T: Element + PartialOrd, W: Element + num_traits::Float>(op: Op) -> Loop {
     macro_rules! rounded {
         (|$($name:ident),+| $body:expr) => {
             lanes!(|$($name: T),+| {
@@ -205,10 +202,6 @@ where
         Op::IsNan => lanes!(|a: T| a.cast::<W>().is_nan()),
         Op::IsFinite => lanes!(|a: T| a.cast::<W>().is_finite()),
         Op::Powi => lanes!(|a: T, n: i32| a.cast::<f64>().powf(n.into()).cast::<T>()),
-        Op::SoftmaxFrom | Op::LogSoftmaxFrom => lanes!(|a: T, line: Complex<W>| {
-            let (shifted, total) = (a.cast::<f64>() - line.re.cast::<f64>(), line.im.cast::<f64>());
-            (if op == Op::SoftmaxFrom { shifted.exp() / total } else { shifted - total.ln() }).cast::<T>()
-        }),
         _ => match (real_unary(op), real_binary(op)) {
             (Some(f), _) => lanes!(|a: T| f(a.cast()).cast::<T>()),
             (_, Some(f)) => lanes!(|a: T, b: T| f(a.cast(), b.cast()).cast::<T>()),

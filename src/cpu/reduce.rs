@@ -25,7 +25,7 @@ pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, d
     let dtype = job.dtype(job.results[0]);
     let job = &if dtype == dtype.widest() { job.clone() } else { job.clone().cast(dtype.widest()) };
     let (mut along, across) =
-        (Walk::new(&axes.mask(&job.shape), job.tracks()), Walk::new(&axes.complement().mask(&job.shape), job.tracks()));
+        (Walk::new(&axes.mask(job.shape), job.tracks()), Walk::new(&axes.complement().mask(job.shape), job.tracks()));
     if !matches!(reduction, Reduction::ArgMin | Reduction::ArgMax) {
         along.axes.sort_by_key(|axis| axis.strides[0].unsigned_abs());
     }

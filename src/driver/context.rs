@@ -22,6 +22,8 @@ pub struct Context {
     /// 90 for compute capability 9.0.
     pub architecture: u32,
     pub multiprocessors: usize,
+    /// The most that one block can have.
+    pub shared_bytes: usize,
     /// 12030 for 12.3.
     pub driver_version: i32,
     fault: OnceLock<Error>,
@@ -50,7 +52,7 @@ impl Context {
         let count = Context::count()?;
         ensure!(ordinal < count, Unavailable, "the driver sees {count} GPUs");
         let (mut device, mut raw, mut name, mut driver_version) = (0, null_mut(), [0u8; 256], 0);
-        let (mut major, mut minor, mut multiprocessors) = (0, 0, 0);
+        let (mut major, mut minor, mut multiprocessors, mut shared_bytes) = (0, 0, 0, 0);
         // SAFETY: every pointer is to a live value, and the name's length is the buffer's.
         unsafe {
             plain!(cuDriverGetVersion(&mut driver_version))?;
@@ -60,6 +62,7 @@ impl Context {
                 (&mut major, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                 (&mut minor, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                 (&mut multiprocessors, cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                (&mut shared_bytes, cuda::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
             ] {
                 plain!(cuDeviceGetAttribute(value, attribute, device))?;
             }
@@ -71,6 +74,7 @@ impl Context {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
             architecture: (10 * major + minor) as u32,
             multiprocessors: multiprocessors as usize,
+            shared_bytes: shared_bytes as usize,
             driver_version,
             fault: OnceLock::new(),
             capturing: RwLock::new(()),

@@ -64,11 +64,12 @@ pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], archite
     let mut version = (0, 0);
     // SAFETY: the pointers are to live integers.
     unsafe { call!(nvrtcVersion(&mut version.0, &mut version.1)) }?;
-    // Leaves out declarations that cost compile time: textures and the device runtime.
-    let minimal = (version >= (12, 4)).then_some("--minimal");
+    // Textures and the device runtime only cost compile time, and NVRTC's own cache would start the driver.
+    let newer = [((12, 4), "--minimal"), ((12, 9), "--no-cache")];
+    let newer = newer.into_iter().filter_map(|(since, option)| (version >= since).then_some(option));
 
     let texts = [source].into_iter().chain(headers.iter().map(|h| h.1)).chain(headers.iter().map(|h| h.0));
-    let texts = texts.chain(options.iter().copied()).chain(minimal).chain([target.as_str()]).map(CString::new);
+    let texts = texts.chain(options.iter().copied()).chain(newer).chain([target.as_str()]).map(CString::new);
     let texts: Vec<_> = texts.collect::<Result<_, _>>().map_err(|_| error!(Compile, "the source has a zero byte"))?;
     let pointers: Vec<_> = texts.iter().map(|text| text.as_ptr()).collect();
     let (contents, rest) = pointers[1..].split_at(headers.len());

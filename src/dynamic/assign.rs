@@ -15,7 +15,8 @@ pub fn assign(what: &str, stream: &Stream, outputs: &[RawArray], terms: &[Term])
         is_one_pass &= output.shape() == shape && !outputs[..index].iter().any(may_overlap);
     }
     if is_one_pass {
-        let mut job = Job::lower(what, stream, terms, shape)?;
+        let mut job = Job::new(shape);
+        job.lower(what, stream, terms)?;
         job.copy_bare_results();
         let clashes = |input: &RawArray, output: &RawArray| {
             let (input, output) = (input.footprint(), output.footprint());
@@ -26,7 +27,7 @@ pub fn assign(what: &str, stream: &Stream, outputs: &[RawArray], terms: &[Term])
         }
     }
     let compute = |(output, term): (&RawArray, &Term)| {
-        Job::lower(what, stream, std::slice::from_ref(term), output.shape())?;
+        Job::new(output.shape()).lower(what, stream, std::slice::from_ref(term))?;
         term.evaluate(what, stream)?.broadcast(output.shape())
     };
     let values = outputs.iter().zip(terms).map(compute).collect::<Result<Vec<_>>>()?;

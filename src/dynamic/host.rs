@@ -9,7 +9,7 @@ use crate::{DType, Layout, Result, Stream};
 
 pub fn check_host_size(what: &str, layout: &Layout, dtype: DType, bytes: usize) -> Result<()> {
     let (shape, given) = (layout.shape(), bytes as f64 / dtype.size() as f64);
-    let fits = RawArray::bytes_for(layout, dtype)? == bytes;
+    let fits = RawArray::bytes_for(shape, dtype)? == bytes;
     ensure!(fits, Shape, "{what}: shape {shape:?} has {} elements, but the host's data has {given}", layout.len());
     Ok(())
 }

@@ -58,19 +58,28 @@ impl<'a> Lines<'a> {
 impl DynExpr<'_> {
     /// See [`Reduce::softmax`](crate::Reduce::softmax).
     pub fn softmax(self, axis: usize) -> Result<DynTensor> {
-        self.exponential("softmax", axis, Op::SoftmaxFrom)
+        self.exponential("softmax", axis, false)
     }
 
     /// See [`Reduce::log_softmax`](crate::Reduce::log_softmax).
     pub fn log_softmax(self, axis: usize) -> Result<DynTensor> {
-        self.exponential("log_softmax", axis, Op::LogSoftmaxFrom)
+        self.exponential("log_softmax", axis, true)
     }
 
-    fn exponential(self, what: &str, axis: usize, finish: Op) -> Result<DynTensor> {
+    fn exponential(self, what: &str, axis: usize, takes_logarithm: bool) -> Result<DynTensor> {
         let lines = Lines::new(what, &self.term, axis)?;
-        lines.compute(Some(&Normalization::Softmax { takes_logarithm: finish == Op::LogSoftmaxFrom }), || {
-            let x = lines.term(&lines.input);
-            Ok(Term::apply(finish, [x.clone(), lines.reduce(&x, Reduction::SoftmaxLine)?]))
+        lines.compute(Some(&Normalization::Softmax { takes_logarithm }), || {
+            let stream = lines.stream;
+            let pairs = lines.term(&lines.input).reduce(stream, Reduction::SoftmaxLine, AxisSet(1 << axis))?;
+            let part = |part| Ok(lines.term(&RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) }));
+            let largest = lines.term(&part(0).and_then(|largest| largest.evaluate(what, stream))?);
+            let shifted = Term::apply(Op::Sub, [lines.wide(&lines.input), largest]);
+            let total = Term::apply(if takes_logarithm { Op::Ln } else { Op::Recip }, [part(1)?]);
+            let total = lines.term(&total.evaluate(what, stream)?);
+            Ok(match takes_logarithm {
+                true => Term::apply(Op::Sub, [shifted, total]),
+                false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),
+            })
         })
     }
 

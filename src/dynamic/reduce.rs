@@ -5,20 +5,24 @@ use std::slice::from_ref;
 use super::{DynExpr, Term};
 use crate::error::ensure;
 use crate::layout::{Dims, check_axis};
-use crate::ops::program::{Job, Value};
+use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
-use crate::{Array, CuScalar, DynTensor, Layout, Op, Result, Stream};
+use crate::{Array, CuScalar, DynTensor, Op, Result, Stream};
 
 impl Term {
     /// The result keeps each reduced axis, with length one.
+    #[inline]
     pub(super) fn reduce(&self, stream: &Stream, reduction: Reduction, axes: AxisSet) -> Result<RawArray> {
         use Reduction::*;
         let (what, dtype, shape) = (reduction.name(), self.dtype()?, self.shape()?);
         ensure!(reduction.accepts(dtype), DType, "{what} has no meaning for {dtype}");
-        let operand = self.clone().cast(reduction.operand_type(dtype));
-        let mut job = Job::lower(what, stream, from_ref(&operand), shape)?;
-        let is_of_nothing = axes.mask(shape).contains(&0);
+        let mut job = Job::new(shape);
+        job.lower(what, stream, from_ref(self))?;
+        if reduction.operand_type(dtype) != dtype {
+            job.results[0] = job.push_cast(job.results[0], reduction.operand_type(dtype));
+        }
+        let is_of_nothing = (0..shape.len()).any(|axis| shape[axis] == 0 && axes.contains(axis));
         ensure!(
             !is_of_nothing || !matches!(reduction, Min | Max | ArgMin | ArgMax),
             Shape,
@@ -34,10 +38,13 @@ impl Term {
             };
             return stream.fill(&result, of_nothing).map(|()| result);
         }
-        if !job.fits_one_kernel() || matches!(job.results[0], Value::Scalar(_)) {
-            job = Job::of(operand.evaluate(what, stream)?);
+        if job.fits_one_kernel() && !job.arrays.is_empty() {
+            stream.backend().reduce(stream, reduction, &job, axes, &result)?;
+        } else {
+            let values = self.clone().cast(reduction.operand_type(dtype)).evaluate(what, stream)?;
+            stream.backend().reduce(stream, reduction, &Job::of(&values), axes, &result)?;
         }
-        stream.backend().reduce(stream, reduction, &job, axes, &result).map(|()| result)
+        Ok(result)
     }
 }
 
@@ -55,7 +62,7 @@ impl DynExpr<'_> {
         let stream = self.term.stream(what)?;
         let mut result = self.term.reduce(stream, reduction, set)?;
         let kept: Dims = (0..shape.len()).filter(|&axis| !set.contains(axis)).map(|axis| shape[axis]).collect();
-        result.layout = Layout::row_major(&kept)?;
+        result.layout.make_row_major(&kept);
         Ok(Array::from_raw(result, stream))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::error::{ensure, error};
-use crate::layout::{Dims, broadcast_shapes};
+use crate::layout::{Dims, broadcast_with};
 use crate::ops::program::Function;
 use crate::ops::table::{Builtin, Signature};
 use crate::runtime::RawArray;
@@ -16,7 +16,7 @@ pub(crate) type Terms = SmallVec<[Term; 3]>;
 #[derive(Clone)]
 pub enum Term {
     Scalar(Scalar),
-    Array(Arc<(RawArray, Stream)>),
+    Array(Box<(RawArray, Stream)>),
     Call(Arc<Call>),
     /// The first mistake, kept until the expression runs.
     Invalid(Error),
@@ -26,15 +26,17 @@ pub struct Call {
     pub(super) function: Function,
     pub(super) operands: Terms,
     shape: Dims,
-    /// The first array's.
-    stream: Option<Stream>,
-    depth: usize,
+    has_array: bool,
+    pub(super) depth: usize,
 }
 
-/// Unlinks the nodes in a loop: an expression may be deeper than the stack.
+/// Unlinks deep nodes in a loop: an expression may be deeper than the stack.
 impl Drop for Call {
+    #[inline]
     fn drop(&mut self) {
-        while let Some(operand) = self.operands.pop() {
+        while self.depth > 32
+            && let Some(operand) = self.operands.pop()
+        {
             if let Term::Call(call) = operand
                 && let Some(mut call) = Arc::into_inner(call)
             {
@@ -47,12 +49,11 @@ impl Drop for Call {
 impl Term {
     #[inline]
     pub(crate) fn of<T, R, S: Storage>(array: &Array<T, R, S>) -> Term {
-        Term::array(array.raw(), array.stream())
+        Term::Array(Box::write(Box::new_uninit(), (array.raw(), array.stream().clone())))
     }
 
-    #[inline]
     pub(crate) fn array(array: RawArray, stream: &Stream) -> Term {
-        Term::Array(Arc::new((array, stream.clone())))
+        Term::Array(Box::new((array, stream.clone())))
     }
 
     pub(crate) fn constant(value: f64, dtype: DType) -> Term {
@@ -61,10 +62,15 @@ impl Term {
 
     #[inline]
     pub(crate) fn apply(op: Op, operands: impl IntoIterator<Item = Term>) -> Term {
-        Term::operation(op, operands.into_iter().collect()).unwrap_or_else(Term::Invalid)
+        let mut terms = Terms::new();
+        operands.into_iter().for_each(|term| terms.push(term));
+        match Term::working_type(op, &terms) {
+            Ok(dtype) => Term::call(Function::Builtin(Builtin::Op(op, dtype)), terms),
+            Err(error) => Term::Invalid(error),
+        }
     }
 
-    fn operation(op: Op, operands: Terms) -> Result<Term> {
+    fn working_type(op: Op, operands: &[Term]) -> Result<DType> {
         let (name, given, needed) = (op.name(), operands.len(), op.operand_types(DType::Bool).len());
         ensure!(given == needed, Argument, "{name} takes {needed} operands, not {given}");
         let dtype = operands[usize::from(op.row().signature == Signature::Choice)].dtype()?;
@@ -72,29 +78,33 @@ impl Term {
         for (operand, expected) in operands.iter().zip(op.operand_types(dtype)) {
             super::check_type(name, operand.dtype()?, expected)?;
         }
-        Term::call(Function::Builtin(Builtin::Op(op, dtype)), operands)
+        Ok(dtype)
     }
 
     /// The operands must have the function's types.
-    pub(crate) fn call(function: Function, operands: Terms) -> Result<Term> {
-        let mut shape = Dims::new();
-        for operand in &operands {
-            let other = operand.shape()?;
-            let refusal =
-                || error!(Shape, "{}: shapes {:?} and {other:?} do not broadcast", function.name(), &shape[..]);
-            shape = broadcast_shapes(&shape, other).ok_or_else(refusal)?;
+    pub(crate) fn call(function: Function, operands: Terms) -> Term {
+        let (mut shape, mut has_array, mut depth) = (Dims::new(), false, 1);
+        for operand in &operands[..] {
+            let other = match operand.shape() {
+                Ok(other) => other,
+                Err(error) => return Term::Invalid(error),
+            };
+            if !broadcast_with(&mut shape, other) {
+                let name = function.name();
+                return Term::Invalid(error!(Shape, "{name}: shapes {shape:?} and {other:?} do not broadcast"));
+            }
+            has_array |= operand.has_array();
+            if let Term::Call(call) = operand {
+                depth = depth.max(call.depth + 1);
+            }
         }
-        let stream = operands.iter().find_map(Term::own_stream).cloned();
-        let depth = 1 + operands.iter().map(Term::depth).max().unwrap_or(0);
-        Ok(Term::Call(Arc::new(Call { function, operands, shape, stream, depth })))
+        Term::Call(Arc::new(Call { function, operands, shape, has_array, depth }))
     }
 
     pub(crate) fn cast(self, to: DType) -> Term {
         match (self.dtype(), self) {
             (_, Term::Scalar(value)) => Term::Scalar(value.cast(to)),
-            (Ok(from), term) if from != to => {
-                Term::call(Function::cast(from, to), smallvec::smallvec![term]).unwrap_or_else(Term::Invalid)
-            }
+            (Ok(from), term) if from != to => Term::call(Function::cast(from, to), smallvec::smallvec![term]),
             (_, term) => term,
         }
     }
@@ -119,16 +129,18 @@ impl Term {
         }
     }
 
-    pub(super) fn depth(&self) -> usize {
-        if let Term::Call(call) = self { call.depth } else { 0 }
+    #[inline]
+    fn has_array(&self) -> bool {
+        matches!(self, Term::Array(_)) || matches!(self, Term::Call(call) if call.has_array)
     }
 
+    #[inline]
     fn own_stream(&self) -> Option<&Stream> {
-        match self {
-            Term::Array(leaf) => Some(&leaf.1),
-            Term::Call(call) => call.stream.as_ref(),
-            _ => None,
+        let mut term = self;
+        while let Term::Call(call) = term {
+            term = call.operands.iter().find(|operand| operand.has_array())?;
         }
+        if let Term::Array(leaf) = term { Some(&leaf.1) } else { None }
     }
 
     /// The first array's stream.

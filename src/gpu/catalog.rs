@@ -72,22 +72,24 @@ pub enum Sampler {
     Bernoulli,
 }
 
-/// The packs that a thread of a normalising kernel may hold.
-pub const LINE_PACKS: [usize; 2] = [1, 4];
+/// The columns that a thread of the thin product takes; its rows are as many, or one.
+pub fn thin_columns(dtype: DType) -> usize {
+    (16 / dtype.size()).min(4)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Prebuilt {
-    Flat(Family),
-    Tiled(Family),
-    Rows(Reducer, DType),
-    Columns(Reducer, DType),
+    Map(Pattern, Family),
+    Reduce(Pattern),
     Partials(Reducer, DType),
-    Softmax(DType, usize),
-    LayerNorm(DType, usize),
+    Softmax(DType),
+    LayerNorm(DType),
     Scan(DType),
     Random(Sampler, DType),
     Sequence(DType),
     Product(DType),
+    /// With the rows that a thread takes.
+    Thin(DType, usize),
     Correlate(DType),
     Take,
     PutElect,
@@ -116,33 +118,35 @@ impl Prebuilt {
 
         let mut all = vec![Take, PutElect, PutWrite, SortKeys, SortRowKeys, SortIndices];
         for family in functions().map(Family::of) {
-            if !all.contains(&Flat(family)) {
-                all.push(Flat(family));
-                all.extend(family.has_tiles().then_some(Tiled(family)));
+            if !all.contains(&Map(Pattern::Flat, family)) {
+                let patterns = [Pattern::Flat, Pattern::Tiled, Pattern::Oblong];
+                all.extend(patterns.map(|pattern| Map(pattern, family)).iter().take(if family.has_tiles() { 3 } else { 1 }));
             }
         }
         for dtype in DType::ALL {
             for reducer in [Sum, Reducer::Product, Extreme, ArgExtreme, Variance, Norm, SoftmaxLine] {
                 if reducer.canonical(dtype) == Some(dtype) {
-                    all.extend([Rows(reducer, dtype), Columns(reducer, dtype), Partials(reducer, dtype)]);
+                    all.extend([Pattern::Short, Pattern::Rows, Pattern::Columns].map(|of| Reduce(of(reducer, dtype))));
+                    all.push(Partials(reducer, dtype));
                     all.extend((reducer == Sum).then_some(Scan(dtype)));
                 }
             }
             if dtype.is_float() {
-                all.extend(LINE_PACKS.iter().flat_map(|&packs| [Softmax(dtype, packs), LayerNorm(dtype, packs)]));
+                all.extend([Softmax(dtype), LayerNorm(dtype)]);
                 all.extend([Random(Sampler::Uniform, dtype), Random(Sampler::Normal, dtype)]);
             }
             if dtype == DType::Bool {
                 all.push(Random(Sampler::Bernoulli, dtype));
             } else if !dtype.is_signed() {
-                all.extend([Sequence(dtype), Correlate(dtype)]);
+                all.extend([Sequence(dtype), Correlate(dtype), Thin(dtype, 1)]);
+                all.extend((thin_columns(dtype) > 1).then(|| Thin(dtype, thin_columns(dtype))));
                 all.extend([Random(Sampler::Integers, dtype), Product(dtype)].iter().filter(|_| dtype.is_integer()));
             }
         }
         all
     }
 
-    /// The kernel's symbol, such as `cuarray_rows_sum_f32`.
+    /// The kernel's symbol, such as `cuarray_reduce_rows_sum_f32`.
     pub fn name(self) -> String {
         let described = format!("cuarray {self:?}").to_lowercase();
         let words = described.split(|c: char| !c.is_alphanumeric());
@@ -159,22 +163,22 @@ impl Prebuilt {
             let entry = pattern.entry(&name, &body);
             Entry { definition: definition.definition(&body) + &entry.definition, ..entry }
         };
-        let mapping = |pattern, family: Family| {
-            let widths: Vec<_> = family.widths.into_iter().map(usize::from).filter(|&width| width > 0).collect();
-            with_body(pattern, &widths, &family.statements())
-        };
-        let reducing = |pattern, dtype: DType| with_body(pattern, &[dtype.size(); 2], "packs[0] = packs[1];");
         match self {
-            Flat(family) => mapping(Pattern::Flat, family),
-            Tiled(family) => mapping(Pattern::Tiled, family),
-            Rows(reducer, dtype) => reducing(Pattern::Rows(reducer, dtype), dtype),
-            Columns(reducer, dtype) => reducing(Pattern::Columns(reducer, dtype), dtype),
+            Map(pattern, family) => {
+                let widths: Vec<_> = family.widths.into_iter().map(usize::from).filter(|&width| width > 0).collect();
+                with_body(pattern, &widths, &family.statements())
+            }
+            Reduce(pattern @ (Pattern::Short(_, dtype) | Pattern::Rows(_, dtype) | Pattern::Columns(_, dtype))) => {
+                with_body(pattern, &[dtype.size(); 2], "packs[0] = packs[1];")
+            }
+            Reduce(pattern) => unreachable!("{pattern:?} does not reduce"),
             Partials(reducer, dtype) => {
                 plain("reduce.cuh", "PartialsParams", &format!("reduce_partials<reducers::{reducer:?}<{dtype}>>"))
             }
-            Softmax(dtype, packs) => plain("normalize.cuh", "NormalizeParams", &format!("softmax<{dtype}, {packs}>")),
-            LayerNorm(dtype, packs) => {
-                plain("normalize.cuh", "NormalizeParams", &format!("layer_norm<{dtype}, {packs}>"))
+            Softmax(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("softmax<{dtype}>")),
+            LayerNorm(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("layer_norm<{dtype}>")),
+            Thin(dtype, rows) => {
+                plain("product_thin.cuh", "ThinParams", &format!("product_thin<{dtype}, {rows}, {}>", thin_columns(dtype)))
             }
             Scan(dtype) => plain("scan.cuh", "ScanParams", &format!("scan<{dtype}>")),
             Random(sampler, dtype) => plain("random.cuh", "RandomParams", &format!("random<{sampler:?}<{dtype}>>")),

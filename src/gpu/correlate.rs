@@ -1,7 +1,7 @@
 //! Plans the kernel of `cuda/correlate.cuh`.
 
 use super::catalog::Prebuilt;
-use super::launch::{Launch, Launches, MAX_POSITIONS, THREADS};
+use super::launch::{Launches, MAX_POSITIONS, THREADS};
 use super::normalize::lines;
 use crate::layout::{Walk, step};
 use crate::runtime::RawArray;
@@ -21,12 +21,12 @@ pub fn correlate(
     let window = [0, 1].map(|axis| lines(filter.shape(), axis, [image.track(), filter.track()]).0);
     let kernel = Prebuilt::Correlate(dense.dtype.unsigned());
     let mut launches = Launches::default();
-    Walk::new(dense.shape(), [dense.track(), corners.track()]).try_for_each_piece(MAX_POSITIONS, &mut |mut walk| {
+    Walk::new(dense.shape(), [dense.track(), corners.track()]).try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         let unit = walk.unit_axis();
         walk.axes.resize(2, unit);
-        let launch = launches.add(Launch::prebuilt(stream, kernel, walk.count().div_ceil(DEPTH * THREADS))?);
-        launch.sizes(&[filter.address()]).line(&window[0]).line(&window[1]).walk_of_rank(&walk, 2);
-        Ok::<_, crate::Error>(())
+        let launch = launches.prebuilt(stream, kernel, walk.count().div_ceil(DEPTH * THREADS))?;
+        launch.sizes(&[filter.address()]).line(&window[0]).line(&window[1]).walk_of_rank(walk, 2);
+        Ok(())
     })?;
     // SAFETY: the parameters are a `CorrelateParams`, and every window lies inside the image.
     unsafe { launches.submit(stream, &[image.read(), filter.read(), dense.write()], &[]) }

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cache;
+use super::catalog::Family;
 use super::source::{self, Body, Pattern};
 use crate::driver::{self, Context, Module};
-use crate::ops::program::{Custom, Function, Job, Step, Value};
+use crate::ops::program::{Custom, Function, Job, Value};
 use crate::{DType, Result};
 
 macro_rules! headers {
@@ -29,6 +30,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "map_tiled.cuh",
     "pack.cuh",
     "reduce.cuh",
+    "reduce_short.cuh",
     "reducers.cuh",
     "types.cuh",
     "view.cuh",
@@ -48,20 +50,29 @@ pub fn is_enabled() -> bool {
     *IS_ALLOWED && !IS_SUSPENDED.get()
 }
 
-/// All that a kernel's code depends on: no value, length or address.
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    ordinal: usize,
-    pattern: Pattern,
-    modes: u64,
-    rank: usize,
-    arrays: SmallVec<[DType; 16]>,
-    scalars: SmallVec<[DType; 16]>,
-    steps: SmallVec<[Step; 6]>,
-    results: SmallVec<[Value; 3]>,
+/// All that a job's code depends on, as numbers: no value, length or address.
+fn describe(job: &Job, words: &mut SmallVec<[u64; 32]>) {
+    let number = |value: &Value| match *value {
+        Value::Array(index) => 1 << 8 | index as u64,
+        Value::Scalar(index) => 2 << 8 | index as u64,
+        Value::Step(index) => 3 << 8 | index as u64,
+    };
+    let counts = [job.arrays.len(), job.scalars.len(), job.results.len()];
+    words.push(counts.iter().fold(0, |word, &count| word << 16 | count as u64));
+    job.arrays.iter().for_each(|array| words.push(array.dtype as u64));
+    job.scalars.iter().for_each(|scalar| words.push(scalar.dtype() as u64));
+    job.results.iter().for_each(|result| words.push(number(result)));
+    for step in &job.steps {
+        // No function has more than six operands.
+        words.push(step.arguments.iter().fold(0, |word, value| word << 10 | number(value)));
+        match &step.function {
+            Function::Builtin(builtin) => words.push(Family::code(*builtin)),
+            Function::Custom(custom) => words.extend([u64::MAX].into_iter().chain(custom.digest)),
+        }
+    }
 }
 
-/// The kernel for a job; `Unavailable` if it would have to be compiled and there is no NVRTC.
+/// The kernel for a job that fits one; `Unavailable` if it would have to be compiled and there is no NVRTC.
 pub(super) fn function(
     context: &'static Context,
     job: &Job,
@@ -69,28 +80,29 @@ pub(super) fn function(
     modes: u64,
     rank: usize,
 ) -> Result<driver::Function> {
-    static LOADED: LazyLock<RwLock<FxHashMap<Key, Result<driver::Function>>>> = LazyLock::new(RwLock::default);
-    let key = Key {
-        ordinal: context.ordinal,
-        pattern,
-        modes,
-        rank,
-        arrays: job.arrays.iter().map(|array| array.dtype).collect(),
-        scalars: job.scalars.iter().map(|scalar| scalar.dtype()).collect(),
-        steps: job.steps.iter().cloned().collect(),
-        results: job.results[..].into(),
+    type Known = FxHashMap<Box<[u64]>, Result<driver::Function>>;
+    static LOADED: LazyLock<RwLock<Known>> = LazyLock::new(RwLock::default);
+    let (kind, reducer) = match pattern {
+        Pattern::Flat => (0, 0),
+        Pattern::Tiled => (1, 0),
+        Pattern::Oblong => (2, 0),
+        Pattern::Short(reducer, _) => (3, reducer as usize),
+        Pattern::Rows(reducer, _) => (4, reducer as usize),
+        Pattern::Columns(reducer, _) => (5, reducer as usize),
     };
-    if let Some(known) = LOADED.read().get(&key) {
+    let mut key = SmallVec::new();
+    key.push([context.ordinal, kind, reducer, rank].iter().fold(0, |word, &part| word << 8 | part as u64));
+    key.push(modes);
+    describe(job, &mut key);
+    if let Some(known) = LOADED.read().get(&key[..]) {
         return known.clone();
     }
-    let image = match compile(&kernel_source(job, pattern, modes, rank), context.architecture) {
-        Ok(image) => image,
-        Err(error) => return LOADED.write().entry(key).or_insert(Err(error)).clone(),
+    let function = match compile(&kernel_source(job, pattern, modes, rank), context.architecture) {
+        // SAFETY: the image is NVRTC's output, whole. It stays loaded, as graphs may hold its kernel.
+        Ok(image) => Ok(Box::leak(Box::new(unsafe { Module::load(context, &image) }?)).function(KERNEL)?.starting_early(context)?),
+        Err(error) => Err(error),
     };
-    // SAFETY: the image is NVRTC's output, whole. It stays loaded, as graphs may hold its kernel.
-    let module = Box::leak(Box::new(unsafe { Module::load(context, &image) }?));
-    let function = module.function(KERNEL)?.starting_early(context)?;
-    LOADED.write().entry(key).or_insert(Ok(function)).clone()
+    LOADED.write().entry(key[..].into()).or_insert(function).clone()
 }
 
 /// Compiles source that may include cuarray's headers, through the disk cache.
@@ -105,10 +117,9 @@ pub fn compile_every_pattern(job: &Job, architecture: u32) -> Result<()> {
     let dtype = job.dtype(job.results[0]);
     let summed = Reducer::Sum.canonical(dtype).unwrap_or(dtype);
     let modes = |input| Mode::pack(job.results.iter().map(|_| Mode::Unit).chain(job.arrays.iter().map(|_| input)));
-    let patterns =
-        [Pattern::Flat, Pattern::Tiled, Pattern::Rows(Reducer::Sum, summed), Pattern::Columns(Reducer::Sum, summed)];
-    patterns.into_iter().try_for_each(|pattern| {
-        let input = if pattern == Pattern::Tiled { Mode::Staged } else { Mode::Unit };
+    let reducing = [Pattern::Short, Pattern::Rows, Pattern::Columns].map(|of| of(Reducer::Sum, summed));
+    [Pattern::Flat, Pattern::Tiled, Pattern::Oblong].into_iter().chain(reducing).try_for_each(|pattern| {
+        let input = if matches!(pattern, Pattern::Tiled | Pattern::Oblong) { Mode::Staged } else { Mode::Unit };
         compile(&kernel_source(job, pattern, modes(input), 2), architecture).map(drop)
     })
 }
@@ -126,7 +137,7 @@ fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String
         let call = match &step.function {
             Function::Builtin(builtin) => source::call(*builtin, &arguments),
             Function::Custom(custom) => {
-                let number = customs.iter().position(|known| *known == &**custom).unwrap_or_else(|| {
+                let number = customs.iter().position(|known| known.digest == custom.digest).unwrap_or_else(|| {
                     customs.push(custom);
                     customs.len() - 1
                 });
@@ -138,7 +149,8 @@ fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String
                 )
             }
         };
-        let _ = writeln!(lane, "const auto v{index} = {call};");
+        // Not const: the compiler would try to fold each integer, in time exponential in the shared values.
+        let _ = writeln!(lane, "auto v{index} = {call};");
     }
     for (output, result) in job.results.iter().enumerate() {
         let _ = writeln!(lane, "put(packs[{output}], e, {});", name(result));

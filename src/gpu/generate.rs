@@ -1,14 +1,14 @@
 //! Plans the kernels that make values from their positions: `cuda/random.cuh` and `cuda/sequence.cuh`.
 
 use super::catalog::{Prebuilt, Sampler};
-use super::launch::{Launch, Launches, THREADS};
+use super::launch::{Launches, THREADS};
 use crate::backend::Sampling;
 use crate::ops::Distribution;
 use crate::runtime::{Access, Intent, RawArray};
 use crate::{Result, Scalar, Stream};
 
 /// `RANDOM_DEPTH` in `cuda/random.cuh`.
-const DEPTH: usize = 4;
+const DEPTH: usize = 8;
 
 pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Sampling, dense: &RawArray) -> Result<()> {
     let (sampler, parameters) = match distribution {
@@ -22,7 +22,7 @@ pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Samp
     let count = dense.layout.len();
     let blocks = count.div_ceil(distribution.per_counter(dense.dtype) * DEPTH * THREADS);
     let mut launches = Launches::default();
-    let launch = launches.add(Launch::prebuilt(stream, Prebuilt::Random(sampler, dense.dtype.unsigned()), blocks)?);
+    let launch = launches.prebuilt(stream, Prebuilt::Random(sampler, dense.dtype.unsigned()), blocks)?;
     launch
         .sizes(&[dense.address(), count])
         .word(key)
@@ -37,9 +37,8 @@ pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Samp
 
 pub fn sequence(stream: &Stream, start: Scalar, step: Scalar, dense: &RawArray) -> Result<()> {
     let mut launches = Launches::default();
-    let launch =
-        Launch::prebuilt(stream, Prebuilt::Sequence(dense.dtype.unsigned()), dense.bytes().div_ceil(16 * THREADS))?;
-    launches.add(launch).sizes(&[dense.address(), dense.layout.len()]).pack(start).pack(step);
+    launches.prebuilt(stream, Prebuilt::Sequence(dense.dtype.unsigned()), dense.bytes().div_ceil(16 * THREADS))?;
+    launches.sizes(&[dense.address(), dense.layout.len()]).pack(Some(start)).pack(Some(step));
     // SAFETY: the parameters are a `SequenceParams` over a dense array.
     unsafe { launches.submit(stream, &[dense.write()], &[]) }
 }

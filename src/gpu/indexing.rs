@@ -3,7 +3,7 @@
 use std::slice::from_ref;
 
 use super::catalog::Prebuilt;
-use super::launch::{Launch, Launches, MAX_POSITIONS, THREADS, bits_for};
+use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
 use crate::backend::Indexing;
 use crate::layout::Walk;
 use crate::runtime::RawArray;
@@ -36,11 +36,11 @@ impl<'a> Plan<'a> {
     fn add(&self, stream: &Stream, launches: &mut Launches, kernel: Prebuilt, table: [usize; 2]) -> Result<()> {
         let (length, stride) = self.indexing.line();
         self.walk.clone().try_for_each_piece(MAX_POSITIONS, &mut |walk| {
-            let launch = launches.add(Launch::prebuilt(stream, kernel, walk.count().div_ceil(THREADS))?);
+            let launch = launches.prebuilt(stream, kernel, walk.count().div_ceil(THREADS))?;
             launch
                 .sizes(&[self.indexing.check.report.address, length, stride as usize, self.width])
                 .sizes(&table)
-                .walk(&walk);
+                .walk(walk);
             Ok(())
         })
     }

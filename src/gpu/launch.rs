@@ -8,7 +8,7 @@ use super::catalog::Prebuilt;
 use super::source::{ANY_RANK, Mode};
 use super::{context, prebuilt, queue};
 use crate::driver::{Function, Geometry};
-use crate::error::error;
+use crate::error::ensure;
 use crate::layout::{Axis, Walk};
 use crate::runtime::{Access, IndexCheck};
 use crate::{Result, Scalar, Stream};
@@ -18,33 +18,33 @@ pub const THREADS: usize = 256;
 /// The most positions in one launch's walk: kernels count them in 32 bits, with room to overshoot.
 pub const MAX_POSITIONS: usize = 1 << 30;
 
-pub struct Launch {
-    function: Function,
-    geometry: Geometry,
-    words: SmallVec<[u64; 112]>,
+/// The launches of one operation, which are submitted as one piece of work. Parameters go to the latest.
+#[derive(Default)]
+pub struct Launches {
+    /// Each with the place of its first word.
+    kernels: SmallVec<[(Function, Geometry, usize); 2]>,
+    words: SmallVec<[u64; 128]>,
 }
 
-impl Launch {
+impl Launches {
     #[inline]
-    pub fn new(function: Function, blocks: usize) -> Result<Launch> {
-        let blocks =
-            i32::try_from(blocks).map_err(|_| error!(Shape, "the operation needs {blocks} blocks in one launch"))?;
+    pub fn add(&mut self, function: Function, blocks: usize) -> Result<&mut Self> {
+        ensure!(blocks <= i32::MAX as usize, Shape, "the operation needs {blocks} blocks in one launch");
         let geometry = Geometry { blocks: [blocks as u32, 1, 1], threads: [THREADS as u32, 1, 1], shared_bytes: 0 };
-        Ok(Launch { function, geometry, words: SmallVec::new() })
+        self.kernels.push((function, geometry, self.words.len()));
+        Ok(self)
     }
 
     #[inline]
-    pub fn prebuilt(stream: &Stream, kernel: Prebuilt, blocks: usize) -> Result<Launch> {
-        Launch::new(prebuilt::function(context(stream), kernel)?, blocks)
+    pub fn prebuilt(&mut self, stream: &Stream, kernel: Prebuilt, blocks: usize) -> Result<&mut Self> {
+        self.add(prebuilt::function(context(stream), kernel)?, blocks)
     }
 
-    pub fn threads(&mut self, threads: usize) -> &mut Self {
-        self.geometry.threads[0] = threads as u32;
-        self
-    }
-
-    pub fn shared_bytes(&mut self, bytes: usize) -> &mut Self {
-        self.geometry.shared_bytes = bytes as u32;
+    /// Sets the threads and the dynamic shared memory of a block.
+    pub fn block(&mut self, threads: usize, shared_bytes: usize) -> &mut Self {
+        if let Some((_, geometry, _)) = self.kernels.last_mut() {
+            (geometry.threads[0], geometry.shared_bytes) = (threads as u32, shared_bytes as u32);
+        }
         self
     }
 
@@ -56,8 +56,7 @@ impl Launch {
 
     #[inline]
     pub fn sizes(&mut self, sizes: &[usize]) -> &mut Self {
-        self.words.extend(sizes.iter().map(|&size| size as u64));
-        self
+        sizes.iter().fold(self, |this, &size| this.word(size as u64))
     }
 
     /// Two `u32`s.
@@ -66,23 +65,23 @@ impl Launch {
         self.word(first as u64 | (second as u64) << 32)
     }
 
-    pub fn pack(&mut self, value: Scalar) -> &mut Self {
-        self.words.extend(value.repeated());
-        self
+    #[inline]
+    pub fn pack(&mut self, value: Option<Scalar>) -> &mut Self {
+        let [low, high] = value.map_or([0; 2], Scalar::repeated);
+        self.word(low).word(high)
     }
 
     /// A `Divisor`, by Granlund and Montgomery's method.
     #[inline]
     pub fn divisor(&mut self, value: usize) -> &mut Self {
-        let shift = value.next_power_of_two().ilog2();
+        let shift = bits_for(value);
         let multiplier = (((1u64 << shift) - value as u64) << 32) / value as u64 + 1;
-        self.pair(value, multiplier as usize).word(shift.into())
+        self.pair(value, multiplier as usize).word(shift as u64)
     }
 
     #[inline]
     fn strides(&mut self, axis: &Axis) -> &mut Self {
-        self.words.extend(axis.strides.iter().map(|&stride| stride as u64));
-        self
+        axis.strides.iter().fold(self, |this, &stride| this.word(stride as u64))
     }
 
     /// A `Line`.
@@ -92,18 +91,14 @@ impl Launch {
 
     /// `Settings`, with a pack for each of `scalars`, or one if there are none.
     #[inline]
-    pub fn settings(&mut self, modes: u64, code: u64, scalars: impl IntoIterator<Item = Option<Scalar>>) -> &mut Self {
-        let start = self.word(modes).word(code).words.len();
-        for scalar in scalars {
-            self.words.extend(scalar.map_or([0; 2], Scalar::repeated));
-        }
-        self.words.resize(self.words.len().max(start + 2), 0);
-        self
+    pub fn settings(&mut self, modes: u64, code: u64, mut scalars: impl Iterator<Item = Option<Scalar>>) -> &mut Self {
+        self.word(modes).word(code).pack(scalars.next().flatten());
+        scalars.fold(self, Self::pack)
     }
 
     /// A `Walk` with room for `rank` axes.
-    #[inline]
     pub fn walk_of_rank(&mut self, walk: &Walk, rank: usize) -> &mut Self {
+        static ZEROS: [u64; 512] = [0; 512];
         self.pair(walk.count(), walk.axes.len().max(1)).sizes(&walk.starts);
         let end = self.words.len() + rank * (2 + walk.starts.len());
         for axis in &walk.axes {
@@ -112,7 +107,9 @@ impl Launch {
         if walk.axes.is_empty() {
             self.divisor(1);
         }
-        pad(&mut self.words, end);
+        if self.words.len() < end {
+            self.words.extend_from_slice(&ZEROS[..end - self.words.len()]);
+        }
         self
     }
 
@@ -121,40 +118,15 @@ impl Launch {
     }
 
     /// # Safety
-    /// The parameters must fit the kernel, and the memory that they name must be ordered for `stream`.
-    #[inline]
-    pub unsafe fn run(&self, stream: &Stream) -> Result<()> {
-        // SAFETY: the caller's; the driver only reads the parameters.
-        unsafe { self.function.launch(queue(stream), &self.geometry, &mut [self.words.as_ptr().cast_mut().cast()]) }
-    }
-}
-
-#[inline]
-fn pad(words: &mut SmallVec<[u64; 112]>, len: usize) {
-    static ZEROS: [u64; 512] = [0; 512];
-    words.extend_from_slice(&ZEROS[..len - words.len()]);
-}
-
-/// The launches of one operation, which are submitted as one piece of work.
-#[derive(Default)]
-pub struct Launches(SmallVec<[Launch; 1]>);
-
-impl Launches {
-    /// Adds a launch, and returns it for its parameters to be written.
-    #[inline]
-    pub fn add(&mut self, launch: Launch) -> &mut Launch {
-        self.0.push(launch);
-        let last = self.0.len() - 1;
-        &mut self.0[last]
-    }
-
-    /// # Safety
     /// Each launch's parameters must fit its kernel, which must touch only what `accesses` declares.
     #[inline]
-    pub unsafe fn submit(self, stream: &Stream, accesses: &[Access], checks: &[Arc<IndexCheck>]) -> Result<()> {
-        // SAFETY: the caller's, and `submit` orders the memory.
-        stream.submit_checked(accesses, checks, move |stream| {
-            self.0.iter().try_for_each(|launch| unsafe { launch.run(stream) })
+    pub unsafe fn submit(&mut self, stream: &Stream, accesses: &[Access], checks: &[Arc<IndexCheck>]) -> Result<()> {
+        stream.submit_taken(accesses, checks, self, |this, stream| {
+            this.kernels.iter().try_for_each(|(function, geometry, first)| {
+                let parameters = this.words[*first..].as_ptr().cast_mut().cast();
+                // SAFETY: the caller's; `submit` orders the memory, and the driver only reads the parameters.
+                unsafe { function.launch(queue(stream), geometry, &mut [parameters]) }
+            })
         })
     }
 }
@@ -173,6 +145,7 @@ impl Mode {
 }
 
 /// The exponent of the least power of two that is at least `count`.
+#[inline]
 pub fn bits_for(count: usize) -> usize {
     count.next_power_of_two().ilog2() as usize
 }

@@ -3,11 +3,11 @@
 use cuarray_sys::cublas;
 
 use super::catalog::Prebuilt;
-use super::launch::{Launch, Launches, MAX_POSITIONS};
-use super::queue;
+use super::launch::{Launches, MAX_POSITIONS};
+use super::{product_thin, queue};
 use crate::backend::Product;
 use crate::driver::blas;
-use crate::layout::{Axis, BlasForm};
+use crate::layout::BlasForm;
 use crate::runtime::RawArray;
 use crate::{DType, Result, Stream};
 
@@ -15,6 +15,9 @@ use crate::{DType, Result, Stream};
 const TILE: usize = 64;
 
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
+    if product_thin::suits(&product) {
+        return product_thin::product(stream, product);
+    }
     if product.c.dtype.is_integer() {
         return of_integers(stream, &product);
     }
@@ -139,23 +142,15 @@ fn with_cublas(stream: &Stream, product: &Product, forms: [BlasForm; 3]) -> Resu
 }
 
 fn of_integers(stream: &Stream, product: &Product) -> Result<()> {
-    let (dtype, [rows, columns, depth], [c, a, b]) = (product.c.dtype, product.sizes(), product.strides());
-    let line = |len, strides: [isize; 3]| Axis {
-        len,
-        strides: strides.iter().map(|stride| stride * dtype.size() as isize).collect(),
-    };
-    let (across, down) = (columns.div_ceil(TILE), rows.div_ceil(TILE));
+    let (dtype, [rows, columns, depth]) = (product.c.dtype, product_thin::axes(product));
+    let (across, down) = (columns.len.div_ceil(TILE), rows.len.div_ceil(TILE));
     let mut launches = Launches::default();
     product.batch().try_for_each_piece((MAX_POSITIONS / (across * down)).max(1), &mut |batch| {
         let launch =
-            launches.add(Launch::prebuilt(stream, Prebuilt::Product(dtype.unsigned()), batch.count() * across * down)?);
-        launch.pack(product.alpha).pack(product.beta).divisor(across).divisor(down);
-        launch
-            .line(&line(rows, [c[0], a[0], 0]))
-            .line(&line(columns, [c[1], 0, b[1]]))
-            .line(&line(depth, [0, a[1], b[0]]))
-            .walk(&batch);
-        Ok::<_, crate::Error>(())
+            launches.prebuilt(stream, Prebuilt::Product(dtype.unsigned()), batch.count() * across * down)?;
+        launch.pack(Some(product.alpha)).pack(Some(product.beta)).divisor(across).divisor(down);
+        launch.line(&rows).line(&columns).line(&depth).walk(batch);
+        Ok(())
     })?;
     // SAFETY: the parameters are a `ProductParams` over these operands.
     unsafe { launches.submit(stream, &product.accesses(), &[]) }

@@ -1,48 +1,38 @@
 //! Plans the kernel of `cuda/scan.cuh`.
 
 use super::catalog::Prebuilt;
-use super::launch::{Launch, Launches, MAX_POSITIONS, THREADS, bits_for};
+use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
 use super::normalize::lines;
 use super::source::Reducer;
-use crate::layout::{Dims, Track};
-use crate::runtime::{Access, RawArray};
-use crate::{Result, Stream};
-
-/// `SCAN_RUN` in `cuda/scan.cuh`.
-const RUN: usize = 16;
+use crate::runtime::RawArray;
+use crate::{DType, Result, Stream};
 
 pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) -> Result<()> {
-    let length = input.shape()[axis];
+    let (line, mut walk) = lines(input.shape(), axis, [dense.track(), input.track()]);
+    let total_width = input.dtype.wide().sum().size();
+    // `MAX_RUN` in cuda/scan.cuh.
+    let max_run = if total_width == 16 { 8 } else { 16 };
     let columns: usize = input.shape()[axis + 1..].iter().product();
-    let lane_bits = bits_for(length.div_ceil(RUN).min(THREADS / columns.min(32).next_power_of_two()));
-    let chunks = length.div_ceil(RUN << lane_bits);
-    let kernel = Prebuilt::Scan(Reducer::Sum.canonical(input.dtype).unwrap_or(input.dtype));
+    // Neighbouring lines lie side by side, up to a warp of them. Where they do not, lanes fill the sectors.
+    let distance = columns.min(32).next_power_of_two();
+    let lanes = line.len.div_ceil(max_run).max(line.len.div_ceil(2).min(8 / distance)).min(THREADS / distance);
+    let lane_bits = bits_for(lanes);
+    let run = line.len.div_ceil(1 << lane_bits).min(max_run);
+    let chunks = line.len.div_ceil(run << lane_bits);
 
-    let scan = |totals: Track, writes_totals: bool, accesses: &[Access]| {
-        let (line, walk) = lines(input.shape(), axis, [dense.track(), input.track(), totals]);
-        let mut launches = Launches::default();
-        walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
-            let launch =
-                launches.add(Launch::prebuilt(stream, kernel, walk.count().div_ceil(THREADS >> lane_bits) * chunks)?);
-            launch
-                .divisor(chunks)
-                .pair(lane_bits, (columns == 1).into())
-                .word(writes_totals.into())
-                .line(&line)
-                .walk(&walk);
-            Ok::<_, crate::Error>(())
-        })?;
-        // SAFETY: the parameters are a `ScanParams` over these operands; one chunk needs no totals.
-        unsafe { launches.submit(stream, accesses, &[]) }
-    };
-    if chunks == 1 {
-        return scan(Track::NONE, false, &[input.read(), dense.write()]);
-    }
-    let mut shape = Dims::from_slice(input.shape());
-    shape[axis] = chunks;
-    let new_totals = || RawArray::new(stream, &shape, input.dtype.wide().sum());
-    let (totals, carries) = (new_totals()?, new_totals()?);
-    scan(totals.track(), true, &[input.read(), totals.write()])?;
-    cumsum(stream, &totals, axis, &carries)?;
-    scan(carries.track(), false, &[input.read(), carries.read(), dense.write()])
+    let words_per_line = chunks * total_width / 4;
+    let nodes = (chunks > 1).then(|| RawArray::new(stream, &[walk.count(), words_per_line], DType::U64)).transpose()?;
+    nodes.iter().try_for_each(|nodes| stream.fill(nodes, 0.0))?;
+    let kernel = Prebuilt::Scan(Reducer::Sum.canonical(input.dtype).unwrap_or(input.dtype));
+    let (mut launches, mut next_node) = (Launches::default(), nodes.as_ref().map_or(0, RawArray::address));
+    walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
+        let groups = walk.count().div_ceil(THREADS >> lane_bits);
+        launches.prebuilt(stream, kernel, groups * chunks)?.sizes(&[next_node]).divisor(groups);
+        launches.pair(lane_bits, run).pair(distance, chunks).line(&line).walk(walk);
+        next_node += 8 * walk.count() * words_per_line;
+        Ok(())
+    })?;
+    let accesses: Vec<_> = nodes.iter().map(RawArray::modify).chain([input.read(), dense.write()]).collect();
+    // SAFETY: the parameters are a `ScanParams` over these operands; one chunk needs no nodes.
+    unsafe { launches.submit(stream, &accesses, &[]) }
 }

@@ -1,7 +1,7 @@
 //! Sorting all the rows of a matrix with one radix sort.
 
 use super::catalog::Prebuilt;
-use super::launch::{Launch, Launches, THREADS, bits_for};
+use super::launch::{Launches, THREADS, bits_for};
 use super::prebuilt::{call, cuarray_radix_sort};
 use super::{context, queue};
 use crate::error::ensure;
@@ -63,7 +63,7 @@ pub fn argsort(stream: &Stream, input: &RawArray, dense: &RawArray) -> Result<()
 
     let run = |kernel, pairs: &Pairs, accesses: &[Access]| {
         let mut launches = Launches::default();
-        let launch = launches.add(Launch::prebuilt(stream, kernel, count.div_ceil(THREADS))?);
+        let launch = launches.prebuilt(stream, kernel, count.div_ceil(THREADS))?;
         launch.sizes(&[&pairs.keys, &pairs.positions, input, dense].map(RawArray::address));
         launch.pair(count, length).word(bits as u64).word(sign).word(infinity);
         // SAFETY: the parameters are a `SortKeysParams` over dense arrays of `count` elements.

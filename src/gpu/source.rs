@@ -16,6 +16,7 @@ pub enum Mode {
 }
 
 impl Mode {
+    #[inline]
     pub fn pack(modes: impl IntoIterator<Item = Mode>) -> u64 {
         modes.into_iter().enumerate().map(|(operand, mode)| (mode as u64) << (3 * operand)).sum()
     }
@@ -41,6 +42,8 @@ pub enum Reducer {
 pub enum Pattern {
     Flat,
     Tiled,
+    Oblong,
+    Short(Reducer, DType),
     Rows(Reducer, DType),
     Columns(Reducer, DType),
 }
@@ -48,10 +51,11 @@ pub enum Pattern {
 impl Pattern {
     /// The elements in a pack, for operands of at most `width` bytes. Reducers hold a partial result for each.
     pub fn lanes(self, width: usize) -> usize {
-        (16 / width).min(match self {
+        (16 >> width.trailing_zeros()).min(match self {
             Pattern::Flat | Pattern::Tiled => 16,
-            Pattern::Rows(..) => 8,
-            Pattern::Columns(..) => 4,
+            Pattern::Oblong => 4,
+            Pattern::Short(..) => 16,
+            Pattern::Rows(..) | Pattern::Columns(..) => 8,
         })
     }
 
@@ -62,16 +66,16 @@ impl Pattern {
 
     /// The kernel `name`, applying the struct `body`.
     pub fn entry(self, name: &str, body: &str) -> Entry {
-        let reducing = |function, reducer, dtype| {
-            let call = format!("{function}<reducers::{reducer:?}<{dtype}>>");
-            Entry::new(name, "reduce.cuh", &format!("ReduceParams<{body}>"), &call)
+        let reducing = |function, reducer, dtype| format!("{function}<reducers::{reducer:?}<{dtype}>>");
+        let (header, params, function) = match self {
+            Pattern::Flat => ("map.cuh", "FlatParams", "map".to_owned()),
+            Pattern::Tiled => ("map_tiled.cuh", "TiledParams", "map_tiled".to_owned()),
+            Pattern::Oblong => ("map_tiled.cuh", "TiledParams", "map_oblong".to_owned()),
+            Pattern::Short(reducer, dtype) => ("reduce_short.cuh", "ShortParams", reducing("reduce_short", reducer, dtype)),
+            Pattern::Rows(reducer, dtype) => ("reduce.cuh", "ReduceParams", reducing("reduce_rows", reducer, dtype)),
+            Pattern::Columns(reducer, dtype) => ("reduce.cuh", "ReduceParams", reducing("reduce_columns", reducer, dtype)),
         };
-        match self {
-            Pattern::Flat => Entry::new(name, "map.cuh", &format!("MapParams<{body}>"), "map"),
-            Pattern::Tiled => Entry::new(name, "map_tiled.cuh", &format!("TiledParams<{body}>"), "map_tiled"),
-            Pattern::Rows(reducer, dtype) => reducing("reduce_rows", reducer, dtype),
-            Pattern::Columns(reducer, dtype) => reducing("reduce_columns", reducer, dtype),
-        }
+        Entry::new(name, header, &format!("{params}<{body}>"), &function)
     }
 }
 

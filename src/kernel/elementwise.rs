@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use sha2::{Digest, Sha256};
+
 use crate::dynamic::Term;
 use crate::element::read;
 use crate::error::ensure;
@@ -58,13 +60,8 @@ impl<Arguments, Out: Element> Elementwise<Arguments, Out> {
             // SAFETY: a loop's contract.
             (0..count).for_each(|i| unsafe { out.cast::<Out>().add(i).write(on_cpu.at(operands, i)) });
         });
-        let custom = Custom {
-            name: name.to_owned(),
-            source: source.to_owned(),
-            operands: F::TYPES.to_vec(),
-            result: Out::DTYPE,
-            on_cpu,
-        };
+        let digest = bytemuck::cast::<[u8; 32], _>(Sha256::digest(format!("{name} {:?} {} {source}", F::TYPES, Out::DTYPE)).into());
+        let custom = Custom { name: name.to_owned(), source: source.to_owned(), digest, result: Out::DTYPE, on_cpu };
         Ok(Elementwise { custom: Arc::new(custom), types: PhantomData })
     }
 }
@@ -94,8 +91,7 @@ macro_rules! arities {
             where
                 rank_list!($($O)+): JoinAll,
             {
-                let operands = [$($name.into_term()),+].into_iter().collect();
-                Expr::new(Term::call(Function::Custom(self.custom.clone()), operands).unwrap_or_else(Term::Invalid))
+                Expr::new(Term::call(Function::Custom(self.custom.clone()), [$($name.into_term()),+].into_iter().collect()))
             }
         }
     )*};

@@ -17,7 +17,7 @@ impl Layout {
     /// How BLAS can read the last two axes in place, with the axes before them as one batch; `None` if it cannot.
     pub fn blas_form(&self) -> Option<BlasForm> {
         let batch_rank = self.rank.checked_sub(2)?;
-        let track = Track { start: 0, unit: 1, strides: &self.strides()[..batch_rank] };
+        let track = Track::counting(1, &self.strides()[..batch_rank]);
         let batch_stride = match &Walk::new(&self.shape()[..batch_rank], [track]).merged().axes[..] {
             [] => 0,
             [batch] => batch.strides[0].try_into().ok()?,

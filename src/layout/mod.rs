@@ -46,16 +46,28 @@ impl Layout {
     const SCALAR: Layout = Layout { rank: 0, offset: 0, shape: [0; MAX_RANK], strides: [0; MAX_RANK] };
 
     /// A dense layout whose last axis is the fastest.
+    #[inline]
     pub fn row_major(shape: &[usize]) -> Result<Layout> {
-        ensure!(shape.len() <= MAX_RANK, Shape, "shape {shape:?} has more than {MAX_RANK} axes");
-        let mut layout = Layout { rank: shape.len(), ..Layout::SCALAR };
-        let mut stride = 1isize;
+        check_size(shape, 1).map(|_| Layout::checked_row_major(shape))
+    }
+
+    /// For a shape that has passed [`check_size`].
+    #[inline]
+    pub(crate) fn checked_row_major(shape: &[usize]) -> Layout {
+        let mut layout = Layout::SCALAR;
+        layout.make_row_major(shape);
+        layout
+    }
+
+    /// The same in place, as moving a layout costs more than writing it.
+    #[inline]
+    pub(crate) fn make_row_major(&mut self, shape: &[usize]) {
+        (self.rank, self.offset) = (shape.len(), 0);
+        let mut stride = 1;
         for (axis, &len) in shape.iter().enumerate().rev() {
-            (layout.shape[axis], layout.strides[axis]) = (len, stride);
-            let next = isize::try_from(len.max(1)).ok().and_then(|len| stride.checked_mul(len));
-            stride = next.ok_or_else(|| error!(Shape, "shape {shape:?} has too many elements"))?;
+            (self.shape[axis], self.strides[axis]) = (len, stride);
+            stride *= len.max(1) as isize;
         }
-        Ok(layout)
     }
 
     /// A dense layout whose first axis is the fastest.
@@ -143,6 +155,14 @@ impl Layout {
     }
 }
 
+/// The bytes of a dense array. They must fit in an `isize` even with each empty axis counted as one long.
+pub(crate) fn check_size(shape: &[usize], width: usize) -> Result<usize> {
+    ensure!(shape.len() <= MAX_RANK, Shape, "shape {shape:?} has more than {MAX_RANK} axes");
+    let bytes = shape.iter().fold(width, |bytes, &len| bytes.saturating_mul(len.max(1)));
+    ensure!(bytes <= isize::MAX as usize, Shape, "shape {shape:?} has too many elements");
+    Ok(if shape.contains(&0) { 0 } else { bytes })
+}
+
 /// Returns the axis's length.
 pub(crate) fn check_axis(what: &str, shape: &[usize], axis: usize) -> Result<usize> {
     shape.get(axis).copied().ok_or_else(|| error!(Index, "{what}: shape {shape:?} has no axis {axis}"))
@@ -150,16 +170,19 @@ pub(crate) fn check_axis(what: &str, shape: &[usize], axis: usize) -> Result<usi
 
 /// The shape that both broadcast to, by NumPy's rule.
 pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Dims> {
-    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Dims::from_slice(long);
-    for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
-        if *len == 1 {
-            *len = other;
-        } else if other != 1 && other != *len {
-            return None;
-        }
+    let mut shape = Dims::from_slice(a);
+    broadcast_with(&mut shape, b).then_some(shape)
+}
+
+/// Widens `shape` so that `other` broadcasts to it too; leaves it as it is, and returns false, if they clash.
+#[inline]
+pub(crate) fn broadcast_with(shape: &mut Dims, other: &[usize]) -> bool {
+    let agree = shape.iter().rev().zip(other.iter().rev()).all(|(&a, &b)| a == b || a == 1 || b == 1);
+    if agree {
+        shape.iter_mut().rev().zip(other.iter().rev()).filter(|(len, _)| **len == 1).for_each(|(a, &b)| *a = b);
+        other.iter().rev().skip(shape.len()).for_each(|&len| shape.insert(0, len));
     }
-    Some(shape)
+    agree
 }
 
 impl PartialEq for Layout {

@@ -58,11 +58,11 @@ impl Footprint<'_> {
         !self.steps().any(|(_, step)| step > 0 && separates(step))
     }
 
-    /// Whether each index names the same bytes in both, which have one shape.
+    /// Whether each index names the same bytes in both.
     pub fn coincides_with(&self, other: &Footprint) -> bool {
         let start =
             |footprint: &Footprint| footprint.base.wrapping_add(footprint.layout.offset.wrapping_mul(footprint.width));
         let in_step = self.layout.axes().zip(other.layout.strides()).all(|((len, a), &b)| len == 1 || a == b);
-        self.width == other.width && start(self) == start(other) && in_step
+        self.layout.shape() == other.layout.shape() && self.width == other.width && start(self) == start(other) && in_step
     }
 }

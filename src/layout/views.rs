@@ -141,7 +141,7 @@ impl Layout {
         }
         layout.offset = self.offset;
         // Each evenly spaced run of the old layout must split into whole axes of the new one.
-        let walk = Walk::new(self.shape(), [Track { start: 0, unit: 1, strides: self.strides() }]).merged();
+        let walk = Walk::new(self.shape(), [Track::counting(1, self.strides())]).merged();
         let mut runs = walk.axes.iter().map(|run| (run.len, run.strides[0]));
         let (mut left, mut stride) = (1, 1);
         for axis in (0..shape.len()).rev().filter(|&axis| shape[axis] > 1) {

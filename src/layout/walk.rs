@@ -2,6 +2,8 @@
 
 use smallvec::SmallVec;
 
+use crate::Result;
+
 /// One operand: element `i` is at `start + unit * Σ i[a] * strides[a]`.
 #[derive(Clone, Copy)]
 pub(crate) struct Track<'a> {
@@ -9,11 +11,27 @@ pub(crate) struct Track<'a> {
     pub unit: usize,
     /// Missing axes have stride zero.
     pub strides: &'a [isize],
+    /// Where given, an axis of length one is broadcast.
+    pub lengths: &'a [usize],
+    /// The walk's leading axes, which come before the operand's own.
+    pub added_axes: usize,
 }
 
-impl Track<'_> {
+impl<'a> Track<'a> {
     /// An operand that is not in memory.
-    pub const NONE: Track<'static> = Track { start: 0, unit: 0, strides: &[] };
+    pub const NONE: Track<'static> = Track::counting(0, &[]);
+
+    /// No address, but a number that starts at zero.
+    pub const fn counting(unit: usize, strides: &'a [isize]) -> Self {
+        Track { start: 0, unit, strides, lengths: &[], added_axes: 0 }
+    }
+
+    #[inline]
+    fn stride(&self, axis: usize) -> isize {
+        let own = axis.wrapping_sub(self.added_axes);
+        let stride = self.strides.get(own).filter(|_| self.lengths.get(own) != Some(&1));
+        stride.map_or(0, |stride| stride * self.unit as isize)
+    }
 }
 
 pub(crate) type PerOperand<T> = SmallVec<[T; 5]>;
@@ -33,21 +51,25 @@ pub(crate) struct Walk {
 
 impl Walk {
     /// Visits a shape, which must not be empty, in row-major order.
+    #[inline]
     pub fn new<'a>(shape: &[usize], tracks: impl IntoIterator<Item = Track<'a>>) -> Walk {
-        let tracks: PerOperand<Track> = tracks.into_iter().collect();
-        let axes = (0..shape.len()).rev().filter(|&axis| shape[axis] != 1).map(|axis| {
-            let stride = |track: &Track| track.strides.get(axis).map_or(0, |stride| stride * track.unit as isize);
-            Axis { len: shape[axis], strides: tracks.iter().map(stride).collect() }
+        let mut walk = Walk { starts: SmallVec::new(), axes: SmallVec::new() };
+        let long_axes = (0..shape.len()).rev().filter(|&axis| shape[axis] != 1);
+        long_axes.clone().for_each(|axis| walk.axes.push(Axis { len: shape[axis], strides: SmallVec::new() }));
+        tracks.into_iter().for_each(|track| {
+            walk.starts.push(track.start);
+            long_axes.clone().zip(&mut walk.axes[..]).for_each(|(axis, own)| own.strides.push(track.stride(axis)));
         });
-        Walk { starts: tracks.iter().map(|track| track.start).collect(), axes: axes.collect() }
+        walk
     }
 
+    #[inline]
     pub fn count(&self) -> usize {
         self.axes.iter().map(|axis| axis.len).product()
     }
 
     /// Joins neighbouring axes where every operand allows it. The order of the positions stays.
-    pub fn merged(mut self) -> Walk {
+    pub fn merge(&mut self) {
         self.axes.dedup_by(|outer, inner| {
             let continues = |(&inner_stride, &outer_stride): (&isize, &isize)| {
                 inner_stride.checked_mul(inner.len as isize) == Some(outer_stride)
@@ -58,18 +80,26 @@ impl Walk {
             }
             joins
         });
+    }
+
+    #[inline]
+    pub fn merged(mut self) -> Walk {
+        self.merge();
         self
     }
 
     /// Reorders and reverses the axes so that `stride` is positive and grows, then merges them.
-    pub fn ordered_by(mut self, stride: impl Fn(&Axis) -> isize) -> Walk {
+    #[inline]
+    pub fn order_by(&mut self, stride: impl Fn(&Axis) -> isize) {
         for axis in 0..self.axes.len() {
             if stride(&self.axes[axis]) < 0 {
                 self.reverse(axis);
             }
         }
-        self.axes.sort_by_key(stride);
-        self.merged()
+        if self.axes.len() > 1 {
+            self.axes.sort_by_key(stride);
+            self.merge();
+        }
     }
 
     pub fn reverse(&mut self, axis: usize) {
@@ -77,7 +107,7 @@ impl Walk {
         self.axes[axis].strides.iter_mut().for_each(|stride| *stride = -*stride);
     }
 
-    fn advance(&mut self, axis: usize, steps: usize) {
+    pub fn advance(&mut self, axis: usize, steps: usize) {
         for (start, stride) in self.starts.iter_mut().zip(&self.axes[axis].strides) {
             *start = start.wrapping_add_signed(stride * steps as isize);
         }
@@ -96,12 +126,8 @@ impl Walk {
         }
     }
 
-    /// Visits pieces of at most `limit` positions that together cover the walk.
-    pub fn try_for_each_piece<E>(
-        mut self,
-        limit: usize,
-        visit: &mut impl FnMut(Walk) -> Result<(), E>,
-    ) -> Result<(), E> {
+    /// Visits pieces of at most `limit` positions that together cover the walk, which this uses up.
+    pub fn try_for_each_piece(&mut self, limit: usize, visit: &mut impl FnMut(&mut Walk) -> Result<()>) -> Result<()> {
         if self.count() <= limit {
             return visit(self);
         }

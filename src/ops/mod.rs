@@ -105,8 +105,11 @@ impl AxisSet {
     }
 
     /// The shape with the axes outside this set cut to length one.
+    #[inline]
     pub fn mask(self, shape: &[usize]) -> crate::layout::Dims {
-        shape.iter().enumerate().map(|(axis, &len)| if self.contains(axis) { len } else { 1 }).collect()
+        let mut masked = crate::layout::Dims::from_slice(shape);
+        masked.iter_mut().enumerate().filter(|(axis, _)| !self.contains(*axis)).for_each(|(_, len)| *len = 1);
+        masked
     }
 
     pub fn complement(self) -> AxisSet {

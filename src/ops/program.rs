@@ -1,14 +1,13 @@
 //! An elementwise expression as a list of steps.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::table::Builtin;
-use crate::layout::{Dims, Track};
+use crate::layout::Track;
 use crate::runtime::{Access, RawArray};
-use crate::{DType, Scalar};
+use crate::{DType, Op, Scalar};
 
 /// Computes `count` results from as many of each operand. All are dense and aligned, and the
 /// results overlap nothing.
@@ -18,28 +17,20 @@ pub(crate) type Loop = Box<dyn Fn(*mut u8, &[*const u8], usize) + Send + Sync>;
 pub(crate) struct Custom {
     pub name: String,
     pub source: String,
-    pub operands: Vec<DType>,
+    /// Of the name, the source and the types, so that defining a function again compiles nothing.
+    pub digest: [u64; 4],
     pub result: DType,
     pub on_cpu: Loop,
 }
 
-/// By the CUDA side alone, so that defining a function again compiles nothing.
+/// Two definitions may share their source and differ in their closures.
 impl PartialEq for Custom {
     fn eq(&self, other: &Self) -> bool {
-        (&self.name, &self.source, &self.operands, self.result)
-            == (&other.name, &other.source, &other.operands, other.result)
+        std::ptr::eq(self, other)
     }
 }
 
-impl Eq for Custom {}
-
-impl Hash for Custom {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (&self.name, self.source.len()).hash(state);
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Function {
     Builtin(Builtin),
     Custom(Arc<Custom>),
@@ -74,49 +65,58 @@ pub(crate) enum Value {
     Step(usize),
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Step {
     pub function: Function,
     /// Of the steps, only earlier ones.
     pub arguments: SmallVec<[Value; 3]>,
 }
 
-/// Steps over operands that all have one shape.
-#[derive(Clone, Default)]
-pub(crate) struct Job {
-    pub shape: Dims,
-    pub arrays: SmallVec<[RawArray; 2]>,
-    pub scalars: SmallVec<[Scalar; 2]>,
-    pub steps: SmallVec<[Step; 1]>,
+/// Steps over operands that broadcast to one shape.
+#[derive(Clone)]
+pub(crate) struct Job<'a> {
+    pub shape: &'a [usize],
+    pub arrays: SmallVec<[&'a RawArray; 8]>,
+    pub scalars: SmallVec<[Scalar; 4]>,
+    pub steps: SmallVec<[Step; 6]>,
     /// Always steps, except that a reduction may take a bare array.
-    pub results: SmallVec<[Value; 1]>,
+    pub results: SmallVec<[Value; 3]>,
 }
 
-impl Job {
-    /// The array's own values, for a reduction.
-    pub fn of(array: RawArray) -> Job {
-        Job {
-            shape: array.shape().into(),
-            arrays: smallvec![array],
-            results: smallvec![Value::Array(0)],
-            ..Job::default()
-        }
+impl<'a> Job<'a> {
+    #[inline]
+    pub fn new(shape: &'a [usize]) -> Self {
+        Job { shape, arrays: SmallVec::new(), scalars: SmallVec::new(), steps: SmallVec::new(), results: SmallVec::new() }
     }
 
-    pub fn fill(shape: &[usize], value: Scalar) -> Job {
-        let job = Job {
-            shape: shape.into(),
-            scalars: smallvec![value],
-            results: smallvec![Value::Scalar(0)],
-            ..Job::default()
-        };
-        job.cast(value.dtype())
+    /// The same steps over other arrays.
+    pub fn over<'b>(&self, shape: &'b [usize], arrays: impl IntoIterator<Item = &'b RawArray>) -> Job<'b> {
+        let Job { scalars, steps, results, .. } = self.clone();
+        Job { shape, arrays: arrays.into_iter().collect(), scalars, steps, results }
+    }
+
+    /// The array's own values, for a reduction.
+    #[inline]
+    pub fn of(array: &'a RawArray) -> Self {
+        Job { arrays: smallvec![array], results: smallvec![Value::Array(0)], ..Job::new(array.shape()) }
+    }
+
+    pub fn fill(shape: &'a [usize], value: Scalar) -> Self {
+        Job { scalars: smallvec![value], results: smallvec![Value::Scalar(0)], ..Job::new(shape) }.cast(value.dtype())
     }
 
     /// Adds a step that casts, or copies, the one result.
-    pub fn cast(mut self, to: DType) -> Job {
+    #[inline]
+    pub fn cast(mut self, to: DType) -> Self {
         self.results[0] = self.push_cast(self.results[0], to);
         self
+    }
+
+    /// The arguments must have the type that the operation works on.
+    pub fn push(&mut self, op: Op, arguments: &[Value]) -> Value {
+        let function = Function::Builtin(Builtin::Op(op, self.dtype(arguments[0])));
+        self.steps.push(Step { function, arguments: arguments.into() });
+        Value::Step(self.steps.len() - 1)
     }
 
     pub fn push_cast(&mut self, value: Value, to: DType) -> Value {
@@ -124,6 +124,7 @@ impl Job {
         Value::Step(self.steps.len() - 1)
     }
 
+    #[inline]
     pub fn dtype(&self, value: Value) -> DType {
         match value {
             Value::Array(index) => self.arrays[index].dtype,
@@ -132,12 +133,17 @@ impl Job {
         }
     }
 
+    #[inline]
     pub fn tracks(&self) -> impl Iterator<Item = Track<'_>> {
-        self.arrays.iter().map(RawArray::track)
+        self.arrays.iter().map(|array| array.track_in(self.shape))
     }
 
     /// Those of reading the arrays and writing `outputs`.
-    pub fn accesses<'a>(&'a self, outputs: &'a [RawArray]) -> SmallVec<[Access<'a>; 4]> {
-        self.arrays.iter().map(RawArray::read).chain(outputs.iter().map(RawArray::write)).collect()
+    #[inline]
+    pub fn accesses<'b>(&'b self, outputs: &'b [RawArray]) -> SmallVec<[Access<'b>; 6]> {
+        let mut accesses = SmallVec::new();
+        self.arrays.iter().for_each(|array| accesses.push(array.read()));
+        outputs.iter().for_each(|array| accesses.push(array.write()));
+        accesses
     }
 }

@@ -15,7 +15,7 @@ pub const MAX_STEPS: usize = 96;
 const MAX_ARRAYS: usize = 19;
 const MAX_SCALARS: usize = 48;
 
-impl Job {
+impl Job<'_> {
     pub fn fits_one_kernel(&self) -> bool {
         self.steps.len() <= MAX_STEPS
             && self.arrays.len() + self.results.len() <= MAX_ARRAYS
@@ -39,33 +39,37 @@ impl Job {
             let range = first..splitter.end_of_part(first, max_steps);
             first = range.end;
             let is_final = ends_in_place && first == self.steps.len();
-            let (part, live) = splitter.part(range.clone(), is_final)?;
+            let (part, arrays, live) = splitter.part(range.clone())?;
+            // Temporaries leave out the axes along which nothing varies.
+            let varies = |axis: &usize| is_final || arrays.iter().any(|array| array.shape()[*axis] > 1);
+            let shape = AxisSet((0..self.shape.len()).filter(varies).map(|axis| 1 << axis).sum()).mask(self.shape);
+            let part = part.over(&shape, &arrays);
             if is_final {
                 return run(&part, outputs);
             }
-            let temporaries = part.results.iter().map(|&result| RawArray::new(stream, &part.shape, part.dtype(result)));
+            let temporaries = part.results.iter().map(|&result| RawArray::new(stream, &shape, part.dtype(result)));
             let temporaries = temporaries.collect::<Result<Vec<_>>>()?;
             run(&part, &temporaries)?;
             splitter.stored.extend(live.into_iter().zip(temporaries));
             splitter.release(range);
         }
         for (&result, output) in self.results.iter().zip(outputs) {
-            let copy = Job::of(splitter.array(result).broadcast(&self.shape)?).cast(output.dtype);
+            let copy = Job { shape: self.shape, ..Job::of(splitter.array(result)) }.cast(output.dtype);
             run(&copy, std::slice::from_ref(output))?;
         }
         Ok(())
     }
 }
 
-struct Splitter<'a> {
-    job: &'a Job,
+struct Splitter<'a, 'arrays> {
+    job: &'a Job<'arrays>,
     /// For each step, the last step that reads it; past the end for a result.
     last_use: Vec<usize>,
     stored: FxHashMap<usize, RawArray>,
 }
 
-impl<'a> Splitter<'a> {
-    fn new(job: &'a Job) -> Self {
+impl<'a, 'arrays> Splitter<'a, 'arrays> {
+    fn new(job: &'a Job<'arrays>) -> Self {
         let mut last_use = vec![0; job.steps.len()];
         let readers = job.steps.iter().map(|step| &step.arguments[..]).chain([&job.results[..]]);
         for (reader, values) in readers.enumerate() {
@@ -80,7 +84,7 @@ impl<'a> Splitter<'a> {
 
     fn array(&self, value: Value) -> &RawArray {
         match value {
-            Value::Array(index) => &self.job.arrays[index],
+            Value::Array(index) => self.job.arrays[index],
             Value::Step(index) => &self.stored[&index],
             Value::Scalar(_) => unreachable!("scalars are never stored"),
         }
@@ -103,10 +107,9 @@ impl<'a> Splitter<'a> {
         self.job.steps.len().min(first + max_steps)
     }
 
-    /// The job for some steps, and the steps that are its results. Unless it is final, it leaves out
-    /// the axes along which nothing varies.
-    fn part(&self, range: Range<usize>, is_final: bool) -> Result<(Job, Vec<usize>)> {
-        let mut part = Job::default();
+    /// The job for some steps; its arrays, with repeated axes cut to length one; and the steps that are its results.
+    fn part(&self, range: Range<usize>) -> Result<(Job<'static>, Vec<RawArray>, Vec<usize>)> {
+        let (mut part, mut arrays) = (Job::new(&[]), Vec::new());
         let mut renamed = FxHashMap::default();
         for step in &self.job.steps[range.clone()] {
             let arguments = step.arguments.iter().map(|&value| match value {
@@ -116,23 +119,17 @@ impl<'a> Splitter<'a> {
                         part.scalars.push(self.job.scalars[index]);
                         return Value::Scalar(part.scalars.len() - 1);
                     }
-                    let array = self.array(value);
-                    part.arrays.push(array.viewed(array.layout.without_repeats()));
-                    Value::Array(part.arrays.len() - 1)
+                    arrays.push(self.array(value));
+                    Value::Array(arrays.len() - 1)
                 }),
             });
             let step = Step { function: step.function.clone(), arguments: arguments.collect() };
             part.steps.push(step);
         }
-        let varies = |axis: &usize| is_final || part.arrays.iter().any(|array| array.shape()[*axis] > 1);
-        part.shape =
-            AxisSet((0..self.job.shape.len()).filter(varies).map(|axis| 1 << axis).sum()).mask(&self.job.shape);
-        for array in &mut part.arrays {
-            array.layout = array.layout.broadcast(&part.shape)?;
-        }
+        let distinct = |array: &RawArray| Ok(array.viewed(array.layout.broadcast(self.job.shape)?.without_repeats()));
         let live: Vec<_> = range.clone().filter(|&step| self.last_use[step] >= range.end).collect();
         part.results = live.iter().map(|step| Value::Step(step - range.start)).collect();
-        Ok((part, live))
+        Ok((part, arrays.into_iter().map(distinct).collect::<Result<_>>()?, live))
     }
 
     /// Frees the temporaries that these steps were the last to read.

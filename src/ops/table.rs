@@ -23,8 +23,6 @@ pub(crate) enum Signature {
     Choice,
     /// `(T, i32) -> T`
     Power,
-    /// `(T, pair) -> T`, where the pair describes the element's line.
-    FromLine,
 }
 
 /// The element types that an operation has a meaning for.
@@ -176,8 +174,6 @@ table! {
     GeluGrad        gelu_grad         Unary       Floats       Composite  Medium;
     Softsign        softsign          Unary       Floats       Function   Medium;
     SoftsignGrad    softsign_grad     Unary       Floats       Composite  Medium;
-    SoftmaxFrom     softmax_from      FromLine    Floats       Composite  Medium;
-    LogSoftmaxFrom  log_softmax_from  FromLine    Floats       Composite  Medium;
 }
 
 impl Op {
@@ -209,7 +205,6 @@ impl Op {
             Ternary => ([dtype; 3], 3),
             Choice => ([DType::Bool, dtype, dtype], 3),
             Power => ([dtype, DType::I32, dtype], 2),
-            FromLine => ([dtype, dtype.pair(), dtype], 2),
         };
         types.into_iter().take(count)
     }

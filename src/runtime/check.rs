@@ -76,6 +76,7 @@ impl Checks {
         }
     }
 
+    #[inline]
     pub fn extend(&mut self, other: &Checks) {
         other.0.iter().for_each(|(check, baseline)| self.add(check, *baseline));
     }

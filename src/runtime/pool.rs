@@ -73,7 +73,8 @@ pub struct Pool {
 
 /// Eight sizes in each doubling, so a block wastes at most an eighth, and at most 32 MiB.
 fn block_size(bytes: usize) -> usize {
-    bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).clamp(512, 32 * MIB))
+    let step = (bytes.next_power_of_two() / 16).clamp(512, 32 * MIB);
+    (bytes.max(1) + step - 1) & !(step - 1)
 }
 
 impl Pool {
@@ -108,7 +109,7 @@ impl Pool {
         let size = block_size(bytes);
         let shelves = &mut *self.shelves.lock();
         // With this many blocks still busy, waiting for the oldest beats growing further.
-        let patience = (64 * MIB / size).clamp(4, 64);
+        let patience = ((64 * MIB) >> size.ilog2()).clamp(4, 64);
         let mut block = match shelves.reuse(size, queue, patience)? {
             Some(block) => block,
             None => self.grow(shelves, size, queue).map_err(|cause| self.describe(cause, bytes, &shelves.usage))?,
@@ -207,7 +208,7 @@ impl Shelves {
         let Some(shelf) = self.free.get_mut(&size) else { return Ok(None) };
         let mut recent = shelf.iter_mut().enumerate().rev().take(64);
         let mut found = recent.find_map(|(at, (_, block))| block.history.is_confined_to(queue).then_some(at));
-        for (at, (_, block)) in shelf.iter_mut().enumerate().take(4) {
+        for (at, (_, block)) in shelf.iter_mut().enumerate().take(if found.is_some() { 0 } else { 4 }) {
             if found.is_none() && block.history.try_retire()? {
                 found = Some(at);
             }

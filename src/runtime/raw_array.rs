@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::{Access, Buffer, Device, Intent, Stream};
-use crate::error::error;
-use crate::layout::{Footprint, Track};
+use crate::layout::{Footprint, Track, check_size};
 use crate::{DType, Layout, Result};
 
 /// A buffer seen through a layout, every element of which lies inside it.
@@ -19,14 +18,14 @@ impl RawArray {
     /// A row-major array with arbitrary contents.
     #[inline]
     pub(crate) fn new(stream: &Stream, shape: &[usize], dtype: DType) -> Result<RawArray> {
-        let layout = Layout::row_major(shape)?;
-        Ok(RawArray { buffer: Buffer::new(stream, RawArray::bytes_for(&layout, dtype)?)?, layout, dtype })
+        let buffer = Buffer::new(stream, RawArray::bytes_for(shape, dtype)?)?;
+        Ok(RawArray { buffer, layout: Layout::checked_row_major(shape), dtype })
     }
 
     /// The same in pinned host memory.
     pub(crate) fn pinned(device: Device, shape: &[usize], dtype: DType) -> Result<RawArray> {
-        let layout = Layout::row_major(shape)?;
-        Ok(RawArray { buffer: Buffer::pinned(device, RawArray::bytes_for(&layout, dtype)?)?, layout, dtype })
+        let buffer = Buffer::pinned(device, RawArray::bytes_for(shape, dtype)?)?;
+        Ok(RawArray { buffer, layout: Layout::checked_row_major(shape), dtype })
     }
 
     /// Pinned memory that holds `bytes`, which has the array's size.
@@ -39,12 +38,9 @@ impl RawArray {
         Ok(pinned)
     }
 
-    /// Fails unless the bytes, with each empty axis counted as one long, fit in an `isize`.
-    pub(crate) fn bytes_for(layout: &Layout, dtype: DType) -> Result<usize> {
-        let len: usize = layout.shape().iter().map(|&len| len.max(1)).product();
-        let fits = len.checked_mul(dtype.size()).is_some_and(|bytes| bytes <= isize::MAX as usize);
-        let bytes = fits.then(|| layout.len() * dtype.size());
-        bytes.ok_or_else(|| error!(Shape, "shape {:?} has too many elements of type {dtype}", layout.shape()))
+    /// Of a dense array. Fails unless the shape is within the limits.
+    pub(crate) fn bytes_for(shape: &[usize], dtype: DType) -> Result<usize> {
+        check_size(shape, dtype.size())
     }
 
     #[inline]
@@ -74,7 +70,14 @@ impl RawArray {
 
     #[inline]
     pub(crate) fn track(&self) -> Track<'_> {
-        Track { start: self.address(), unit: self.dtype.size(), strides: self.layout.strides() }
+        self.track_in(self.shape())
+    }
+
+    /// For a walk over a shape that the array broadcasts to.
+    #[inline]
+    pub(crate) fn track_in(&self, shape: &[usize]) -> Track<'_> {
+        let (lengths, strides) = (self.shape(), self.layout.strides());
+        Track { start: self.address(), unit: self.dtype.size(), strides, lengths, added_axes: shape.len() - lengths.len() }
     }
 
     pub(crate) fn footprint(&self) -> Footprint<'_> {

@@ -65,20 +65,19 @@ impl Deref for Guard<'_> {
 }
 
 /// The buffers of one piece of work, locked in address order so that no two threads deadlock.
-struct Locked<'a>(SmallVec<[(Guard<'a>, Intent); 4]>);
+struct Locked<'a>(SmallVec<[(Guard<'a>, Intent); 6]>);
 
 impl<'a> Locked<'a> {
-    fn new(footing: Footing<'a>, is_synchronous: bool) -> Locked<'a> {
-        let mut accesses = SmallVec::<[Access; 4]>::from_slice(footing.accesses);
-        accesses.extend(footing.checks.iter().map(|check| Access { buffer: &check.report, intent: Intent::Read }));
+    fn lock(&mut self, footing: Footing<'a>, is_synchronous: bool) {
+        let mut accesses = SmallVec::<[Access; 6]>::from_slice(footing.accesses);
+        footing.checks.iter().for_each(|check| accesses.push(Access { buffer: &check.report, intent: Intent::Read }));
         accesses.sort_unstable_by_key(|access| Arc::as_ptr(access.buffer));
-        let locks = accesses.chunk_by(|a, b| Arc::ptr_eq(a.buffer, b.buffer)).map(|same| {
+        for same in accesses.chunk_by(|a, b| Arc::ptr_eq(a.buffer, b.buffer)) {
             let intent = same.iter().fold(same[0].intent, |intent, access| intent.and(access.intent));
             let state = &same[0].buffer.state;
             let is_shared = is_synchronous && !intent.writes();
-            (if is_shared { Guard::Shared(state.read()) } else { Guard::Exclusive(state.write()) }, intent)
-        });
-        Locked(locks.collect())
+            self.0.push((if is_shared { Guard::Shared(state.read()) } else { Guard::Exclusive(state.write()) }, intent));
+        }
     }
 
     fn exclusive(&mut self) -> impl Iterator<Item = (&mut State, Intent)> {
@@ -135,11 +134,26 @@ impl Stream {
         checks: &[Arc<IndexCheck>],
         work: impl Fn(&Stream) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
+        self.submit_taken(accesses, checks, &mut Some(work), |work, stream| {
+            work.as_ref().map_or(Ok(()), |work| work(stream))
+        })
+    }
+
+    /// Like [`Stream::submit_checked`], for work that is too large to move unless a capture has to take it.
+    #[inline]
+    pub(crate) fn submit_taken<W: Default + Send + Sync + 'static>(
+        &self,
+        accesses: &[Access],
+        checks: &[Arc<IndexCheck>],
+        work: &mut W,
+        run: fn(&W, &Stream) -> Result<()>,
+    ) -> Result<()> {
         let footing = Footing { accesses, checks, replay_of: None };
         if capture::is_active() {
-            return capture::record(self, footing, Box::new(work));
+            let work = std::mem::take(work);
+            return capture::record(self, footing, Box::new(move |stream| run(&work, stream)));
         }
-        self.ordered(footing, &mut || work(self)).map(drop)
+        self.ordered(footing, &mut || run(work, self)).map(drop)
     }
 
     /// Like [`Stream::submit`], for work that cannot be recorded.
@@ -186,7 +200,8 @@ impl Stream {
     /// Holds the buffers' locks across the waits, the work and the update of their histories.
     pub(super) fn ordered(&self, footing: Footing, work: &mut dyn FnMut() -> Result<()>) -> Result<Checks> {
         self.device().check_health()?;
-        let mut locked = Locked::new(footing, self.queue().is_none());
+        let mut locked = Locked(SmallVec::new());
+        locked.lock(footing, self.queue().is_none());
         let checks = locked.admit(footing)?;
         let outcome = match self.queue() {
             None => work(),
@@ -207,7 +222,9 @@ impl Stream {
         };
         for (state, _) in locked.exclusive().filter(|(_, intent)| intent.writes() && outcome.is_ok()) {
             state.awaits_replay_of = None;
-            state.checks.clone_from(&checks);
+            if !(checks.is_empty() && state.checks.is_empty()) {
+                state.checks.clone_from(&checks);
+            }
         }
         self.watch(&checks);
         outcome.map(|()| checks)

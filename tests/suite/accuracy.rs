@@ -81,12 +81,9 @@ pub fn check(name: &str, inputs: &[DynTensor], actual: &DynTensor, expected: &Dy
         "gelu" | "exp_m1" | "ln_1p" => (8.0 * epsilon, scaled(8.0 * epsilon, size(0)?)),
         "gelu_grad" | "ln" => (8.0 * epsilon, vec![8.0 * epsilon; len]),
         "mul_add" => (8.0 * epsilon, scaled(8.0 * epsilon, size(2)?)),
-        "powf" | "powi" | "softmax_from" | "log_softmax_from" => {
-            let involved = |((x, y), result): ((f64, f64), f64)| match kind {
-                "powf" => result * y * (x.ln().abs() + std::f64::consts::PI),
-                "powi" => result * y,
-                "softmax_from" => result * (x + y),
-                _ => x + y + 1.0,
+        "powf" | "powi" => {
+            let involved = |((x, y), result): ((f64, f64), f64)| {
+                result * y * if kind == "powf" { x.ln().abs() + std::f64::consts::PI } else { 1.0 }
             };
             let parts = size(0)?.into_iter().zip(size(1)?).zip(floats(&magnitudes(expected)?, shape)?);
             (8.0 * epsilon, scaled(8.0 * working, parts.map(involved).collect()))

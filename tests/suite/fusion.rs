@@ -33,6 +33,7 @@ fn tree(
         return Ok(array.into());
     }
     let of = if rng.random_bool(0.7) { dtype } else { DType::ALL[rng.random_range(0..15)] };
+    let of = if only_exact { of.real() } else { of };
     let suits = |op: &&Op| op.accepts(of) && (!only_exact || op.accuracy(of) == Accuracy::Exact);
     let ops: Vec<_> = Op::ALL.iter().filter(suits).collect();
     let op = *ops[rng.random_range(0..ops.len())];

@@ -142,7 +142,7 @@ fn curand_matches_its_host_generators(stream: &Stream) -> Result<()> {
     const N: usize = 3000;
     for kind in [Xorwow, Mrg32k3a, Mtgp32, Mt19937, Philox, Sobol32, ScrambledSobol32, Sobol64, ScrambledSobol64] {
         let (is_quasi, has_offset) = (kind as u32 >= Sobol32 as u32, !matches!(kind, Mtgp32 | Mt19937));
-        let pair = || {
+        let (mut ours, host) = {
             let (mut ours, mut host) = (Curand::new(stream.device(), kind)?, std::ptr::null_mut());
             if is_quasi { ours.set_dimensions(3) } else { ours.set_seed(42) }?;
             assert_eq!(ours.set_offset(10).is_ok(), has_offset, "{kind:?}");
@@ -156,14 +156,14 @@ fn curand_matches_its_host_generators(stream: &Stream) -> Result<()> {
                 };
                 curand::curandSetGeneratorOffset(host, 10);
             }
-            Ok::<_, cuarray::Error>((ours, host))
+            (ours, host)
         };
         macro_rules! check {
             ($T:ty, $tolerance:expr, $fill:ident, $generate:ident $(, $parameter:expr)*) => {{
-                let ((mut ours, host), mut x, mut expected) = (pair()?, CuVector::<$T>::zeros(stream, N)?, vec![<$T>::default(); N]);
+                let (mut x, mut expected) = (CuVector::<$T>::zeros(stream, N)?, vec![<$T>::default(); N]);
                 ours.$fill(&mut x $(, $parameter)*)?;
-                // SAFETY: the vector has room, and the handle is not used again.
-                unsafe { assert_eq!([curand::$generate(host, expected.as_mut_ptr(), N $(, $parameter)*), curand::curandDestroyGenerator(host)], [0; 2]) };
+                // SAFETY: the vector has room.
+                unsafe { assert_eq!(curand::$generate(host, expected.as_mut_ptr(), N $(, $parameter)*), 0) };
                 let outcome = cuarray::testing::compare(&x, &CuVector::from_slice(stream, &expected)?, $tolerance);
                 assert_eq!(outcome, Ok(()), "{kind:?} {}", stringify!($generate));
             }};
@@ -179,6 +179,8 @@ fn curand_matches_its_host_generators(stream: &Stream) -> Result<()> {
         check!(f32, Tolerance::within(1e-4, 1e-4), fill_normal, curandGenerateNormal, 1.0, 2.0);
         check!(f64, Tolerance::within(1e-9, 1e-9), fill_log_normal, curandGenerateLogNormalDouble, 0.0, 0.5);
         check!(u32, Tolerance::EXACT, fill_poisson, curandGeneratePoisson, 4.5);
+        // SAFETY: the handle is not used again.
+        unsafe { curand::curandDestroyGenerator(host) };
     }
     Ok(())
 }

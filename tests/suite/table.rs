@@ -84,9 +84,6 @@ fn elementwise_operations(stream: &Stream) -> Result<()> {
                     (Op::Powi, 1) => {
                         DynExpr::apply(Op::Rem, [table.values(of, shape, Wild)?.into(), Scalar::from(9).into()]).eval()
                     }
-                    (Op::SoftmaxFrom | Op::LogSoftmaxFrom, _) => {
-                        table.values(of, shape, if place == 0 { Tame } else { NearOne })
-                    }
                     _ => table.values(of, shape, Wild),
                 };
                 op.operand_types(dtype).enumerate().map(operand).collect::<Result<Vec<_>>>()
@@ -126,7 +123,10 @@ fn casts(stream: &Stream) -> Result<()> {
 }
 
 fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
-    let shapes: [&[usize]; 11] = [
+    let shapes: [&[usize]; 14] = [
+&[700, 20],
+&[23, 600],
+&[3, 190, 63],
         &[1],
         &[9001],
         &[2000, 3],
@@ -185,11 +185,13 @@ fn reductions(stream: &Stream) -> Result<()> {
 
 /// Lines that take several blocks and launches. Without NaN, so that where the extreme lies matters.
 fn long_reductions(stream: &Stream) -> Result<()> {
-    let shapes: [(&[usize], &str); 8] = [
+    let shapes: [(&[usize], &str); 10] = [
         (&[70001], ""),
         (&[3, 33000], "1"),
-        (&[20001, 3], "0"),
-        (&[9000, 4], "0"),
+        (&[66001, 3], "0"),
+(&[2000, 5, 7], "0,2"),
+(&[2, 33001], "0"),
+        (&[17000, 4], "0"),
         (&[700, 130], "0"),
         (&[9001, 10], "1"),
         (&[30, 20, 100], "0,2"),
@@ -221,14 +223,14 @@ const LINES: [(&[usize], usize); 14] = [
     (&[7, 53], 0),
     (&[3, 1000], 1),
     (&[9, 9001], 1),
-    (&[2, 40003], 1),
+    (&[2, 60003], 1),
     (&[5000, 16], 1),
     (&[3, 9, 2600], 1),
     (&[1300, 70], 0),
     (&[20000, 4], 0),
     (&[4, 0], 1),
     (&[0, 4], 1),
-    (&[80000], 0),
+    (&[120_000], 0),
 ];
 
 fn along_lines(stream: &Stream, names: &[&str], keep: impl Fn(DType) -> bool, kind: Values) -> Result<()> {
@@ -288,7 +290,7 @@ fn indexing(stream: &Stream) -> Result<()> {
 }
 
 fn products(stream: &Stream) -> Result<()> {
-    let shapes: [[&[usize]; 2]; 16] = [
+    let shapes: [[&[usize]; 2]; 22] = [
         [&[5, 7], &[7, 3]],
         [&[67, 33], &[33, 130]],
         [&[9], &[9, 4]],
@@ -304,13 +306,23 @@ fn products(stream: &Stream) -> Result<()> {
         [&[0, 2], &[2, 3]],
         [&[70, 4, 4], &[70, 4, 4]],
         [&[6, 5000], &[5000, 7]],
-        [&[9, 16, 16], &[9, 16, 16]],
+        [&[1100, 16, 16], &[1100, 16, 16]],
+        [&[13, 30001], &[30001, 14]],
+        [&[2100, 2101], &[2101]],
+        [&[30001], &[30001, 150]],
+        [&[150, 131], &[131, 170]],
+        [&[3, 90, 100], &[3, 100, 95]],
+        [&[2, 1, 90, 70], &[3, 70, 65]],
     ];
     Table::run(stream, |table| {
         for dtype in dtypes(|dtype| dtype != DType::Bool) {
             for [left, right] in shapes {
                 let inputs = [table.values(dtype, left, Tame)?, table.values(dtype, right, Tame)?];
-                table.every_form("matmul", &inputs)?;
+                if inputs[0].len() + inputs[1].len() < 100_000 {
+                    table.every_form("matmul", &inputs)?;
+                } else if [DType::I8, DType::BF16, DType::F32, DType::C32].contains(&dtype) {
+                    table.some_forms("matmul", &inputs)?;
+                }
             }
             let vectors = [table.values(dtype, &[77], Tame)?, table.values(dtype, &[77], Tame)?];
             table.every_form("dot", &vectors)?;
@@ -325,26 +337,29 @@ fn products_into_views(stream: &Stream) -> Result<()> {
     for (dtype, &form) in
         dtypes(|dtype| dtype != DType::Bool).flat_map(|dtype| FORMS[..WRITABLE].iter().map(move |form| (dtype, form)))
     {
-        for (batch, beta) in [(&[][..], 0), (&[], 3), (&[2], 3)] {
+        let (small, deep, large) = ([4, 6, 3], [3, 9000, 2], [140, 130, 135]);
+        for (batch, beta, [rows, depth, columns]) in
+            [(&[][..], 0, small), (&[], 3, small), (&[2], 3, small), (&[], 0, deep), (&[2], 3, deep), (&[], 3, large)]
+        {
             let on = |stream: &Stream| {
                 let small = |rows: usize, columns: usize| {
                     let shape = [batch, &[rows, columns]].concat();
                     let counts =
                         CuVector::arange(stream, 0, shape.iter().product::<usize>() as i32, 1)?.into_reshape(shape)?;
-                    (counts % 5).into_untyped().cast(dtype).eval()
+                    (counts % if depth > 1000 { 2 } else { 5 }).into_untyped().cast(dtype).eval()
                 };
-                let [mut c, whole] = arrange(stream, &small(4, 3)?, form)?;
+                let [mut c, whole] = arrange(stream, &small(rows, columns)?, form)?;
                 if beta == 0 {
                     c.assign(Scalar::from(f64::NAN).cast(dtype))?;
                 }
                 c.gemm_dyn(
                     Scalar::from(2).cast(dtype),
-                    small(4, 6)?.into(),
-                    small(6, 3)?.into(),
+                    small(rows, depth)?.into(),
+                    small(depth, columns)?.into(),
                     Scalar::from(beta).cast(dtype),
                 )?;
                 let first = cuarray::testing::scalars(&c)?[0].to::<i32>();
-                assert_eq!(first, 2 * (3 + 2 + 12 + 8), "{dtype} {form:?}");
+                assert!(depth > 6 || first == 2 * (3 + 2 + 12 + 8), "{dtype} {form:?}");
                 Ok(whole)
             };
             cuarray::testing::check_against_cpu(stream.device(), Tolerance::EXACT, on)?;

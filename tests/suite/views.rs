@@ -84,7 +84,7 @@ fn chains_of_views_match_ndarray(stream: &Stream) -> Result<()> {
 }
 
 fn overlapping_assignments_read_first(stream: &Stream) -> Result<()> {
-    let layout = || (prop::array::uniform2(-9..10isize), 40..60usize);
+    let layout = || (prop::array::uniform2(-9..10isize), 54..66usize);
     let outcome = runner(300).run(&(prop::array::uniform2(1..5usize), layout(), layout()), |(shape, to, from)| {
         let (to, from) = (Layout::new(&shape, &to.0, to.1)?, Layout::new(&shape, &from.0, from.1)?);
         let counts = CuVector::arange(stream, 0, 120, 1)?;

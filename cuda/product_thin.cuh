@@ -1,0 +1,130 @@
+// Matrix products that are small, or thin enough to be bound by memory. A thread takes ROWS rows of V columns of
+// the result straight from the cache; several threads, and then several blocks, can share a long depth.
+#pragma once
+#include "collective.cuh"
+#include "functors.cuh"
+
+namespace cuarray {
+
+// Of c = alpha a b + beta c. The operands are c, a and b.
+struct ThinParams {
+    // In the type that the sums are kept in.
+    Pack alpha, beta;
+    Divisor tiles_across, tiles_down, groups;
+    // 2^lane_bits threads share a chunk of the depth.
+    u32 lane_bits, items;
+    i64 chunk_length;
+    // Bytes between the sums of neighbouring chunks, which are not rounded to T; zero if there is one chunk.
+    i64 chunk_stride;
+    Line<3> rows, columns, depth;
+    Walk<3> batch;
+};
+
+template <class T> using ProductSum = Choose<is_integer<T>, Wrapping<T>, Wide<T>>;
+
+// COUNT lines of an operand, read V steps of the depth at a time, in packs along whichever axis is contiguous.
+template <class T, int COUNT, int V> struct Panel {
+    static constexpr int W = sizeof(T);
+    const char* at;
+    i64 depth_stride, inner, outer;
+    i32 lines;
+    bool packs_cross_lines, is_dense;
+
+    CUARRAY_INLINE Panel(const char* at, i64 line_stride, i64 depth_stride, i64 lines_left)
+        : at(at), depth_stride(depth_stride), lines(lesser<i64>(lines_left, COUNT)) {
+        packs_cross_lines = COUNT == V && line_stride == W && depth_stride != W;
+        inner = packs_cross_lines ? line_stride : depth_stride;
+        outer = packs_cross_lines ? depth_stride : line_stride;
+        is_dense = inner == W && (outer % (W * V) == 0 || (lines == 1 && !packs_cross_lines)) && is_aligned<W * V>(at) &&
+                   (lines == COUNT || !packs_cross_lines);
+    }
+
+    // Steps past `steps` and lines past the last are zero.
+    CUARRAY_INLINE void read(i32 steps, Pack (&packs)[COUNT]) const {
+        if (is_dense && steps >= V) {
+#pragma unroll
+            for (int i = 0; i < COUNT; ++i) packs[i] = i < lines ? load<W * V>(at + i * outer) : Pack{};
+            return;
+        }
+        const i32 pack_count = packs_cross_lines ? steps : lines, lanes = packs_cross_lines ? lines : steps;
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i) packs[i] = load_run<W, V>(at + i * outer, inner, STRIDED, {0, i < pack_count ? lanes : 0});
+    }
+
+    CUARRAY_INLINE ProductSum<T> element(const Pack (&packs)[COUNT], int line, int step) const {
+        return cast<ProductSum<T>>(packs_cross_lines ? get<T>(packs[step % COUNT], line) : get<T>(packs[line], step));
+    }
+};
+
+template <class T> CUARRAY_INLINE T multiply_add(T a, T b, T c) {
+    if constexpr (is_complex<T>) return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
+    else return ops::mul_add(a, b, c);
+}
+
+// T is unsigned, a float or complex. ROWS is 1 or V.
+template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinParams& p) {
+    using Sum = ProductSum<T>;
+    struct Row { Sum of[V]; };
+    constexpr int W = sizeof(T), PREFETCH = 4;
+
+    u32 chunk = blockIdx.x;
+    const u32 across = THREADS >> p.lane_bits, lane = (threadIdx.x << p.lane_bits) / THREADS, step = V << p.lane_bits;
+    u32 item = p.groups.take_remainder(chunk) * across + (threadIdx.x & (across - 1));
+    const bool is_active = item < p.items;
+    item = lesser(item, p.items - 1);
+    const i64 left = i64(p.tiles_across.take_remainder(item)) * V, top = i64(p.tiles_down.take_remainder(item)) * ROWS;
+    const i64 begin = chunk * p.chunk_length + lane * V;
+    char* at[3];
+    p.batch.locate(item, at);
+    Panel<T, ROWS, V> a(at[1] + top * p.rows.stride[1] + begin * p.depth.stride[1], p.rows.stride[1], p.depth.stride[1], p.rows.length - top);
+    Panel<T, V, V> b(at[2] + left * p.columns.stride[2] + begin * p.depth.stride[2], p.columns.stride[2], p.depth.stride[2], p.columns.length - left);
+    wait_for_turn();
+
+    Row sums[ROWS] = {};
+#pragma unroll 1
+    for (i32 steps = is_active ? lesser(p.chunk_length - lane * V, p.depth.length - begin) : 0; steps > 0; steps -= step) {
+        Pack a_packs[ROWS], b_packs[V];
+        a.read(steps, a_packs);
+        b.read(steps, b_packs);
+        // The threads that share a panel each ask for another of its packs.
+        if (steps >= PREFETCH * step + V) {
+            const auto ahead = [&](auto& panel, u32 pack) {
+                prefetch(panel.at + PREFETCH * step * panel.depth_stride + (panel.packs_cross_lines || pack < panel.lines ? pack : 0) * panel.outer);
+            };
+            ahead(a, left / V % ROWS), ahead(b, top / ROWS % V);
+        }
+#pragma unroll
+        for (int i = 0; i < V * ROWS * V; ++i) {
+            const int k = i / (ROWS * V), row = i / V % ROWS, column = i % V;
+            sums[row].of[column] = multiply_add(a.element(a_packs, row, k), b.element(b_packs, column, k), sums[row].of[column]);
+        }
+        a.at += step * a.depth_stride;
+        b.at += step * b.depth_stride;
+    }
+
+    const Sum alpha = get<Sum>(p.alpha, 0), beta = get<Sum>(p.beta, 0);
+    const i64 stride = p.columns.stride[0];
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row) {
+        const Row total = merge_apart(sums[row], across, [](Row x, Row y) {
+#pragma unroll
+            for (int e = 0; e < V; ++e) x.of[e] = x.of[e] + y.of[e];
+            return x;
+        });
+        if (!is_active || lane != 0 || row >= a.lines) continue;
+        char* to = at[0] + (top + row) * p.rows.stride[0] + left * stride + chunk * p.chunk_stride;
+        const Pack old = beta == Sum{} ? Pack{} : load_run<W, V>(to, stride, STRIDED, {0, b.lines});
+        Pack unrounded{}, rounded{};
+#pragma unroll
+        for (int e = 0; e < V; ++e) {
+            // A complex one times infinity would give NaN.
+            Sum value = alpha == cast<Sum>(1) ? total.of[e] : alpha * total.of[e];
+            if (beta != Sum{}) value = multiply_add(beta, cast<Sum>(get<T>(old, e)), value);
+            put(unrounded, e, value), put(rounded, e, cast<T>(value));
+        }
+        if (sizeof(Sum) > W && p.chunk_stride != 0) store_run<sizeof(Sum), V>(to, stride, b.lines, unrounded);
+        else store_run<W, V>(to, stride, b.lines, rounded);
+    }
+}
+
+}  // namespace cuarray

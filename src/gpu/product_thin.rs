@@ -1,0 +1,131 @@
+//! Plans the kernel of `cuda/product_thin.cuh`, for the products that cuBLAS's large tiles would mostly waste.
+
+use std::slice::from_ref;
+
+use super::catalog::{Prebuilt, thin_columns};
+use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
+use super::{context, reduce};
+use crate::backend::Product;
+use crate::layout::Axis;
+use crate::ops::program::{Job, Value};
+use crate::ops::{AxisSet, Reduction};
+use crate::runtime::RawArray;
+use crate::{DType, Op, Result, Scalar, Stream};
+
+/// The most steps that a thread takes through the depth.
+const MAX_RUN: usize = 64;
+
+pub fn suits(product: &Product) -> bool {
+    let ([rows, columns, depth], dtype) = (product.sizes(), product.c.dtype);
+    // Tensor cores, which only cuBLAS uses, take over sooner for the types that they serve.
+    let thin = match dtype {
+        DType::F16 | DType::BF16 | DType::C64 => 4,
+        DType::F64 | DType::C32 => 8,
+        _ => 16,
+    };
+    let is_small = product.c.layout.len().saturating_mul(depth) <= (1 << 23) / dtype.size().max(4);
+    let is_thin = rows.min(columns) <= thin || rows.max(columns).max(depth) <= 2 * thin || depth <= thin / 2;
+    (is_small || is_thin) && rows * columns.div_ceil(thin_columns(dtype)) <= MAX_POSITIONS
+}
+
+/// The rows, the columns and the depth, each with the strides of `c`, `a` and `b` in bytes.
+pub fn axes(product: &Product) -> [Axis; 3] {
+    let ([rows, columns, depth], [c, a, b]) = (product.sizes(), product.strides());
+    let widths = [&product.c, &product.a, &product.b].map(|matrices| matrices.dtype.size() as isize);
+    [(rows, [c[0], a[0], 0]), (columns, [c[1], 0, b[1]]), (depth, [0, a[1], b[0]])]
+        .map(|(len, strides)| Axis { len, strides: [0, 1, 2].map(|i| strides[i] * widths[i])[..].into() })
+}
+
+struct Plan {
+    /// Those of a thread.
+    rows: usize,
+    tiles: [usize; 2],
+    lane_bits: usize,
+    chunk_length: usize,
+}
+
+impl Plan {
+    fn new(stream: &Stream, product: &Product) -> Plan {
+        let ([rows, columns, depth], lanes) = (product.sizes(), thin_columns(product.c.dtype));
+        let (batch, steps) = (product.c.layout.len() / (rows * columns), depth.div_ceil(lanes));
+        let wanted = context(stream).multiprocessors * 8 * THREADS;
+        // Several rows save loads, but a thread that has a whole matrix would write only parts of sectors.
+        let is_plenty = product.c.layout.len().saturating_mul(depth) >= wanted * lanes * lanes;
+        let each = if rows >= lanes && is_plenty && (rows * columns > lanes * lanes || steps > 8) { lanes } else { 1 };
+        let tiles = [columns.div_ceil(lanes), rows.div_ceil(each)];
+        let items = tiles[0] * tiles[1] * batch;
+
+        // Threads side by side read neighbouring packs: along the depth, if the larger operand lies that way.
+        let [_, a, b] = product.strides();
+        let follows_depth = if rows >= columns { a[1] == 1 && (columns <= lanes || b[0] == 1) } else { b[0] == 1 && (rows <= each || a[1] == 1) };
+        let max_lanes = THREADS / if follows_depth { 1 } else { items.min(32).next_power_of_two() };
+        let for_coalescing = if follows_depth { (steps / 4).min(THREADS) } else { 1 };
+        let for_occupancy = (wanted / 8 / items).min(steps / 2).max(steps / 16 * usize::from(items < wanted));
+        let lane_bits = bits_for(for_coalescing.max(for_occupancy).clamp(1, max_lanes));
+        let run = steps.div_ceil(1 << lane_bits);
+        // A short run is quicker than a second launch.
+        let run = match (run.saturating_mul(items << lane_bits) / wanted).max(8) {
+            _ if run <= 16 || (items << lane_bits >= wanted && run <= 1 << 16) => run,
+            limit => run.div_ceil(run.div_ceil(limit.min(MAX_RUN))),
+        };
+        Plan { rows: each, tiles, lane_bits, chunk_length: (run * lanes) << lane_bits }
+    }
+
+    /// `whole` is `c`, or the sums of one chunk after another, `chunk_stride` bytes apart, of which `c` is the first.
+    fn launch(&self, stream: &Stream, product: &Product, whole: &RawArray, chunk_stride: usize) -> Result<()> {
+        let (dtype, [across, down], axes) = (product.a.dtype, self.tiles, axes(product));
+        let [alpha, beta] = [product.alpha, product.beta].map(|factor| Some(factor.cast(sum_type(dtype))));
+        let (kernel, mut launches) = (Prebuilt::Thin(dtype.unsigned(), self.rows), Launches::default());
+        product.batch().try_for_each_piece(MAX_POSITIONS / (across * down), &mut |batch| {
+            let items = across * down * batch.count();
+            let groups = items.div_ceil(THREADS >> self.lane_bits);
+            launches.prebuilt(stream, kernel, groups.saturating_mul(axes[2].len.div_ceil(self.chunk_length)))?;
+            launches.pack(alpha).pack(beta).divisor(across).divisor(down).divisor(groups).pair(self.lane_bits, items);
+            launches.sizes(&[self.chunk_length, chunk_stride]).line(&axes[0]).line(&axes[1]).line(&axes[2]).walk(batch);
+            Ok(())
+        })?;
+        let result = if product.beta.is_zero() { whole.write() } else { whole.modify() };
+        // SAFETY: the parameters are a `ThinParams` over these operands, and `whole` has room for every chunk.
+        unsafe { launches.submit(stream, &[product.a.read(), product.b.read(), result], &[]) }
+    }
+}
+
+/// `ProductSum` in `cuda/product_thin.cuh`.
+fn sum_type(dtype: DType) -> DType {
+    if dtype.is_integer() && dtype.size() < 4 { DType::U32 } else { dtype.wide() }
+}
+
+pub fn product(stream: &Stream, mut product: Product) -> Result<()> {
+    let ([rows, columns, depth], [c, ..], last) = (product.sizes(), product.strides(), product.c.layout.rank() - 1);
+    // Packs run along the result's rows, so a column-major result is computed as its transpose.
+    if rows > 1 && columns > 1 && c[0] == 1 {
+        std::mem::swap(&mut product.a, &mut product.b);
+        for matrices in [&mut product.a, &mut product.b, &mut product.c] {
+            matrices.layout = matrices.layout.swap_axes(last - 1, last)?;
+        }
+    }
+    let plan = Plan::new(stream, &product);
+    if plan.chunk_length >= depth {
+        return plan.launch(stream, &product, &product.c, 0);
+    }
+
+    let Product { beta, c, .. } = product;
+    let (wide, count) = (sum_type(c.dtype), c.layout.len());
+    let parts = RawArray::new(stream, &[depth.div_ceil(plan.chunk_length), count], wide)?;
+    let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
+    plan.launch(stream, &Product { beta: Scalar::of(0.0, c.dtype), c: first, ..product }, &parts, count * wide.size())?;
+    let sum = |total: &RawArray| reduce::reduce(stream, Reduction::Sum, &Job::of(&parts), AxisSet(1), total);
+    if c.dtype == wide.sum() && beta.is_zero() && c.layout.is_contiguous() {
+        return sum(&c);
+    }
+    let total = RawArray::new(stream, c.shape(), wide.sum())?;
+    sum(&total)?;
+    let mut job = Job::of(&total);
+    if !beta.is_zero() {
+        job.arrays.push(&c);
+        job.scalars.push(beta.cast(total.dtype));
+        let old = job.push_cast(Value::Array(1), total.dtype);
+        job.results[0] = job.push(Op::MulAdd, &[Value::Scalar(0), old, Value::Array(0)]);
+    }
+    stream.compute(&job.cast(c.dtype), from_ref(&c))
+}
