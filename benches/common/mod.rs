@@ -1,6 +1,6 @@
 //! The timing method of `peers.py`, and the hardware's limits.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cuarray::prelude::*;
 use cuarray::sys::driver as cuda;
@@ -8,7 +8,12 @@ use cuarray::{Result, args};
 
 /// Wall time for each call: three warm-up calls, then the median of five batches of about 20 ms,
 /// each ended by one synchronize.
-pub fn microseconds<R>(stream: &Stream, mut call: impl FnMut() -> Result<R>) -> Result<f64> {
+pub fn microseconds<R>(stream: &Stream, call: impl FnMut() -> Result<R>) -> Result<f64> {
+    microseconds_in(stream, Duration::from_millis(20), call)
+}
+
+/// The same with batches of another length.
+pub fn microseconds_in<R>(stream: &Stream, length: Duration, mut call: impl FnMut() -> Result<R>) -> Result<f64> {
     let mut batch = |count: usize| {
         let start = Instant::now();
         let mut _result = None;
@@ -18,7 +23,7 @@ pub fn microseconds<R>(stream: &Stream, mut call: impl FnMut() -> Result<R>) -> 
         stream.synchronize().map(|()| start.elapsed().as_secs_f64() / count as f64)
     };
     let warm = batch(1)?.min(batch(1)?).min(batch(1)?);
-    let mut times = (0..5).map(|_| batch(((0.02 / warm) as usize).clamp(2, 2000))).collect::<Result<Vec<_>>>()?;
+    let mut times = (0..5).map(|_| batch(((length.as_secs_f64() / warm) as usize).clamp(2, 2000))).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     Ok(times[2] * 1e6)
 }
