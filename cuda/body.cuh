@@ -2,7 +2,7 @@
 //
 // A body, written by src/gpu/source.rs, derives from Operands and adds:
 //   SCALARS, RANK, LANES, DEPTH    scalar parameters; axes; elements in a pack; packs for each thread
-//   modes(settings)                three bits for each operand; a constant in a kernel compiled at run time
+//   MODES                          three bits for each operand; ANY_MODES where the settings have them
 //   apply<V>(settings, packs)      computes V lanes of the outputs' packs from the inputs'
 #pragma once
 #include "functors.cuh"
@@ -28,6 +28,16 @@ template <int OUT, int... WIDTHS> struct Operands {
     }
 };
 
+constexpr u64 ANY_MODES = ~0ull;
+
+template <class B, int I> CUARRAY_INLINE auto mode_of(const Settings<B::SCALARS>& settings) {
+    if constexpr (B::MODES == ANY_MODES) return Mode(settings.modes >> 3 * I & 7);
+    else return Known<(B::MODES >> 3 * I & 7)>{};
+}
+
+// Whether any of the operands from FROM up to TO may have another mode than DENSE.
+template <class B, int FROM, int TO> constexpr bool may_be_sparse = (B::MODES >> 3 * FROM & ((1ull << 3 * (TO - FROM)) - 1)) != 0;
+
 template <int I> struct Index { static constexpr int value = I; };
 
 template <int FROM, int TO, class Visit> CUARRAY_INLINE void for_each(Visit visit) {
@@ -37,14 +47,17 @@ template <int FROM, int TO, class Visit> CUARRAY_INLINE void for_each(Visit visi
     }
 }
 
-// Runs a statement for each input or output of body B, with its number as I and its width as W.
+// Runs a statement for each input or output of body B, whose parameters are `p`, with its number as I and its width as W.
 #define EACH_OPERAND(FROM, TO, ...)                                      \
     for_each<FROM, TO>([&](auto index) {                                 \
         constexpr int I = decltype(index)::value;                        \
         [[maybe_unused]] constexpr int W = B::width(I);                  \
-        [[maybe_unused]] const Mode mode = Mode(modes >> 3 * I & 7);     \
+        [[maybe_unused]] const auto mode = mode_of<B, I>(p.settings);    \
         __VA_ARGS__;                                                     \
     })
+// For the statement: `IF_MODE(DENSE) ...` compiles to nothing where the mode is known to be another.
+#define IF_MODE(...) if constexpr (may_be<decltype(mode_of<B, I>(p.settings)), __VA_ARGS__>) if (is_among<__VA_ARGS__>(mode))
+template <Mode... MODES> CUARRAY_INLINE bool is_among(Mode mode) { return ((mode == MODES) || ...); }
 #define EACH_INPUT(...) EACH_OPERAND(B::OUTPUTS, B::COUNT, __VA_ARGS__)
 #define EACH_OUTPUT(...) EACH_OPERAND(0, B::OUTPUTS, __VA_ARGS__)
 

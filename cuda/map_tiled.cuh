@@ -16,13 +16,14 @@ template <class B> struct TiledParams {
 // One block's tile.
 template <class B> struct Place {
     i32 left, top;
+    u32 batch;
     // From the tile's corner to the array's edges.
     i32 width, height;
     char* corner[B::COUNT];
 
     CUARRAY_INLINE Place(const TiledParams<B>& tiled) {
         const auto &x_axis = tiled.map.walk.axis[0], &y_axis = tiled.map.walk.axis[1];
-        u32 batch = blockIdx.x;
+        batch = blockIdx.x;
         left = tiled.tiles_across.take_remainder(batch) * tiled.width.value;
         top = tiled.tiles_down.take_remainder(batch) * tiled.height.value;
         width = x_axis.length.value - left;
@@ -76,7 +77,7 @@ template <int W, int EDGE, int V> struct Square {
         }
 #pragma unroll 1
         for (int row = top; row < end; row += DOWN, source += DOWN * stride) {
-            write(row, column, load_run<W, LANES>(source, W, UNIT, {room.before + column, room.ahead - column}));
+            write(row, column, load_run<W, LANES>(source, W, Known<UNIT>{}, {room.before + column, room.ahead - column}));
         }
     }
 };
@@ -86,13 +87,12 @@ template <class B> CUARRAY_INLINE void map_tiled(const TiledParams<B>& tiled) {
     constexpr int V = B::LANES, EDGE = V == 16 ? 128 : V >= 4 ? 64 : 32, ACROSS = EDGE / V, DOWN = THREADS / ACROSS;
     extern __shared__ __align__(16) char shared[];
     const MapParams<B>& p = tiled.map;
-    const u64 modes = B::modes(p.settings);
     const auto &x_axis = p.walk.axis[0], &y_axis = p.walk.axis[1];
     const Place<B> place(tiled);
     wait_for_turn();
 
     char *tile[B::COUNT], *unused = shared;
-    EACH_INPUT(if (mode == STAGED) {
+    EACH_INPUT(IF_MODE(STAGED) {
         tile[I] = unused;
         unused += Square<W, EDGE, V>::BYTES;
         const int first = -lesser<i32>(tiled.margin, place.left), end = lesser(place.width, EDGE);
@@ -109,65 +109,87 @@ template <class B> CUARRAY_INLINE void map_tiled(const TiledParams<B>& tiled) {
         const auto at = [&](int i) { return place.corner[i] + x * x_axis.stride[i] + y * y_axis.stride[i]; };
         Packs<B> packs;
         EACH_INPUT({
-            if (mode == SCALAR) packs.of[I] = scalar_input<B, I>(p.settings);
-            else if (mode == STAGED) packs.of[I] = Square<W, EDGE, V>{tile[I]}.read_down(x, y);
-            else packs.of[I] = load_run<W, V>(at(I), x_axis.stride[I], mode, {span.first, place.width - x});
+            IF_MODE(SCALAR) packs.of[I] = scalar_input<B, I>(p.settings);
+            IF_MODE(STAGED) packs.of[I] = Square<W, EDGE, V>{tile[I]}.read_down(x, y);
+            IF_ADDRESSED packs.of[I] = load_run<W, V>(at(I), x_axis.stride[I], mode, {span.first, place.width - x});
         });
         B::template apply<V>(p.settings, packs.of);
         EACH_OUTPUT(store_run<W, V>(at(I), x_axis.stride[I], span.count, packs.of[I]));
     }
 }
 
-// For a short axis: tiles of any proportions, moved element by element. Neighbouring threads take neighbouring elements.
-template <class B> CUARRAY_INLINE void map_oblong(const TiledParams<B>& tiled) {
-    constexpr int V = B::LANES, EACH = 4 * V;
+// A tile's rows count as one where it has the array's whole width, and its source's where they lie close together.
+template <class B> struct OblongParams {
+    Divisor row_packs, source_packs;
+    // In shared memory, before padding: between neighbours along axis 0. After it: of a whole tile.
+    u32 pitch, tile_bytes;
+    u64 has_one_source;
+    TiledParams<B> tiled;
+};
+
+// For a short axis: tiles of any proportions, which are then visited as by the flat kernel.
+template <class B> CUARRAY_INLINE void map_oblong(const OblongParams<B>& oblong) {
+    constexpr int V = B::LANES;
     extern __shared__ __align__(16) char shared[];
+    const TiledParams<B>& tiled = oblong.tiled;
     const MapParams<B>& p = tiled.map;
-    const u64 modes = B::modes(p.settings);
     const auto &x_axis = p.walk.axis[0], &y_axis = p.walk.axis[1];
     const Place<B> place(tiled);
-    const u32 width = lesser<u32>(place.width, tiled.width.value), height = lesser<u32>(place.height, tiled.height.value);
-    const u32 pitch = tiled.height.value | 1;
-    const auto at = [&](int i, u32 x, u32 y) { return place.corner[i] + x * x_axis.stride[i] + y * y_axis.stride[i]; };
+    const i32 width = lesser<u32>(place.width, tiled.width.value), height = lesser<u32>(place.height, tiled.height.value);
+    const auto padded = [](u32 offset, int element) { return offset + offset / 128 * (element < 4 ? 4 : element); };
     wait_for_turn();
 
     char *tile[B::COUNT], *unused = shared;
-    EACH_INPUT(if (mode == STAGED) {
+    EACH_INPUT(IF_MODE(STAGED) {
+        constexpr int LANES = 16 / W, WORD = W < 4 ? 4 : W;
         tile[I] = unused;
-        unused += (tiled.width.value * pitch * W + 15) / 16 * 16;
-        Pack elements[EACH];
-        u32 slots[EACH];
-        _Pragma("unroll") for (int k = 0; k < EACH; ++k) {
-            u32 x = threadIdx.x + k * THREADS;
-            const u32 y = tiled.height.take_remainder(x);
-            slots[k] = x < width && y < height ? x * pitch + y : ~0u;
-            if (slots[k] != ~0u) elements[k] = load<W>(place.corner[I] + x * x_axis.stride[I] + y * W);
-        }
-        _Pragma("unroll") for (int k = 0; k < EACH; ++k) {
-            if (slots[k] != ~0u) store<W>(tile[I] + slots[k] * W, elements[k]);
-        }
+        unused += oblong.tile_bytes;
+        const i32 length = oblong.has_one_source ? (width - 1) * (oblong.pitch / W) + height : height;
+        const u32 packs = oblong.source_packs.value * (oblong.has_one_source ? 1 : width);
+        const auto each_pack = [&](u32 first, auto visit) {
+            _Pragma("unroll 1") for (u32 pack = first; pack < packs; pack += THREADS) {
+                u32 x = pack;
+                const i32 y = oblong.source_packs.take_remainder(x) * LANES;
+                if (y < length) visit(place.corner[I] + x * x_axis.stride[I] + y * W, x * oblong.pitch + y * W, y);
+            }
+        };
+        each_pack(threadIdx.x + THREADS, [](const char* from, u32, i32) { prefetch(from); });
+        each_pack(threadIdx.x, [&](const char* from, u32 offset, i32 y) {
+            const Pack pack = load_run<W, LANES>(from, W, Known<UNIT>{}, {y, length - y});
+            _Pragma("unroll") for (int i = 0; i < 16 / WORD; ++i) store<WORD>(tile[I] + padded(offset, W) + i * WORD, extract<WORD>(pack, i));
+        });
     });
     __syncthreads();
 
+    const bool is_one_row = tiled.tiles_across.value == 1;
+    const u32 corner = (place.batch * y_axis.length.value + place.top) * x_axis.length.value + place.left;
 #pragma unroll 1
-    for (u32 first = threadIdx.x; first < tiled.width.value * height; first += V * THREADS) {
-        u32 x[V], y[V];
-#pragma unroll
-        for (int e = 0; e < V; ++e) x[e] = tiled.width.take_remainder(y[e] = first + e * THREADS);
+    for (u32 pack = threadIdx.x; pack < oblong.row_packs.value * (is_one_row ? 1 : height); pack += THREADS) {
+        u32 y = pack;
+        const u32 position = oblong.row_packs.take_remainder(y) * V;
+        const char* row = tiled.margin == 0 ? nullptr : place.corner[0] + y * y_axis.stride[0];
+        const Span<B::width(0), V> span(position, row, is_one_row ? width * height : width);
+        if (span.count <= 0) continue;
+        const u32 first = corner + y * x_axis.length.value + span.first;
+        const u32 x = is_one_row ? x_axis.length.take_remainder(y = span.first) : span.first;
         Packs<B> packs;
-        EACH_INPUT({
-            packs.of[I] = mode == SCALAR ? scalar_input<B, I>(p.settings) : Pack{};
-            _Pragma("unroll") for (int e = 0; e < V; ++e) {
-                if (mode == SCALAR || x[e] >= width || y[e] >= height) continue;
-                if (mode == STAGED) insert<W>(packs.of[I], e, load<W>(tile[I] + (x[e] * pitch + y[e]) * W));
-                else insert<W>(packs.of[I], e, load<W>(at(I, x[e], y[e])));
+        load_inputs(p, first, span.count, packs);
+        EACH_INPUT(IF_MODE(STAGED) {
+            packs.of[I] = Pack{};
+            u32 offset = x * oblong.pitch + y * W, left = width - x;
+            if (left >= V) {
+                _Pragma("unroll") for (int lane = 0; lane < V; ++lane, offset += oblong.pitch) insert<W>(packs.of[I], lane, load<W>(tile[I] + padded(offset, W)));
+            } else {
+                // Lanes past the tile's last row stay inside its memory, which has room for one more pack.
+                _Pragma("unroll") for (int lane = 0; lane < V; ++lane) {
+                    insert<W>(packs.of[I], lane, load<W>(tile[I] + padded(offset, W)));
+                    offset += left == 1 ? W - (width - 1) * oblong.pitch : oblong.pitch;
+                    left = left == 1 ? width : left - 1;
+                }
             }
         });
         B::template apply<V>(p.settings, packs.of);
-#pragma unroll
-        for (int e = 0; e < V; ++e) {
-            if (x[e] < width && y[e] < height) EACH_OUTPUT(store<W>(at(I, x[e], y[e]), extract<W>(packs.of[I], e)));
-        }
+        store_outputs(p, first, span.count, packs);
     }
 }
 

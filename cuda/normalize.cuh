@@ -12,12 +12,14 @@ struct NormalizeParams {
     // 2^lane_bits threads share a line.
     u32 lane_bits;
     u32 takes_logarithm;
+    // Whether every operand is contiguous along the line, in whole and aligned packs.
+    u64 is_plain;
     Line<4> line;
     Walk<4> walk;
 };
 
 // One thread's packs of a line, interleaved with those of the other lanes. No other thread touches them.
-template <class T> struct Share {
+template <class T, bool PLAIN> struct Share {
     using R = Wide<T>;
     static constexpr int W = sizeof(T), V = 16 / W;
     const NormalizeParams& p;
@@ -31,8 +33,8 @@ template <class T> struct Share {
         p.walk.locate(lesser(item, p.walk.count - 1), at);
         wait_for_turn();
         each_pack([&](char* kept, Span<W, V> span) {
-            const char* from = at[1] + span.first * p.line.stride[1];
-            if (ARCHITECTURE >= 80 && span.count == V && p.line.stride[1] == W && is_aligned<16>(from)) return copy_async(kept, from);
+            const char* from = at[1] + span.first * stride(1);
+            if (ARCHITECTURE >= 80 && (PLAIN || (span.count == V && stride(1) == W && is_aligned<16>(from)))) return copy_async(kept, from);
             const Pack pack = read(1, span);
             Pack padded{};
 #pragma unroll
@@ -42,6 +44,8 @@ template <class T> struct Share {
         if constexpr (ARCHITECTURE >= 80) asm volatile("cp.async.wait_all;" ::: "memory");
     }
 
+    CUARRAY_INLINE i64 stride(int operand) const { return PLAIN ? W : p.line.stride[operand]; }
+
     CUARRAY_INLINE static void copy_async(char* kept, const char* from) {
         if constexpr (ARCHITECTURE >= 80) {
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(kept))), "l"(from) : "memory");
@@ -50,19 +54,22 @@ template <class T> struct Share {
 
     template <class Visit> CUARRAY_INLINE void each_pack(Visit visit) const {
         extern __shared__ __align__(16) char shared[];
-        const char* line = p.line.stride[0] == W ? at[0] : nullptr;
+        const char* line = !PLAIN && stride(0) == W ? at[0] : nullptr;
+        const i32 end = length == 0 ? 0 : length + reinterpret_cast<u64>(line) / W % V;
         char* kept = shared + threadIdx.x * 16;
 #pragma unroll 1
-        for (i32 position = (threadIdx.x & ((1 << p.lane_bits) - 1)) * V;; position += V << p.lane_bits, kept += blockDim.x * 16) {
-            const Span<W, V> span(position, line, length);
-            if (span.count <= 0) break;
+        for (i32 position = (threadIdx.x & ((1 << p.lane_bits) - 1)) * V; position < end; position += V << p.lane_bits, kept += blockDim.x * 16) {
+            Span<W, V> span(position, line, length);
+            if (PLAIN) span.first = position, span.count = V;
             visit(kept, span);
         }
     }
 
     CUARRAY_INLINE Pack read(int operand, Span<W, V> span) const {
-        const i64 stride = p.line.stride[operand];
-        return load_run<W, V>(at[operand] + span.first * stride, stride, stride == W ? UNIT : STRIDED, {span.first, length - span.first});
+        const char* from = at[operand] + span.first * stride(operand);
+        if (PLAIN) return load<16>(from);
+        if (stride(operand) != W) return gather<W, V>(from, stride(operand), span.count);
+        return load_run<W, V>(from, W, Known<UNIT>{}, {span.first, length - span.first});
     }
 
     // Merges `term(element, is inside the line)` over the line; `keeps` replaces each element with its term.
@@ -85,14 +92,15 @@ template <class T> struct Share {
         Pack results{};
 #pragma unroll
         for (int e = 0; e < V; ++e) put(results, e, cast<T>(value(e, wide(get<T>(pack, e)))));
-        store_run<W, V>(at[0] + span.first * p.line.stride[0], p.line.stride[0], span.count, results);
+        if (PLAIN) store<16>(at[0] + span.first * W, results);
+        else store_run<W, V>(at[0] + span.first * stride(0), stride(0), span.count, results);
     }
 };
 
-template <class T> CUARRAY_INLINE void softmax(const NormalizeParams& p) {
+template <class T, bool PLAIN> CUARRAY_INLINE void softmax_of(const NormalizeParams& p) {
     using R = Wide<T>;
     using Largest = reducers::Extreme<T>;
-    const Share<T> s(p, Largest::identity());
+    const Share<T, PLAIN> s(p, Largest::identity());
     const R largest = s.over_line(Largest::identity(), reducers::Merge<Largest>{}, false, [](R x, bool) { return x; });
     const auto weight = [&](R x, bool) { return reducers::weight<T>(x - largest); };
     // A half has too few bits to keep its weight in.
@@ -104,9 +112,9 @@ template <class T> CUARRAY_INLINE void softmax(const NormalizeParams& p) {
     });
 }
 
-template <class T> CUARRAY_INLINE void layer_norm(const NormalizeParams& p) {
+template <class T, bool PLAIN> CUARRAY_INLINE void layer_norm_of(const NormalizeParams& p) {
     using R = Wide<T>;
-    const Share<T> s(p, 0);
+    const Share<T, PLAIN> s(p, 0);
     const R mean = s.over_line(0, Plus{}, false, [](R x, bool) { return x; }) / R(s.length);
     const R deviations = s.over_line(0, Plus{}, false, [&](R x, bool is_inside) { return is_inside ? ops::square(x - mean) : 0; });
     const R scale = 1 / sqrt(deviations / R(s.length) + R(p.epsilon));
@@ -115,5 +123,8 @@ template <class T> CUARRAY_INLINE void layer_norm(const NormalizeParams& p) {
         s.write(kept, span, [&](int e, R x) { return fma((x - mean) * scale, wide(get<T>(gain, e)), wide(get<T>(bias, e))); });
     });
 }
+
+template <class T> CUARRAY_INLINE void softmax(const NormalizeParams& p) { p.is_plain ? softmax_of<T, true>(p) : softmax_of<T, false>(p); }
+template <class T> CUARRAY_INLINE void layer_norm(const NormalizeParams& p) { p.is_plain ? layer_norm_of<T, true>(p) : layer_norm_of<T, false>(p); }
 
 }  // namespace cuarray

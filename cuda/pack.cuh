@@ -107,7 +107,14 @@ enum Mode : u32 {
     STRIDED,
     SCALAR,    // not in memory: a kernel parameter
     STAGED,    // contiguous along the other axis of a tile
+    JOINED,    // an output that is contiguous over that axis and the next
 };
+
+// A mode as a type, which spares a kernel that is compiled at run time all the work on the other modes' code.
+template <u32 MODE> struct Known {
+    __device__ constexpr operator Mode() const { return Mode(MODE); }
+};
+template <class M, Mode... MODES> constexpr bool may_be = is_one_of<M, Mode, Known<MODES>...>;
 
 template <int BYTES> CUARRAY_INLINE bool is_aligned(const char* at) { return reinterpret_cast<u64>(at) % BYTES == 0; }
 
@@ -129,41 +136,66 @@ CUARRAY_INLINE Pack load_shifted(const char* at) {
 // Where a pack stands on its line: the elements before it, and those from its first to the line's end.
 struct Room { i32 before, ahead; };
 
-// Loads N packs that lie `apart` bytes from one another, each with at least `room` around it.
-// Lanes past the line's end are zero, and no byte beyond its ends is touched.
-template <int W, int V, int N, class Keep>
-CUARRAY_INLINE void load_runs(const char* at, i64 apart, i64 stride, Mode mode, Room room, Keep keep) {
-    const auto each = [&](auto read) {
+// Loads `count` lanes one by one; the rest are zero.
+template <int W, int V> CUARRAY_INLINE Pack gather(const char* at, i64 stride, i32 count) {
+    Pack p{};
 #pragma unroll
-        for (int k = 0; k < N; ++k) keep(k, read(at + k * apart));
-    };
-    if (room.ahead >= V) {
-        if (mode == DENSE || V == 1) return each([](const char* at) { return load<W * V>(at); });
-        if (mode == CONSTANT) return each([](const char* at) { return splat<W, V>(load<W>(at)); });
-        if (mode == UNIT || mode == REVERSED) {
-            const int back = mode == UNIT ? 0 : (V - 1) * W;
-            const auto turned = [&](Pack p) { return mode == UNIT ? p : reverse<W, V>(p); };
-            if (is_aligned<W * V>(at - back) && (N == 1 || apart % (W * V) == 0)) {
-                return each([&](const char* at) { return turned(load<W * V>(at - back)); });
-            }
-            if constexpr (W * V == 16 && W < 4) {
-                if (room.before >= V && room.ahead >= 2 * V) return each([&](const char* at) { return turned(load_shifted(at - back)); });
-            }
-        }
+    for (int lane = 0; lane < V; ++lane, at += stride) {
+        if (lane < count) insert<W>(p, lane, load<W>(at));
     }
-    each([&](const char* at) {
-        Pack p{};
-#pragma unroll
-        for (int lane = 0; lane < V; ++lane, at += stride) {
-            if (lane < room.ahead) insert<W>(p, lane, load<W>(at));
-        }
-        return p;
-    });
+    return p;
 }
 
-template <int W, int V> CUARRAY_INLINE Pack load_run(const char* at, i64 stride, Mode mode, Room room) {
+// The same in less code, for the ends of lines.
+template <int W, int V> CUARRAY_INLINE Pack gather_rarely(const char* at, i64 stride, i32 count) {
+    Pack p{};
+#pragma unroll 1
+    for (int lane = 0; lane < V; ++lane, at += stride) push<W, V>(p, lane < count ? load<W>(at) : Pack{});
+    return p;
+}
+
+// Loads N packs that lie `apart` bytes from one another, each with at least `room` around it.
+// Lanes past the line's end are arbitrary, and no byte beyond its ends is touched.
+template <int W, int V, int N, class M>
+CUARRAY_INLINE void load_runs(Pack* to, const char* at, i64 apart, i64 stride, M mode, Room room) {
+#define EACH_PACK(...)                                                                          \
+    {                                                                                           \
+        _Pragma("unroll") for (int k = 0; k < N; ++k, at += apart) to[k] = __VA_ARGS__;         \
+        return;                                                                                 \
+    }
+    const bool is_whole = room.ahead >= V;
+    if constexpr (may_be<M, DENSE, UNIT> || V == 1) {
+        const bool is_aligned_run = mode == UNIT && (reinterpret_cast<u64>(at) | apart) % (W * V) == 0;
+        if (is_whole && (mode == DENSE || V == 1 || is_aligned_run)) EACH_PACK(load<W * V>(at));
+    }
+    if constexpr (may_be<M, CONSTANT> && V > 1) {
+        if (mode == CONSTANT) EACH_PACK(splat<W, V>(load<W>(at)));
+    }
+    if constexpr (may_be<M, REVERSED> && V > 1) {
+        constexpr int BACK = (V - 1) * W;
+        if (is_whole && mode == REVERSED && (reinterpret_cast<u64>(at - BACK) | apart) % (W * V) == 0) EACH_PACK(reverse<W, V>(load<W * V>(at - BACK)));
+    }
+    // Wider elements load as quickly one by one.
+    if constexpr (W * V == 16 && W < 4) {
+        const bool is_inside = room.before >= V && room.ahead >= 2 * V;
+        if constexpr (may_be<M, UNIT>) {
+            if (is_inside && mode == UNIT) EACH_PACK(load_shifted(at));
+        }
+        if constexpr (may_be<M, REVERSED>) {
+            if (is_inside && mode == REVERSED) EACH_PACK(reverse<W, V>(load_shifted(at - (V - 1) * W)));
+        }
+    }
+    if constexpr (may_be<M, STRIDED> || (may_be<M, UNIT, REVERSED> && (W >= 4 || W * V < 16))) {
+        EACH_PACK(gather<W, V>(at, stride, room.ahead));
+    } else if constexpr (!is_same<M, Known<CONSTANT>>) {
+        EACH_PACK(gather_rarely<W, V>(at, stride, room.ahead));
+    }
+#undef EACH_PACK
+}
+
+template <int W, int V, class M> CUARRAY_INLINE Pack load_run(const char* at, i64 stride, M mode, Room room) {
     Pack pack;
-    load_runs<W, V, 1>(at, 0, stride, mode, room, [&](int, Pack loaded) { pack = loaded; });
+    load_runs<W, V, 1>(&pack, at, 0, stride, mode, room);
     return pack;
 }
 

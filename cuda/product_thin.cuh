@@ -39,20 +39,25 @@ template <class T, int COUNT, int V> struct Panel {
                    (lines == COUNT || !packs_cross_lines);
     }
 
-    // Steps past `steps` and lines past the last are zero.
-    CUARRAY_INLINE void read(i32 steps, Pack (&packs)[COUNT]) const {
-        if (is_dense && steps >= V) {
+    // For a dense panel. Lines past the last repeat it.
+    CUARRAY_INLINE void read(Pack (&packs)[COUNT]) const {
 #pragma unroll
-            for (int i = 0; i < COUNT; ++i) packs[i] = i < lines ? load<W * V>(at + i * outer) : Pack{};
-            return;
-        }
-        const i32 pack_count = packs_cross_lines ? steps : lines, lanes = packs_cross_lines ? lines : steps;
-#pragma unroll
-        for (int i = 0; i < COUNT; ++i) packs[i] = load_run<W, V>(at + i * outer, inner, STRIDED, {0, i < pack_count ? lanes : 0});
+        for (int i = 0; i < COUNT; ++i) packs[i] = load<W * V>(at + lesser(i, lines - 1) * outer);
     }
 
-    CUARRAY_INLINE ProductSum<T> element(const Pack (&packs)[COUNT], int line, int step) const {
-        return cast<ProductSum<T>>(packs_cross_lines ? get<T>(packs[step % COUNT], line) : get<T>(packs[line], step));
+    // Steps past `steps` are zero.
+    CUARRAY_INLINE void read(i32 steps, Pack (&packs)[COUNT]) const {
+        if (is_dense && steps >= V) return read(packs);
+        const i32 pack_count = packs_cross_lines ? steps : lines, lanes = packs_cross_lines ? lines : steps;
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i) packs[i] = gather<W, V>(at + i * outer, inner, i < pack_count ? lanes : 0);
+    }
+
+    // From the panel's place to the pack that this one of the threads that share it prefetches.
+    CUARRAY_INLINE i64 share(u32 thread) const { return lesser<i32>(thread % COUNT, packs_cross_lines ? COUNT : lines - 1) * outer; }
+
+    CUARRAY_INLINE static ProductSum<T> element(const Pack (&packs)[COUNT], bool crosses, int line, int step) {
+        return cast<ProductSum<T>>(crosses ? get<T>(packs[step % COUNT], line) : get<T>(packs[line], step));
     }
 };
 
@@ -81,26 +86,34 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinP
     wait_for_turn();
 
     Row sums[ROWS] = {};
-#pragma unroll 1
-    for (i32 steps = is_active ? lesser(p.chunk_length - lane * V, p.depth.length - begin) : 0; steps > 0; steps -= step) {
-        Pack a_packs[ROWS], b_packs[V];
-        a.read(steps, a_packs);
-        b.read(steps, b_packs);
-        // The threads that share a panel each ask for another of its packs.
-        if (steps >= PREFETCH * step + V) {
-            const auto ahead = [&](auto& panel, u32 pack) {
-                prefetch(panel.at + PREFETCH * step * panel.depth_stride + (panel.packs_cross_lines || pack < panel.lines ? pack : 0) * panel.outer);
-            };
-            ahead(a, left / V % ROWS), ahead(b, top / ROWS % V);
-        }
+    i32 steps = is_active ? lesser(p.chunk_length - lane * V, p.depth.length - begin) : 0;
+    const i64 a_step = step * a.depth_stride, b_step = step * b.depth_stride, a_share = a.share(left / V), b_share = b.share(top / ROWS);
+    const auto fetch_ahead = [&](int by) {
+        if (steps >= by * i32(step) + V) prefetch(a.at + a_share + by * a_step), prefetch(b.at + b_share + by * b_step);
+    };
 #pragma unroll
-        for (int i = 0; i < V * ROWS * V; ++i) {
-            const int k = i / (ROWS * V), row = i / V % ROWS, column = i % V;
-            sums[row].of[column] = multiply_add(a.element(a_packs, row, k), b.element(b_packs, column, k), sums[row].of[column]);
+    for (int by = 1; by < PREFETCH; ++by) fetch_ahead(by);
+    const auto multiply = [&](bool is_dense, bool a_crosses, bool b_crosses) {
+#pragma unroll 1
+        for (; steps >= (is_dense ? V : 1); steps -= step, a.at += a_step, b.at += b_step) {
+            Pack a_packs[ROWS], b_packs[V];
+            if (is_dense) a.read(a_packs), b.read(b_packs);
+            else a.read(steps, a_packs), b.read(steps, b_packs);
+            fetch_ahead(PREFETCH);
+#pragma unroll
+            for (int i = 0; i < V * ROWS * V; ++i) {
+                const int k = i / (ROWS * V), row = i / V % ROWS, column = i % V;
+                Sum& sum = sums[row].of[column];
+                sum = multiply_add(a.element(a_packs, a_crosses, row, k), b.element(b_packs, b_crosses, column, k), sum);
+            }
         }
-        a.at += step * a.depth_stride;
-        b.at += step * b.depth_stride;
+    };
+    // A loop for each way that the panels lie: choosing element by element costs as much as multiplying.
+    if (V > 1 && a.is_dense && b.is_dense) {
+        if (ROWS > 1 && a.packs_cross_lines) b.packs_cross_lines ? multiply(true, true, true) : multiply(true, true, false);
+        else b.packs_cross_lines ? multiply(true, false, true) : multiply(true, false, false);
     }
+    multiply(false, a.packs_cross_lines, b.packs_cross_lines);
 
     const Sum alpha = get<Sum>(p.alpha, 0), beta = get<Sum>(p.beta, 0);
     const i64 stride = p.columns.stride[0];
@@ -113,7 +126,7 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinP
         });
         if (!is_active || lane != 0 || row >= a.lines) continue;
         char* to = at[0] + (top + row) * p.rows.stride[0] + left * stride + chunk * p.chunk_stride;
-        const Pack old = beta == Sum{} ? Pack{} : load_run<W, V>(to, stride, STRIDED, {0, b.lines});
+        const Pack old = beta == Sum{} ? Pack{} : gather<W, V>(to, stride, b.lines);
         Pack unrounded{}, rounded{};
 #pragma unroll
         for (int e = 0; e < V; ++e) {

@@ -7,24 +7,21 @@ namespace cuarray {
 struct RandomParams {
     char* out;
     i64 count;
-    u64 key, counter;
+    u32 round_keys[10][2];
+    u64 counter;
     // In a graph, where the replay's first counter is kept; otherwise null.
     const u64* counter_base;
     // The distribution's two parameters, as its sampler reads them.
-    union {
-        f64 real[2];
-        u64 integer[2];
-    };
+    Pack first, second;
     u64 exponentiates;
 };
 
-CUARRAY_INLINE Pack philox(u64 key, u64 counter) {
+CUARRAY_INLINE Pack philox(const RandomParams& p, u64 counter) {
+    constexpr u32 FIRST = 0xd2511f53, SECOND = 0xcd9e8d57;
     Pack c{{u32(counter), u32(counter >> 32), 0, 0}};
-    u32 k0 = key, k1 = key >> 32;
 #pragma unroll
-    for (int round = 0; round < 10; ++round, k0 += 0x9e3779b9, k1 += 0xbb67ae85) {
-        const u64 first = u64(c.word[0]) * 0xd2511f53, second = u64(c.word[2]) * 0xcd9e8d57;
-        c = {{u32(second >> 32) ^ c.word[1] ^ k0, u32(second), u32(first >> 32) ^ c.word[3] ^ k1, u32(first)}};
+    for (const auto& key : p.round_keys) {
+        c = {{__umulhi(c.word[2], SECOND) ^ c.word[1] ^ key[0], c.word[2] * SECOND, __umulhi(c.word[0], FIRST) ^ c.word[3] ^ key[1], c.word[0] * FIRST}};
     }
     return c;
 }
@@ -40,7 +37,7 @@ template <class T> struct Uniform {
     static constexpr int W = sizeof(T), V = 16 / sizeof(R);
 
     CUARRAY_INLINE static void sample(const RandomParams& p, const Pack& bits, Pack& out) {
-        const R low = p.real[0], high = p.real[1];
+        const R low = get<R>(p.first, 0), high = get<R>(p.second, 0);
 #pragma unroll
         for (int e = 0; e < V; ++e) {
             const R u = unit<R>(bits, e);
@@ -78,7 +75,7 @@ template <class T> struct Normal {
     static constexpr int W = sizeof(T), V = 16 / sizeof(R);
 
     CUARRAY_INLINE static void sample(const RandomParams& p, const Pack& bits, Pack& out) {
-        const R mean = p.real[0], deviation = p.real[1];
+        const R mean = get<R>(p.first, 0), deviation = get<R>(p.second, 0);
         R x[V];
 #pragma unroll
         for (int e = 0; e < V; e += 2) {
@@ -107,13 +104,13 @@ template <class T> struct Integers {
     static constexpr int W = sizeof(T), V = W == 8 ? 1 : 2;
 
     CUARRAY_INLINE static void sample(const RandomParams& p, const Pack& bits, Pack& out) {
-        const u64 span = p.integer[1];
+        const u64 span = get<u64>(p.second, 0);
 #pragma unroll
         for (int e = 0; e < V; ++e) {
             const u64 fraction = get<u64>(bits, e);
             u64 step = span == 0 ? fraction : __umul64hi(fraction, span);
             if constexpr (W == 8) step += fraction * span + __umul64hi(get<u64>(bits, 1), span) < fraction * span;
-            put(out, e, T(p.integer[0] + step));
+            put(out, e, T(get<u64>(p.first, 0) + step));
         }
     }
 };
@@ -123,7 +120,7 @@ template <class T> struct Bernoulli {
 
     CUARRAY_INLINE static void sample(const RandomParams& p, const Pack& bits, Pack& out) {
 #pragma unroll
-        for (int e = 0; e < V; ++e) put(out, e, bits.word[e] < p.integer[0]);
+        for (int e = 0; e < V; ++e) put(out, e, bits.word[e] < get<u64>(p.first, 0));
     }
 };
 
@@ -136,10 +133,15 @@ template <class S> CUARRAY_INLINE void random(const RandomParams& p) {
     char* at = p.out + block * (S::V * S::W);
     constexpr i32 STEP = THREADS * S::V;
 #pragma unroll 1
-    for (i32 left = lesser<i64>(p.count - block * S::V, RANDOM_DEPTH * STEP); left > 0; left -= STEP, counter += THREADS, at += STEP * S::W) {
-        Pack out{};
-        S::sample(p, philox(p.key, counter), out);
-        store_run<S::W, S::V>(at, S::W, left, out);
+    for (i32 left = lesser<i64>(p.count - block * S::V, RANDOM_DEPTH * STEP); left > 0; left -= 2 * STEP, counter += 2 * THREADS, at += 2 * STEP * S::W) {
+        Pack out[2] = {};
+#pragma unroll
+        for (int i = 0; i < 2; ++i) S::sample(p, philox(p, counter + i * THREADS), out[i]);
+        if (left >= STEP + S::V && is_aligned<S::W * S::V>(at)) {
+            store<S::W * S::V>(at, out[0]), store<S::W * S::V>(at + STEP * S::W, out[1]);
+        } else {
+            store_run<S::W, S::V>(at, S::W, left, out[0]), store_run<S::W, S::V>(at + STEP * S::W, S::W, left - STEP, out[1]);
+        }
     }
 }
 

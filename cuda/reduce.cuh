@@ -39,16 +39,30 @@ template <class R> CUARRAY_INLINE void write_result(const ReduceGeometry& g, cha
     else *reinterpret_cast<typename R::Out*>(at) = R::finish(result, g.options);
 }
 
-// Computes N packs of the body, which lie `apart(operand)` bytes from one another and have lanes `stride(operand)` apart.
-template <int N, class B, class Apart, class Stride>
-CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart apart, Stride stride, Room room, Pack* values) {
-    const u64 modes = B::modes(p.settings);
-    Packs<B> packs[N];
-    EACH_INPUT(load_runs<W, B::LANES, N>(at[I], apart(I), stride(I), mode, room, [&](int k, Pack pack) { packs[k].of[I] = pack; }));
+// Computes a batch of the body's packs, or only one, which is then the last of `values`. An operand's packs lie
+// `apart(operand)` bytes from one another, and their lanes `stride(operand)`.
+template <class B, class Apart, class Stride>
+CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart apart, Stride stride, Room room, bool is_batch, Pack (&values)[BATCH]) {
+    constexpr int V = B::LANES;
+    if constexpr (B::MODES == ANY_MODES) {
+        // A prebuilt body only passes its one input on.
+        EACH_INPUT({
+            if (is_batch) load_runs<W, V, BATCH>(values, at[I], apart(I), stride(I), mode, room);
+            else values[BATCH - 1] = load_run<W, V>(at[I], stride(I), mode, room);
+        });
+    } else {
+        // One copy of the body compiles several times sooner, and prefetching keeps as many bytes in flight.
+#pragma unroll 1
+        for (int k = 0; k < (is_batch ? BATCH : 1); ++k) {
+            Packs<B> packs;
+            EACH_INPUT({
+                if (is_batch && k + 1 < BATCH) prefetch(at[I] + (k + 1) * apart(I));
+                packs.of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room);
+            });
+            B::template apply<V>(p.settings, packs.of);
 #pragma unroll
-    for (int k = 0; k < N; ++k) {
-        B::template apply<B::LANES>(p.settings, packs[k].of);
-        values[k] = packs[k].of[0];
+            for (int i = 0; i < BATCH; ++i) values[i] = i + 1 < BATCH ? values[(i + 1) % BATCH] : packs.of[0];
+        }
     }
 }
 
@@ -78,31 +92,26 @@ template <class R, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B
     wait_for_turn();
 
     typename R::Partial total = R::identity();
+    Pack values[BATCH] = {};
 #pragma unroll 1
-    for (i32 ahead; (ahead = length - position - (BATCH - 1) * step) >= V; position += BATCH * step, advance(BATCH * step)) {
-        Pack values[BATCH];
-        evaluate<BATCH>(p, at, apart, stride, {position, ahead}, values);
+    while (position < length) {
+        const i32 ahead = length - position, after_batch = ahead - (BATCH - 1) * step;
+        const bool is_batch = after_batch >= V;
+        evaluate(p, at, apart, stride, {position, is_batch ? after_batch : ahead}, is_batch, values);
         In x[BATCH * V];
 #pragma unroll
         for (int i = 0; i < BATCH * V; ++i) x[i] = get<In>(values[i / V], i % V);
-        total = R::merge(total, R::template fold<BATCH * V>(x, index, g.options));
-    }
+        if (ahead >= V) {
+            total = R::merge(total, is_batch ? R::template fold<BATCH * V>(x, index, g.options) : R::template fold<V>(x + (BATCH - 1) * V, index, g.options));
+        } else {
 #pragma unroll 1
-    for (; position < length; position += step, advance(step)) {
-        Pack value;
-        evaluate<1>(p, at, apart, stride, {position, length - position}, &value);
-        In x[V];
-#pragma unroll
-        for (int e = 0; e < V; ++e) x[e] = get<In>(value, e);
-        if (position + V <= length) {
-            total = R::merge(total, R::template fold<V>(x, index, g.options));
-            continue;
+            for (int e = 0; e < ahead; ++e) {
+                const In one = get<In>(pop<sizeof(In), V>(values[BATCH - 1]), 0);
+                total = R::merge(total, R::template fold<1>(&one, [&](int) { return index(e); }, g.options));
+            }
         }
-#pragma unroll 1
-        for (int e = 0; position + e < length; ++e) {
-            const In one = get<In>(pop<sizeof(In), V>(value), 0);
-            total = R::merge(total, R::template fold<1>(&one, [&](int) { return index(e); }, g.options));
-        }
+        position += is_batch ? BATCH * step : step;
+        advance(is_batch ? BATCH * step : step);
     }
     total = merge_neighbours(total, lanes, Merge<R>{});
     if (is_active && lane == 0) write_result<R>(g, at[0], chunk, total);
@@ -146,27 +155,29 @@ template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParam
     Partial totals[V];
 #pragma unroll
     for (Partial& total : totals) total = R::identity();
-    i32 row = t.lane;
-    const auto add_rows = [&](auto at_once) {
-        constexpr int N = decltype(at_once)::value;
-#pragma unroll 1
-        for (; row + (N - 1) * i32(t.lanes) < t.length; row += N * t.lanes) {
-            Pack values[N];
-            evaluate<N>(p, at, apart, stride, room, values);
+    Pack values[BATCH] = {};
+    const auto add = [&](auto rows) {
+        constexpr int N = decltype(rows)::value;
 #pragma unroll
-            for (int e = 0; e < V; ++e) {
-                typename R::In x[N];
+        for (int e = 0; e < V; ++e) {
+            typename R::In x[N];
 #pragma unroll
-                for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(values[k], e);
-                const auto index = [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX) + e * stride(INDEX); };
-                totals[e] = R::merge(totals[e], R::template fold<N>(x, index, g.options));
-            }
-#pragma unroll
-            for (int i = 1; i <= INDEX; ++i) at[i] += N * apart(i);
+            for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(values[BATCH - N + k], e);
+            const auto index = [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX) + e * stride(INDEX); };
+            totals[e] = R::merge(totals[e], R::template fold<N>(x, index, g.options));
         }
     };
-    add_rows(Index<BATCH>{});
-    add_rows(Index<1>{});
+#pragma unroll 1
+    for (i32 rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits; rows > 0;) {
+        const bool is_batch = rows >= BATCH;
+        if (!is_batch && rows > 1) EACH_INPUT(prefetch(at[I] + apart(I)));
+        evaluate(p, at, apart, stride, room, is_batch, values);
+        if (is_batch) add(Index<BATCH>{});
+        else add(Index<1>{});
+        rows -= is_batch ? BATCH : 1;
+#pragma unroll
+        for (int i = 1; i <= INDEX; ++i) at[i] += is_batch ? BATCH * apart(i) : apart(i);
+    }
 
     // Final results leave in packs: with short lines they are much of the traffic.
     constexpr int OUT = sizeof(Out), PACKED = V * OUT < 16 ? V : 16 / OUT;

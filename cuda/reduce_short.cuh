@@ -25,13 +25,11 @@ template <class R, class B> CUARRAY_INLINE void reduce_short(const ShortParams<B
     const ReduceGeometry& g = params.geometry;
     const u32 begin = blockIdx.x * u32(g.chunk_length), length = p.walk.axis[0].length.value;
     const i32 count = lesser<u32>(g.chunk_length, p.walk.count - begin);
-    const u64 modes = B::modes(p.settings);
     wait_for_turn();
 
-    EACH_INPUT(if (mode == DENSE) {
-        const i32 ahead = THREADS * V + threadIdx.x * 64 / W;
-        if (ahead < count) prefetch(p.walk.start[I] + u64(begin + ahead) * W);
-    });
+    if (begin + SHORT_PACKS * THREADS * V <= p.walk.count) {
+        EACH_INPUT(IF_MODE(DENSE) prefetch_block<SHORT_PACKS * THREADS * V * W>(p.walk.start[I] + u64(begin) * W));
+    }
 #pragma unroll 1
     for (i32 position = threadIdx.x * V; position < count; position += THREADS * V) {
         Packs<B> packs;
@@ -41,26 +39,38 @@ template <class R, class B> CUARRAY_INLINE void reduce_short(const ShortParams<B
     }
     __syncthreads();
 
+    const auto& down = p.walk.axis[B::RANK > 1];
+    u32 number = begin;
+    p.walk.axis[0].length.take_remainder(number);
 #pragma unroll 1
-    for (u32 line = threadIdx.x * length; line < count; line += THREADS * length) {
+    for (u32 line = threadIdx.x * length; line < count; line += THREADS * length, number += THREADS) {
         typename R::Partial total = R::identity();
         u32 done = 0;
-        const auto add = [&](auto at_once) {
-            constexpr int N = decltype(at_once)::value;
-#pragma unroll 1
-            for (; done + N <= length; done += N) {
-                In x[N];
+        // `WIDE` elements at a time are read together.
+        const auto add = [&](auto at_once, auto together) {
+            constexpr int N = decltype(at_once)::value, WIDE = decltype(together)::value;
+            In x[N];
 #pragma unroll
-                for (int i = 0; i < N; ++i) x[i] = get<In>(load<W>(value(line + done + i)), 0);
-                const auto index = [&](int i) { return params.first_index + (done + i) * params.index_step; };
-                total = R::merge(total, R::template fold<N>(x, index, g.options));
-            }
+            for (int i = 0; i < N; ++i) x[i] = get<In>(load<W * WIDE>(value(line + done + i / WIDE * WIDE)), i % WIDE);
+            const auto index = [&](int i) { return i32(params.first_index) + i32(done + i) * i32(params.index_step); };
+            total = R::merge(total, R::template fold<N>(x, index, g.options));
+            done += N;
         };
-        add(Index<8>{});
-        add(Index<2>{});
-        add(Index<1>{});
+        const auto add_all = [&](auto together) {
+#pragma unroll 1
+            while (done + 8 <= length) add(Index<8>{}, together);
+            if (length & 4) add(Index<4>{}, together);
+        };
+        if (length % 4 == 0 && W <= 8) {
+            add_all(Index<W <= 4 ? 4 : 16 / W>{});
+        } else {
+            add_all(Index<1>{});
+            if (length & 2) add(Index<2>{}, Index<1>{});
+            if (length & 1) add(Index<1>{}, Index<1>{});
+        }
         char* at[B::COUNT];
-        p.walk.locate(begin + line, at);
+        if (p.walk.rank == 2) at[0] = p.walk.start[0] + (number + threadIdx.x) * down.stride[0];
+        else p.walk.locate(begin + line, at);
         write_result<R>(g, at[0], 0, total);
     }
 }

@@ -55,60 +55,64 @@ template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 c
     return sum_levels([](u32 digits) { return digits != 0; }) + covered;
 }
 
-template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {
+template <class T> constexpr int MAX_RUN = sizeof(reducers::Total<T>) == 16 ? 8 : 16;
+
+// A PLAIN block has a whole chunk of one contiguous line, so that its addresses are constants apart.
+template <class T, bool PLAIN> CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, reducers::Total<T>* tile, reducers::Total<T>* sums) {
     using Total = reducers::Total<T>;
     using Out = typename reducers::Sum<T>::Out;
-    constexpr int MAX_RUN = sizeof(Total) == 16 ? 8 : 16, BANKS = 128 / sizeof(Total);
-    __shared__ Total tile[MAX_RUN * THREADS / BANKS * (BANKS + 1)], sums[THREADS];
-    const auto slot = [&](u32 i) -> Total& { return tile[i + i / BANKS]; };
+    constexpr int MAX_RUN = cuarray::MAX_RUN<T>, BANKS = 128 / sizeof(Total);
+    const u32 run = PLAIN ? MAX_RUN : p.run, distance = PLAIN ? 1 : p.distance, lane_bits = PLAIN ? 8 : p.lane_bits;
+    const i64 in_stride = PLAIN ? sizeof(T) : p.line.stride[1], out_stride = PLAIN ? sizeof(Out) : p.line.stride[0];
 
     // A team of `span` threads holds `distance` lines side by side.
-    u32 chunk = blockIdx.x;
-    const u32 group = p.groups.take_remainder(chunk), lanes = 1 << p.lane_bits, span = p.distance << p.lane_bits;
-    const u32 member = threadIdx.x & (span - 1), team = threadIdx.x - member, column = member & (p.distance - 1);
-    const u32 item = (group * (THREADS >> p.lane_bits) + (team >> p.lane_bits)) + column, lane = member >> (__ffs(p.distance) - 1);
-    const i64 first = i64(chunk) * lanes * p.run + lane;
-    const i32 count = item < p.walk.count ? lesser<i64>((p.line.length - first + lanes - 1) >> p.lane_bits, p.run) : 0;
+    const u32 lanes = 1 << lane_bits, span = distance << lane_bits;
+    const u32 member = threadIdx.x & (span - 1), team = threadIdx.x - member, column = member & (distance - 1);
+    const u32 item = (group * (THREADS >> lane_bits) + (team >> lane_bits)) + column, lane = member >> (__ffs(distance) - 1);
+    const i64 first = i64(chunk) * lanes * run + lane;
+    const i32 count = PLAIN ? MAX_RUN : item < p.walk.count ? lesser<i64>((p.line.length - first + lanes - 1) >> lane_bits, run) : 0;
     char* at[2];
     p.walk.locate(lesser(item, p.walk.count - 1), at);
     wait_for_turn();
 
     // Memory is visited with the lanes interleaved, and summed in consecutive runs.
-    const u32 interleaved = team * p.run + member, consecutive = team * p.run + lane * p.run * p.distance + column;
+    const auto slot = [&](u32 i) { return tile + i + i / BANKS; };
+    const auto interleaved = [&](int k) -> Total& { return PLAIN ? slot(member)[k * (THREADS + THREADS / BANKS)] : *slot(team * run + member + k * span); };
+    const auto consecutive = [&](int k) -> Total& { return PLAIN ? slot(lane * run)[k] : *slot(team * run + (lane * run + k) * distance + column); };
     Total running[MAX_RUN];
-    const char* from = at[1] + first * p.line.stride[1];
+    const char* from = at[1] + first * in_stride;
 #pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k, from += p.line.stride[1] << p.lane_bits) {
+    for (int k = 0; k < MAX_RUN; ++k, from += in_stride << lane_bits) {
         running[k] = k < count ? cast<Total>(get<T>(load<sizeof(T)>(from), 0)) : Total{};
     }
 #pragma unroll
     for (int k = 0; k < MAX_RUN; ++k) {
-        if (k < p.run) slot(interleaved + k * span) = running[k];
+        if (k < run) interleaved(k) = running[k];
     }
     __syncthreads();
     Total through{};
 #pragma unroll
     for (int k = 0; k < MAX_RUN; ++k) {
-        if (k < p.run) running[k] = through = through + slot(consecutive + k * p.distance);
+        if (k < run) running[k] = through = through + consecutive(k);
     }
 
     const auto earlier = [&](u32 by) { return shuffle(through, [&](u32 word) { return __shfl_up_sync(~0u, word, by); }); };
 #pragma unroll 1
-    for (u32 back = p.distance; back < lesser(span, 32u); back *= 2) {
+    for (u32 back = distance; back < lesser(span, 32u); back *= 2) {
         const Total other = earlier(back);
         if (member % 32 >= back) through = other + through;
     }
-    Total before = earlier(p.distance % 32);
-    if (member % 32 < p.distance) before = Total{};
+    Total before = earlier(distance % 32);
+    if (member % 32 < distance) before = Total{};
     if (span > 32) {
         sums[threadIdx.x] = through;
         __syncthreads();
-        const u32 step = p.distance < 32 ? 32 : p.distance;
+        const u32 step = distance < 32 ? 32 : distance;
         Total whole{}, in_block{};
 #pragma unroll 1
         for (u32 start = 0; start < span; start += step) {
             if (member - start < step) in_block = whole;
-            whole = whole + sums[team + start + step - p.distance + column];
+            whole = whole + sums[team + start + step - distance + column];
         }
         before = in_block + before;
         if (p.chunks > 1) before = look_back(p, chunk, item, lane, whole) + before;
@@ -116,14 +120,24 @@ template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {
 
 #pragma unroll
     for (int k = 0; k < MAX_RUN; ++k) {
-        if (k < p.run) slot(consecutive + k * p.distance) = before + running[k];
+        if (k < run) consecutive(k) = before + running[k];
     }
     __syncthreads();
-    char* to = at[0] + first * p.line.stride[0];
+    char* to = at[0] + first * out_stride;
 #pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k, to += p.line.stride[0] << p.lane_bits) {
-        if (k < count) *reinterpret_cast<Out*>(to) = cast<Out>(slot(interleaved + k * span));
+    for (int k = 0; k < MAX_RUN; ++k, to += out_stride << lane_bits) {
+        if (k < count) *reinterpret_cast<Out*>(to) = cast<Out>(interleaved(k));
     }
+}
+
+template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {
+    using Total = reducers::Total<T>;
+    constexpr int CHUNK = MAX_RUN<T> * THREADS;
+    __shared__ Total tile[CHUNK + CHUNK * sizeof(Total) / 128], sums[THREADS];
+    u32 chunk = blockIdx.x;
+    const u32 group = p.groups.take_remainder(chunk);
+    const bool is_plain = p.distance == 1 && p.line.stride[1] == sizeof(T) && (chunk + 1ll) * CHUNK <= p.line.length;
+    is_plain ? scan_chunk<T, true>(p, chunk, group, tile, sums) : scan_chunk<T, false>(p, chunk, group, tile, sums);
 }
 
 }  // namespace cuarray

@@ -16,6 +16,12 @@ CUARRAY_INLINE void wait_for_turn() {
 #endif
 }
 
+// Has the block's threads fetch some bytes into the L2 cache.
+template <int BYTES> CUARRAY_INLINE void prefetch_block(const char* at) {
+    static_assert(BYTES <= 128 * THREADS);
+    if (threadIdx.x < BYTES / 128) prefetch(at + threadIdx.x * 128);
+}
+
 // A divisor of numbers below 2^31, as a multiplication.
 struct alignas(8) Divisor {
     u32 value, multiplier, shift;

@@ -4,13 +4,12 @@ use std::f64::consts::TAU;
 
 use super::generate;
 use crate::backend::Sampling;
-use crate::ops::Distribution;
+use crate::ops::{Distribution, round_keys};
 use crate::runtime::{Access, Intent, RawArray};
 use crate::{DType, Element, Result, Stream, bf16, f16};
 
 fn philox(key: u64, mut counter: [u32; 4]) -> [u32; 4] {
-    let (mut k0, mut k1) = (key as u32, (key >> 32) as u32);
-    for _ in 0..10 {
+    for [k0, k1] in round_keys(key) {
         let (first, second) = (u64::from(counter[0]) * 0xd251_1f53, u64::from(counter[2]) * 0xcd9e_8d57);
         counter = [
             (second >> 32) as u32 ^ counter[1] ^ k0,
@@ -18,7 +17,6 @@ fn philox(key: u64, mut counter: [u32; 4]) -> [u32; 4] {
             (first >> 32) as u32 ^ counter[3] ^ k1,
             first as u32,
         ];
-        (k0, k1) = (k0.wrapping_add(0x9e37_79b9), k1.wrapping_add(0xbb67_ae85));
     }
     counter
 }

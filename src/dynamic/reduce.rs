@@ -4,7 +4,7 @@ use std::slice::from_ref;
 
 use super::{DynExpr, Term};
 use crate::error::ensure;
-use crate::layout::{Dims, check_axis};
+use crate::layout::{Dims, check_axis, check_size};
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
@@ -17,6 +17,7 @@ impl Term {
         use Reduction::*;
         let (what, dtype, shape) = (reduction.name(), self.dtype()?, self.shape()?);
         ensure!(reduction.accepts(dtype), DType, "{what} has no meaning for {dtype}");
+        check_size(shape, 1)?;
         let mut job = Job::new(shape);
         job.lower(what, stream, from_ref(self))?;
         if reduction.operand_type(dtype) != dtype {

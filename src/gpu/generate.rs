@@ -3,7 +3,7 @@
 use super::catalog::{Prebuilt, Sampler};
 use super::launch::{Launches, THREADS};
 use crate::backend::Sampling;
-use crate::ops::Distribution;
+use crate::ops::{Distribution, round_keys};
 use crate::runtime::{Access, Intent, RawArray};
 use crate::{Result, Scalar, Stream};
 
@@ -11,24 +11,22 @@ use crate::{Result, Scalar, Stream};
 const DEPTH: usize = 8;
 
 pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Sampling, dense: &RawArray) -> Result<()> {
-    let (sampler, parameters) = match distribution {
-        Distribution::Uniform { low, high } => (Sampler::Uniform, [low.to_bits(), high.to_bits(), 0]),
-        Distribution::Normal { mean, deviation, exponentiates } => {
-            (Sampler::Normal, [mean.to_bits(), deviation.to_bits(), exponentiates.into()])
-        }
-        Distribution::Integers { low, span } => (Sampler::Integers, [low, span, 0]),
-        Distribution::Bernoulli { threshold } => (Sampler::Bernoulli, [threshold, 0, 0]),
+    let real = |value| Scalar::of(value, dense.dtype.wide());
+    let (sampler, [first_parameter, second_parameter], exponentiates) = match distribution {
+        Distribution::Uniform { low, high } => (Sampler::Uniform, [low, high].map(real), false),
+        Distribution::Normal { mean, deviation, exponentiates } => (Sampler::Normal, [mean, deviation].map(real), exponentiates),
+        Distribution::Integers { low, span } => (Sampler::Integers, [low, span].map(Scalar::from), false),
+        Distribution::Bernoulli { threshold } => (Sampler::Bernoulli, [threshold.into(); 2], false),
     };
     let count = dense.layout.len();
     let blocks = count.div_ceil(distribution.per_counter(dense.dtype) * DEPTH * THREADS);
     let mut launches = Launches::default();
-    let launch = launches.prebuilt(stream, Prebuilt::Random(sampler, dense.dtype.unsigned()), blocks)?;
-    launch
-        .sizes(&[dense.address(), count])
-        .word(key)
-        .word(first)
-        .sizes(&[base.as_ref().map_or(0, |base| base.address)]);
-    launch.word(parameters[0]).word(parameters[1]).word(parameters[2]);
+    launches.prebuilt(stream, Prebuilt::Random(sampler, dense.dtype.unsigned()), blocks)?.sizes(&[dense.address(), count]);
+    for [low, high] in round_keys(key) {
+        launches.pair(low as usize, high as usize);
+    }
+    launches.word(first).sizes(&[base.as_ref().map_or(0, |base| base.address)]);
+    launches.pack(Some(first_parameter)).pack(Some(second_parameter)).word(exponentiates.into());
     let accesses: Vec<_> =
         base.iter().map(|buffer| Access { buffer, intent: Intent::Read }).chain([dense.write()]).collect();
     // SAFETY: the parameters are a `RandomParams` over a dense array.

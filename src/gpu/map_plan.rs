@@ -13,14 +13,29 @@ const SHARED_LIMIT: usize = 48 << 10;
 /// Of the outputs, then the inputs.
 pub type Widths = SmallVec<[usize; 8]>;
 
+/// The bytes of an oblong tile, before padding.
+const OBLONG_BYTES: usize = 16 << 10;
+
 pub struct Plan {
     pub pattern: Pattern,
     /// Three bits for each operand.
     pub modes: u64,
     lanes: usize,
-    /// The packs of a flat kernel's block, and of a row that has its own; or a tile's width and height.
+    /// The packs of a flat kernel's block, and the length of a row that has packs of its own; or a tile's width and height.
     sizes: [usize; 2],
-    margin: usize,
+    /// How far before a row of the first output its first aligned pack may start.
+    slack: usize,
+    lookahead: usize,
+    staging: Staging,
+}
+
+/// How the transposed inputs lie in shared memory; `OblongParams` in `cuda/map_tiled.cuh`.
+#[derive(Default)]
+struct Staging {
+    source_packs: usize,
+    pitch: usize,
+    has_one_source: bool,
+    tile_bytes: usize,
     shared_bytes: usize,
 }
 
@@ -51,24 +66,45 @@ impl Plan {
             pattern: Pattern::Flat,
             modes: Mode::pack((0..widths.len()).map(mode)),
             lanes,
-            sizes: [THREADS * Pattern::Flat.depth(widths.len() - outputs), 1],
-            margin: 0,
-            shared_bytes: 0,
+            sizes: [THREADS * Pattern::Flat.depth(widths.len() - outputs), 0],
+            slack: 0,
+            lookahead: 0,
+            staging: Staging::default(),
         };
         let is_tiled = walk.axes.len() > 1 && plan.stage_transposed(walk, widths, outputs);
         if is_tiled || plan.mode(0) == Mode::Unit {
-            // Packs then start elsewhere than at multiples of the lanes.
-            (0..widths.len()).for_each(|operand| plan.replace(operand, Mode::Dense, Mode::Unit));
-        }
-        if !is_tiled && plan.mode(0) == Mode::Unit && walk.axes.first().is_some_and(|row| row.len >= 4 * lanes) {
-            plan.sizes[1] = (walk.axes[0].len + plan.slack(walk, widths[0])).div_ceil(lanes);
+            plan.follow_the_output(walk, widths, outputs);
+        } else if walk.count() > 1 << 20 {
+            static KNOB: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| std::env::var("AHEAD").map_or(0, |v| v.parse().unwrap()));
+            plan.lookahead = (*KNOB << 10) * lanes / 16;
         }
         plan
     }
 
+    /// Lets packs start where the first output is aligned, and not at multiples of the lanes.
+    fn follow_the_output(&mut self, walk: &Walk, widths: &[usize], outputs: usize) {
+        (0..widths.len()).for_each(|operand| self.replace(operand, Mode::Dense, Mode::Unit));
+        let Some(row) = walk.axes.first() else { return };
+        let is_joined = |output: usize| {
+            let next = walk.axes.get(1).map(|next| next.strides[output]);
+            self.mode(output) == Mode::Unit && next == Some((row.len * widths[output]) as isize)
+        };
+        let has_whole_rows = self.pattern == Pattern::Flat || (self.pattern == Pattern::Oblong && self.sizes[0] == row.len);
+        let joins = has_whole_rows && (0..outputs).all(is_joined);
+        (0..outputs).filter(|_| joins).for_each(|output| self.replace(output, Mode::Unit, Mode::Joined));
+        match self.pattern {
+            Pattern::Flat if joins || row.len >= 4 * self.lanes => {
+                self.sizes[1] = row.len * if joins { walk.axes[1].len } else { 1 };
+                self.slack = self.slack(walk, widths[0]);
+            }
+            Pattern::Oblong => self.slack = self.slack(walk, widths[0]),
+            _ => {}
+        }
+    }
+
     fn mode(&self, operand: usize) -> Mode {
         use Mode::*;
-        [Dense, Unit, Reversed, Constant, Strided, Scalar, Staged, Staged][(self.modes >> (3 * operand) & 7) as usize]
+        [Dense, Unit, Reversed, Constant, Strided, Scalar, Staged, Joined][(self.modes >> (3 * operand) & 7) as usize]
     }
 
     fn replace(&mut self, operand: usize, old: Mode, new: Mode) {
@@ -82,7 +118,6 @@ impl Plan {
         (0..21).find(|&operand| self.mode(operand) == Mode::Staged)
     }
 
-    /// How far before a row of the first output its first aligned pack may start.
     fn slack(&self, walk: &Walk, width: usize) -> usize {
         let offsets = walk.axes[1..].iter().fold(walk.starts[0], |bits, axis| bits | axis.strides[0] as usize);
         let is_aligned = offsets.is_multiple_of(width * self.lanes);
@@ -96,7 +131,7 @@ impl Plan {
         let found = strided.find_map(|input| Some((input, (1..walk.axes.len()).find(|axis| is_unit(axis, input))?)));
         let Some((leader, axis)) = found else { return false };
         let (across, down) = (walk.axes[0].len, walk.axes[axis].len);
-        if walk.count() < 4096 || across * down < 512 || (across <= 4 && axis == 1) {
+        if walk.count() < 4096 || across * down < 512 {
             return false;
         }
         if walk.axes[axis].strides[leader] < 0 {
@@ -104,7 +139,7 @@ impl Plan {
         }
         walk.axes[1..=axis].rotate_right(1);
 
-        let (lanes, slack) = (self.lanes, self.slack(walk, widths[0]));
+        let (lanes, slack, apart) = (self.lanes, self.slack(walk, widths[0]), walk.axes[0].strides[leader]);
         let edge = match lanes {
             16 => 128,
             4.. => 64,
@@ -112,44 +147,64 @@ impl Plan {
         };
         let covered = (across + slack).next_multiple_of(edge) * down.next_multiple_of(edge);
         if 3 * across * down >= 2 * covered {
-            (self.pattern, self.sizes, self.margin) = (Pattern::Tiled, [edge; 2], slack);
+            (self.pattern, self.sizes, self.slack) = (Pattern::Tiled, [edge; 2], slack);
         } else {
-            let capacity = 4 * lanes.min(4) * THREADS;
-            let [width, height] = [across, down].map(|len| even_piece(len, capacity.isqrt()));
-            // The longer side grows by whole warps.
-            let grown = |len: usize, other: usize| if len * other <= capacity { len } else { capacity / other / 32 * 32 };
-            self.pattern = Pattern::Oblong;
-            self.sizes = if down <= across { [grown(across, height), height] } else { [width, grown(down, width)] };
+            self.fit_oblong([across, down], edge, widths[leader], apart);
         }
         for (input, &width) in widths.iter().enumerate().skip(outputs) {
             let bytes = match self.pattern {
                 // `Square::BYTES` in cuda/map_tiled.cuh.
                 Pattern::Tiled => (edge + lanes) * (edge * width + width.max(4)) + (edge / lanes + 1) * width.max(4),
-                _ => self.sizes[0] * (self.sizes[1] | 1) * width,
+                _ if width == widths[leader] && walk.axes[0].strides[input] == apart => self.staging.tile_bytes,
+                _ => continue,
             };
-            let total = self.shared_bytes + bytes.next_multiple_of(16);
+            let total = self.staging.shared_bytes + bytes.next_multiple_of(16);
             let is_transposed = self.mode(input) == Mode::Strided && walk.axes[1].strides[input] == width as isize;
             if is_transposed && total <= SHARED_LIMIT {
                 self.replace(input, Mode::Strided, Mode::Staged);
-                self.shared_bytes = total;
+                self.staging.shared_bytes = total;
             }
         }
         true
     }
 
+    /// For a staged input of `width` bytes, whose neighbours along the first axis are `apart` bytes apart.
+    fn fit_oblong(&mut self, [across, down]: [usize; 2], edge: usize, width: usize, apart: isize) {
+        // The short side is whole, or in equal pieces; the other fills the tile.
+        let filling = |len: usize, most: usize| if len <= most { len } else { most / self.lanes * self.lanes };
+        let columns = even_piece(across, edge).next_multiple_of(self.lanes).min(across);
+        let rows = if across <= down { filling(down, (OBLONG_BYTES / columns - 32) / width) } else { even_piece(down, edge) };
+        let has_one_source = rows == down && (0..=(down * width + 32) as isize).contains(&apart);
+        // An odd number of packs spreads the rows over the banks.
+        let pitch = if has_one_source { apart as usize } else { 16 * ((rows * width).div_ceil(16) | 1) };
+        let columns = if across <= down { columns } else { filling(across, OBLONG_BYTES / pitch) };
+        let bytes = (columns - 1) * pitch + rows * width;
+        let source_packs = if has_one_source { bytes } else { rows * width }.div_ceil(16);
+        let tile_bytes = ((bytes + 32).next_multiple_of(128) / 128 * (128 + width.max(4))).next_multiple_of(16);
+        (self.pattern, self.sizes) = (Pattern::Oblong, [columns, rows]);
+        self.staging = Staging { source_packs, pitch, has_one_source, tile_bytes, shared_bytes: 0 };
+    }
+
     /// Adds a launch, written up to its `MapParams`.
     #[inline]
     pub fn begin(&self, launches: &mut Launches, function: Function, walk: &Walk) -> Result<()> {
+        let packs_of = |len: usize| (len + self.slack).div_ceil(self.lanes);
         if let (Pattern::Flat, [block, row]) = (self.pattern, self.sizes) {
-            let packs = if row > 1 { walk.count() / walk.axes[0].len * row } else { walk.count().div_ceil(self.lanes) };
-            launches.add(function, packs.div_ceil(block))?.divisor(row);
+            let row_packs = if row > 0 { packs_of(row).max(2) } else { 1 };
+            let packs = walk.count().checked_div(row).map_or_else(|| packs_of(walk.count()), |rows| rows * row_packs);
+            launches.add(function, packs.div_ceil(block))?.divisor(row_packs).pair(row, self.lookahead);
             return Ok(());
         }
-        let [width, height] = self.sizes;
-        let (across, down) = ((walk.axes[0].len + self.margin).div_ceil(width), walk.axes[1].len.div_ceil(height));
+        let ([width, height], staging) = (self.sizes, &self.staging);
+        let margin = if self.pattern == Pattern::Tiled { self.slack } else { 0 };
+        let (across, down) = ((walk.axes[0].len + margin).div_ceil(width), walk.axes[1].len.div_ceil(height));
         let batch: usize = walk.axes[2..].iter().map(|axis| axis.len).product();
-        launches.add(function, across * down * batch)?.block(THREADS, self.shared_bytes);
-        launches.divisor(across).divisor(down).divisor(width).divisor(height).word(self.margin as u64);
+        launches.add(function, across * down * batch)?.block(THREADS, staging.shared_bytes);
+        if self.pattern == Pattern::Oblong {
+            launches.divisor(packs_of(if across == 1 { width * height } else { width })).divisor(staging.source_packs);
+            launches.pair(staging.pitch, staging.tile_bytes).word(staging.has_one_source.into());
+        }
+        launches.divisor(across).divisor(down).divisor(width).divisor(height).word(self.slack as u64);
         Ok(())
     }
 }

@@ -61,7 +61,12 @@ pub fn normalize(
     let mut launches = Launches::default();
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         launches.prebuilt(stream, kernel, walk.count().div_ceil(threads >> lane_bits))?.block(threads, shared_bytes);
-        launches.word(epsilon.to_bits()).pair(lane_bits, takes_logarithm.into()).line(&line).walk(walk);
+        let is_plain = |operand: usize| {
+            let offsets = walk.axes.iter().fold(walk.starts[operand], |bits, axis| bits | axis.strides[operand] as usize);
+            operands[operand].is_none() || (line.strides[operand] == input.dtype.size() as isize && offsets.is_multiple_of(16))
+        };
+        let is_plain = !is_skewed && (0..operands.len()).all(is_plain);
+        launches.word(epsilon.to_bits()).pair(lane_bits, takes_logarithm.into()).word(is_plain.into()).line(&line).walk(walk);
         Ok(())
     })?;
     let accesses: smallvec::SmallVec<[_; 4]> =

@@ -106,8 +106,8 @@ impl Sharing {
         let lanes = few.max(1 << many.ilog2()).min(max_lanes);
         let batches = packs.div_ceil(BATCH * lanes);
         // A short run is quicker than a second launch.
-        let run =
-            if batches <= 4 { batches } else { (batches.saturating_mul(items * lanes) / wanted).clamp(1, MAX_RUN) };
+        let is_short = batches <= 4 || (batches <= MAX_RUN && items * lanes < wanted / 16);
+        let run = if is_short { batches } else { (batches.saturating_mul(items * lanes) / wanted).clamp(1, MAX_RUN) };
         let chunk_length = batches.div_ceil(batches.div_ceil(run)) * BATCH * lanes * pack;
         Sharing { lane_bits: bits_for(lanes), chunk_length, chunks: length.div_ceil(chunk_length) }
     }

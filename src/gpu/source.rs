@@ -13,6 +13,7 @@ pub enum Mode {
     Strided,
     Scalar,
     Staged,
+    Joined,
 }
 
 impl Mode {
@@ -52,9 +53,7 @@ impl Pattern {
     /// The elements in a pack, for operands of at most `width` bytes. Reducers hold a partial result for each.
     pub fn lanes(self, width: usize) -> usize {
         (16 >> width.trailing_zeros()).min(match self {
-            Pattern::Flat | Pattern::Tiled => 16,
-            Pattern::Oblong => 4,
-            Pattern::Short(..) => 16,
+            Pattern::Flat | Pattern::Tiled | Pattern::Oblong | Pattern::Short(..) => 16,
             Pattern::Rows(..) | Pattern::Columns(..) => 8,
         })
     }
@@ -70,7 +69,7 @@ impl Pattern {
         let (header, params, function) = match self {
             Pattern::Flat => ("map.cuh", "FlatParams", "map".to_owned()),
             Pattern::Tiled => ("map_tiled.cuh", "TiledParams", "map_tiled".to_owned()),
-            Pattern::Oblong => ("map_tiled.cuh", "TiledParams", "map_oblong".to_owned()),
+            Pattern::Oblong => ("map_tiled.cuh", "OblongParams", "map_oblong".to_owned()),
             Pattern::Short(reducer, dtype) => ("reduce_short.cuh", "ShortParams", reducing("reduce_short", reducer, dtype)),
             Pattern::Rows(reducer, dtype) => ("reduce.cuh", "ReduceParams", reducing("reduce_rows", reducer, dtype)),
             Pattern::Columns(reducer, dtype) => ("reduce.cuh", "ReduceParams", reducing("reduce_columns", reducer, dtype)),
@@ -87,7 +86,12 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(name: &str, header: &'static str, params: &str, function: &str) -> Entry {
-        let bounds = if header == "normalize.cuh" { "NORMALIZE_THREADS" } else { "THREADS" };
+        let bounds = match header {
+            "normalize.cuh" => "NORMALIZE_THREADS",
+            "product_thin.cuh" => "THREADS, 3",
+            "scan.cuh" => "THREADS, 5",
+            _ => "THREADS",
+        };
         let definition = format!(
             "extern \"C\" __global__ void __launch_bounds__({bounds}) {name}(const __grid_constant__ {params} p) \
              {{ {function}(p); }}\n"
@@ -116,12 +120,12 @@ impl Body<'_> {
         let lanes = pattern.lanes(widths.iter().copied().max().unwrap_or(1));
         let (depth, scalars) = (pattern.depth(widths.len() - outputs), self.scalars.max(1));
         let widths = widths.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-        let modes = self.modes.map_or("settings.modes".to_owned(), |modes| format!("{modes}ull"));
+        let modes = self.modes.map_or("ANY_MODES".to_owned(), |modes| format!("{modes}ull"));
         let cleared: String = (0..outputs).map(|output| format!("packs[{output}] = Pack{{}}; ")).collect();
         format!(
             "struct {name} : Operands<{outputs}, {widths}> {{\n\
              static constexpr int SCALARS = {scalars}, RANK = {rank}, LANES = {lanes}, DEPTH = {depth};\n\
-             CUARRAY_INLINE static u64 modes(const Settings<SCALARS>& settings) {{ return {modes}; }}\n\
+             static constexpr u64 MODES = {modes};\n\
              template <int V> CUARRAY_INLINE static void apply(const Settings<SCALARS>& settings, Pack* packs) {{\n\
              {cleared}\n{statements}}}\n}};\n"
         )

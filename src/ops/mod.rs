@@ -150,3 +150,10 @@ impl Distribution {
         }
     }
 }
+
+/// Philox's key for each of its rounds.
+#[inline]
+pub(crate) fn round_keys(key: u64) -> [[u32; 2]; 10] {
+    let bumped = |half: u64, by: u32, round: usize| (half as u32).wrapping_add(by.wrapping_mul(round as u32));
+    std::array::from_fn(|round| [bumped(key, 0x9e37_79b9, round), bumped(key >> 32, 0xbb67_ae85, round)])
+}

@@ -14,7 +14,7 @@ use super::history::History;
 use super::submit::Footing;
 use super::{Access, Buffer, Device, IndexCheck, Intent, Stream};
 use crate::Result;
-use crate::driver::Executable;
+use crate::driver::{Executable, Queue};
 use crate::error::ensure;
 
 type Work = Box<dyn Fn(&Stream) -> Result<()> + Send + Sync>;
@@ -181,17 +181,20 @@ impl Recording {
         let queues: Vec<_> = streams.iter().filter_map(Stream::queue).collect();
         let Some((origin, forks)) = queues.split_first() else { return Ok(None) };
         let mut histories: Vec<History> = self.buffers.iter().map(|_| History::default()).collect();
+        // The driver still uses a captured event when the capture ends, so none is shared or dropped before then.
+        let mut marks = Vec::new();
+        let mut mark = |queue: &Queue| queue.new_fence(true).map(Arc::new).inspect(|mark| marks.push(mark.clone()));
         let submit_all = || {
-            let start = origin.fence()?;
+            let start = mark(origin)?;
             forks.iter().try_for_each(|fork| fork.wait(&start))?;
             for step in &self.steps {
                 let queue = queues[step.lane];
                 step.uses.iter().try_for_each(|&(index, writes)| histories[index].order(queue, writes))?;
                 (step.work)(&streams[step.lane])?;
-                let mark = if forks.is_empty() { None } else { Some(queue.fence()?) };
+                let mark = if forks.is_empty() { None } else { Some(mark(queue)?) };
                 step.uses.iter().for_each(|&(index, writes)| histories[index].note(queue, writes, mark.clone()));
             }
-            forks.iter().try_for_each(|fork| origin.wait(&*fork.fence()?))
+            forks.iter().try_for_each(|fork| origin.wait(&*mark(fork)?))
         };
         Executable::capture(origin, submit_all).map(Some)
     }

@@ -2,7 +2,7 @@
 //! On the CPU this shows that layouts change nothing; on a GPU, that it gives the CPU's answers.
 
 use cuarray::prelude::*;
-use cuarray::testing::{Tolerance, compare};
+use cuarray::testing::{Tolerance, compare, without_fusion};
 use cuarray::{DynExpr, Op, Result, Scalar};
 use rand::RngExt;
 use rand::rngs::SmallRng;
@@ -45,7 +45,8 @@ impl Table<'_> {
         let dense = placed.iter().map(|input| input.to_device(&cpu())).collect::<Result<Vec<_>>>()?;
 
         let outcome = run(name, &dense).and_then(|expected| {
-            let actual = run(name, &placed)?;
+            // Each layout of an operation that has steps would compile kernels of its own.
+            let actual = if form == Form::Dense { run(name, &placed) } else { without_fusion(|| run(name, &placed)) }?;
             check(name, &dense, &actual, &expected)?;
             let Some(expression) = elementwise(name, &placed) else { return Ok(()) };
             let zeros = DynTensor::filled(&cpu(), actual.shape(), Scalar::from(0).cast(actual.dtype()))?;
