@@ -190,7 +190,8 @@ FUNCTOR T leaky_relu(T a, T slope) { return a > 0 ? a : a * slope; }
 FUNCTOR T leaky_relu_grad(T a, T slope) { return a > 0 ? T(1) : a <= 0 ? slope : a; }
 FUNCTOR T relu_grad(T a) { return leaky_relu_grad(a, T(0)); }
 FUNCTOR T elu(T a, T alpha) { return a > 0 ? a : alpha * expm1(a); }
-FUNCTOR T elu_grad(T a, T alpha) { return a > 0 ? T(1) : alpha * ::exp(a); }
+// An exponential that underflows is still not zero, so an infinite alpha stays so.
+FUNCTOR T elu_grad(T a, T alpha) { return a > 0 ? T(1) : fabs(alpha) == infinity<T>() && is_finite(a) ? alpha : alpha * ::exp(a); }
 FUNCTOR T normal_cdf(T a) { return T(0.5) * erfc(a * T(-0.7071067811865476)); }
 
 // Below -40 the distribution's tail is zero; clamping keeps an infinity from multiplying it.

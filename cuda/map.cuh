@@ -16,6 +16,7 @@ template <class B> CUARRAY_INLINE void load_across_rows(const MapParams<B>& p, u
     constexpr int V = B::LANES;
     const auto &along = p.walk.axis[0], &down = p.walk.axis[1];
     const i32 length = along.length.value;
+    EACH_INPUT(IF_ADDRESSED packs.of[I] = Pack{});
     if constexpr (B::RANK > 2) {
         u32 row = first;
         along.length.take_remainder(row);
@@ -46,7 +47,7 @@ template <class B> CUARRAY_INLINE void load_inputs(const MapParams<B>& p, u32 fi
     EACH_INPUT({
         IF_MODE(SCALAR) packs.of[I] = scalar_input<B, I>(p.settings);
         IF_MODE(DENSE) packs.of[I] = load_run<W, V>(p.walk.start[I] + u64(first) * W, W, Known<DENSE>{}, {0, count});
-        IF_ADDRESSED any = true, packs.of[I] = Pack{};
+        IF_ADDRESSED any = true;
     });
     if constexpr (may_be_sparse<B, B::OUTPUTS, B::COUNT>) {
         if (!any) return;
@@ -81,12 +82,32 @@ template <class B> CUARRAY_INLINE void store_outputs(const MapParams<B>& p, u32 
     EACH_OUTPUT(store_run<W, V>(p.walk.start[I] + u64(first) * W, W, count, packs.of[I]));
 }
 
+// For a prebuilt kernel, in a third of the instructions: at most three axes, and no pack misaligned or across two rows.
+template <class B> CUARRAY_INLINE void load_plainly(const MapParams<B>& p, u32 first, Packs<B>& packs) {
+    constexpr int V = B::LANES;
+    char* at[B::COUNT];
+    EACH_INPUT(at[I] = p.walk.start[I]);
+    if (p.walk.rank == 1) {
+        EACH_INPUT(at[I] += u64(first) * u32(p.walk.axis[0].stride[I]));
+    } else {
+        const u32 column = p.walk.axis[0].length.take_remainder(first), row = p.walk.axis[1].length.take_remainder(first);
+        EACH_INPUT(at[I] += u64(column) * u32(p.walk.axis[0].stride[I]) + row * p.walk.axis[1].stride[I] + first * p.walk.axis[2].stride[I]);
+    }
+    EACH_INPUT({
+        packs.of[I] = scalar_input<B, I>(p.settings);
+        if (mode <= UNIT) packs.of[I] = load<W * V>(at[I]);
+        if (mode == CONSTANT) packs.of[I] = load<W>(at[I]);
+    });
+    EACH_INPUT(if (mode == CONSTANT) packs.of[I] = splat<W, V>(extract<W>(packs.of[I], 0)));
+}
+
 template <class B> struct FlatParams {
     // More than one where each row has packs of its own, which follow the first output's alignment.
     Divisor row_packs;
     u32 row_length;
-    // How many positions ahead to prefetch the dense inputs.
-    u32 lookahead;
+    // Whether `load_plainly` will do for whole packs.
+    u32 is_plain;
+    Lookahead lookahead;
     MapParams<B> map;
 };
 
@@ -111,15 +132,20 @@ template <class B> CUARRAY_INLINE void map(const FlatParams<B>& flat) {
     const u32 pack = blockIdx.x * (B::DEPTH * THREADS) + threadIdx.x;
     Share share = share_of(pack), next = B::DEPTH == 2 ? share_of(pack + THREADS) : Share{0, 0};
     wait_for_turn();
-    if (const u32 later = (pack - threadIdx.x) * V + flat.lookahead; flat.lookahead != 0 && later + B::DEPTH * THREADS * V <= p.walk.count) {
-        EACH_INPUT(IF_MODE(DENSE) prefetch_block<B::DEPTH * THREADS * V * W>(p.walk.start[I] + u64(later) * W));
-    }
+    flat.lookahead.fetch();
 
     // A second pack keeps enough bytes in flight where there is one input; the loop keeps the functor's code single.
     Packs<B> packs, second;
-    if (share.count > 0) load_inputs(p, share.first, share.count, packs);
-    if constexpr (B::DEPTH == 2) {
-        if (next.count > 0) load_inputs(p, next.first, next.count, second);
+    if (B::MODES == ANY_MODES && flat.is_plain && (B::DEPTH == 2 ? next : share).count == V) {
+        if constexpr (B::MODES == ANY_MODES) {
+            load_plainly(p, share.first, packs);
+            if (B::DEPTH == 2) load_plainly(p, next.first, second);
+        }
+    } else {
+        if (share.count > 0) load_inputs(p, share.first, share.count, packs);
+        if constexpr (B::DEPTH == 2) {
+            if (next.count > 0) load_inputs(p, next.first, next.count, second);
+        }
     }
 #pragma unroll 1
     for (;; share = next, next.count = 0, packs = second) {

@@ -124,6 +124,7 @@ template <class B> struct OblongParams {
     // In shared memory, before padding: between neighbours along axis 0. After it: of a whole tile.
     u32 pitch, tile_bytes;
     u64 has_one_source;
+    Lookahead lookahead;
     TiledParams<B> tiled;
 };
 
@@ -138,6 +139,7 @@ template <class B> CUARRAY_INLINE void map_oblong(const OblongParams<B>& oblong)
     const i32 width = lesser<u32>(place.width, tiled.width.value), height = lesser<u32>(place.height, tiled.height.value);
     const auto padded = [](u32 offset, int element) { return offset + offset / 128 * (element < 4 ? 4 : element); };
     wait_for_turn();
+    oblong.lookahead.fetch();
 
     char *tile[B::COUNT], *unused = shared;
     EACH_INPUT(IF_MODE(STAGED) {
@@ -153,7 +155,7 @@ template <class B> CUARRAY_INLINE void map_oblong(const OblongParams<B>& oblong)
                 if (y < length) visit(place.corner[I] + x * x_axis.stride[I] + y * W, x * oblong.pitch + y * W, y);
             }
         };
-        each_pack(threadIdx.x + THREADS, [](const char* from, u32, i32) { prefetch(from); });
+        if (oblong.lookahead.blocks == 0) each_pack(threadIdx.x + THREADS, [](const char* from, u32, i32) { prefetch(from); });
         each_pack(threadIdx.x, [&](const char* from, u32 offset, i32 y) {
             const Pack pack = load_run<W, LANES>(from, W, Known<UNIT>{}, {y, length - y});
             _Pragma("unroll") for (int i = 0; i < 16 / WORD; ++i) store<WORD>(tile[I] + padded(offset, W) + i * WORD, extract<WORD>(pack, i));
@@ -189,7 +191,8 @@ template <class B> CUARRAY_INLINE void map_oblong(const OblongParams<B>& oblong)
             }
         });
         B::template apply<V>(p.settings, packs.of);
-        store_outputs(p, first, span.count, packs);
+        if (x + span.count > width && mode_of<B, 0>(p.settings) != JOINED) store_outputs(p, first, span.count, packs);
+        else EACH_OUTPUT(store_run<W, V>(place.corner[I] + x * x_axis.stride[I] + y * y_axis.stride[I], x_axis.stride[I], span.count, packs.of[I]));
     }
 }
 

@@ -34,23 +34,17 @@ template <class T, bool PLAIN> struct Share {
         wait_for_turn();
         each_pack([&](char* kept, Span<W, V> span) {
             const char* from = at[1] + span.first * stride(1);
-            if (ARCHITECTURE >= 80 && (PLAIN || (span.count == V && stride(1) == W && is_aligned<16>(from)))) return copy_async(kept, from);
+            if (PLAIN || (span.count == V && stride(1) == W && is_aligned<16>(from))) return start_copy(kept, from);
             const Pack pack = read(1, span);
             Pack padded{};
 #pragma unroll
             for (int e = 0; e < V; ++e) put(padded, e, e < span.count ? get<T>(pack, e) : cast<T>(padding));
             store<16>(kept, padded);
         });
-        if constexpr (ARCHITECTURE >= 80) asm volatile("cp.async.wait_all;" ::: "memory");
+        finish_copies();
     }
 
     CUARRAY_INLINE i64 stride(int operand) const { return PLAIN ? W : p.line.stride[operand]; }
-
-    CUARRAY_INLINE static void copy_async(char* kept, const char* from) {
-        if constexpr (ARCHITECTURE >= 80) {
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(kept))), "l"(from) : "memory");
-        }
-    }
 
     template <class Visit> CUARRAY_INLINE void each_pack(Visit visit) const {
         extern __shared__ __align__(16) char shared[];

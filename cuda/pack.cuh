@@ -211,6 +211,21 @@ template <int W, int V> struct Span {
     }
 };
 
+// Starts copying 16 aligned bytes to shared memory. They are there for this thread after `finish_copies`.
+CUARRAY_INLINE void start_copy(char* shared, const char* from) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(u32(__cvta_generic_to_shared(shared))), "l"(from) : "memory");
+#else
+    store<16>(shared, load<16>(from));
+#endif
+}
+
+CUARRAY_INLINE void finish_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 CUARRAY_INLINE void prefetch(const char* at) { asm volatile("prefetch.global.L2 [%0];" ::"l"(at)); }
 
 template <int W, int V> CUARRAY_INLINE void store_run(char* at, i64 stride, i32 count, Pack p) {

@@ -16,6 +16,7 @@ struct ThinParams {
     i64 chunk_length;
     // Bytes between the sums of neighbouring chunks, which are not rounded to T; zero if there is one chunk.
     i64 chunk_stride;
+    Lookahead lookahead[2];
     Line<3> rows, columns, depth;
     Walk<3> batch;
 };
@@ -84,22 +85,18 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinP
     Panel<T, ROWS, V> a(at[1] + top * p.rows.stride[1] + begin * p.depth.stride[1], p.rows.stride[1], p.depth.stride[1], p.rows.length - top);
     Panel<T, V, V> b(at[2] + left * p.columns.stride[2] + begin * p.depth.stride[2], p.columns.stride[2], p.depth.stride[2], p.columns.length - left);
     wait_for_turn();
+    p.lookahead[0].fetch(), p.lookahead[1].fetch();
 
     Row sums[ROWS] = {};
     i32 steps = is_active ? lesser(p.chunk_length - lane * V, p.depth.length - begin) : 0;
     const i64 a_step = step * a.depth_stride, b_step = step * b.depth_stride, a_share = a.share(left / V), b_share = b.share(top / ROWS);
-    const auto fetch_ahead = [&](int by) {
-        if (steps >= by * i32(step) + V) prefetch(a.at + a_share + by * a_step), prefetch(b.at + b_share + by * b_step);
-    };
-#pragma unroll
-    for (int by = 1; by < PREFETCH; ++by) fetch_ahead(by);
     const auto multiply = [&](bool is_dense, bool a_crosses, bool b_crosses) {
 #pragma unroll 1
         for (; steps >= (is_dense ? V : 1); steps -= step, a.at += a_step, b.at += b_step) {
             Pack a_packs[ROWS], b_packs[V];
             if (is_dense) a.read(a_packs), b.read(b_packs);
             else a.read(steps, a_packs), b.read(steps, b_packs);
-            fetch_ahead(PREFETCH);
+            if (steps >= PREFETCH * i32(step) + V) prefetch(a.at + a_share + PREFETCH * a_step), prefetch(b.at + b_share + PREFETCH * b_step);
 #pragma unroll
             for (int i = 0; i < V * ROWS * V; ++i) {
                 const int k = i / (ROWS * V), row = i / V % ROWS, column = i % V;

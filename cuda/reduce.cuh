@@ -51,17 +51,24 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
             else values[BATCH - 1] = load_run<W, V>(at[I], stride(I), mode, room);
         });
     } else {
-        // One copy of the body compiles several times sooner, and prefetching keeps as many bytes in flight.
+        // One copy of the body, and of the general loads, compiles several times sooner.
+        Packs<B> packs[BATCH];
+        bool is_loaded = is_batch && room.ahead >= V;
+        EACH_INPUT(is_loaded &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
+        if (is_loaded) {
+            EACH_INPUT(_Pragma("unroll") for (int k = 0; k < BATCH; ++k) {
+                packs[k].of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I));
+            });
+        }
 #pragma unroll 1
         for (int k = 0; k < (is_batch ? BATCH : 1); ++k) {
-            Packs<B> packs;
-            EACH_INPUT({
-                if (is_batch && k + 1 < BATCH) prefetch(at[I] + (k + 1) * apart(I));
-                packs.of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room);
-            });
-            B::template apply<V>(p.settings, packs.of);
+            if (!is_loaded) EACH_INPUT(packs[0].of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room));
+            B::template apply<V>(p.settings, packs[0].of);
 #pragma unroll
-            for (int i = 0; i < BATCH; ++i) values[i] = i + 1 < BATCH ? values[(i + 1) % BATCH] : packs.of[0];
+            for (int i = 1; i < BATCH; ++i) values[i - 1] = values[i];
+            values[BATCH - 1] = packs[0].of[0];
+#pragma unroll
+            for (int i = 1; i < BATCH; ++i) packs[i - 1] = packs[i];
         }
     }
 }

@@ -27,16 +27,19 @@ template <class R, class B> CUARRAY_INLINE void reduce_short(const ShortParams<B
     const i32 count = lesser<u32>(g.chunk_length, p.walk.count - begin);
     wait_for_turn();
 
-    if (begin + SHORT_PACKS * THREADS * V <= p.walk.count) {
-        EACH_INPUT(IF_MODE(DENSE) prefetch_block<SHORT_PACKS * THREADS * V * W>(p.walk.start[I] + u64(begin) * W));
-    }
 #pragma unroll 1
     for (i32 position = threadIdx.x * V; position < count; position += THREADS * V) {
+        // A prebuilt body only passes its one input on.
+        if (B::MODES == ANY_MODES && mode_of<B, 1>(p.settings) == DENSE && position + V <= count) {
+            start_copy(value(position), p.walk.start[1] + u64(begin + position) * W);
+            continue;
+        }
         Packs<B> packs;
         load_inputs(p, begin + position, lesser(count - position, V), packs);
         B::template apply<V>(p.settings, packs.of);
         store<W * V>(value(position), packs.of[0]);
     }
+    finish_copies();
     __syncthreads();
 
     const auto& down = p.walk.axis[B::RANK > 1];

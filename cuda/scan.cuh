@@ -16,6 +16,7 @@ struct ScanParams {
     u32 lane_bits, run;
     // Between the threads of a line.
     u32 distance, chunks;
+    Lookahead lookahead;
     Line<2> line;
     Walk<2> walk;
 };
@@ -57,13 +58,14 @@ template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 c
 
 template <class T> constexpr int MAX_RUN = sizeof(reducers::Total<T>) == 16 ? 8 : 16;
 
-// A PLAIN block has a whole chunk of one contiguous line, so that its addresses are constants apart.
-template <class T, bool PLAIN> CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, reducers::Total<T>* tile, reducers::Total<T>* sums) {
+// DISTANCE is zero, or else known: for a block that has a whole chunk of one contiguous line, or of a warp of lines.
+template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, reducers::Total<T>* tile, reducers::Total<T>* sums) {
     using Total = reducers::Total<T>;
     using Out = typename reducers::Sum<T>::Out;
     constexpr int MAX_RUN = cuarray::MAX_RUN<T>, BANKS = 128 / sizeof(Total);
-    const u32 run = PLAIN ? MAX_RUN : p.run, distance = PLAIN ? 1 : p.distance, lane_bits = PLAIN ? 8 : p.lane_bits;
-    const i64 in_stride = PLAIN ? sizeof(T) : p.line.stride[1], out_stride = PLAIN ? sizeof(Out) : p.line.stride[0];
+    constexpr bool PLAIN = DISTANCE != 0, IS_ROW = DISTANCE == 1;
+    const u32 run = PLAIN ? MAX_RUN : p.run, distance = PLAIN ? DISTANCE : p.distance, lane_bits = IS_ROW ? 8 : PLAIN ? 3 : p.lane_bits;
+    const i64 in_stride = IS_ROW ? sizeof(T) : p.line.stride[1], out_stride = IS_ROW ? sizeof(Out) : p.line.stride[0];
 
     // A team of `span` threads holds `distance` lines side by side.
     const u32 lanes = 1 << lane_bits, span = distance << lane_bits;
@@ -74,11 +76,12 @@ template <class T, bool PLAIN> CUARRAY_INLINE void scan_chunk(const ScanParams& 
     char* at[2];
     p.walk.locate(lesser(item, p.walk.count - 1), at);
     wait_for_turn();
+    p.lookahead.fetch();
 
     // Memory is visited with the lanes interleaved, and summed in consecutive runs.
     const auto slot = [&](u32 i) { return tile + i + i / BANKS; };
     const auto interleaved = [&](int k) -> Total& { return PLAIN ? slot(member)[k * (THREADS + THREADS / BANKS)] : *slot(team * run + member + k * span); };
-    const auto consecutive = [&](int k) -> Total& { return PLAIN ? slot(lane * run)[k] : *slot(team * run + (lane * run + k) * distance + column); };
+    const auto consecutive = [&](int k) -> Total& { return PLAIN ? slot(lane * run * distance + column)[k * (DISTANCE + DISTANCE / BANKS)] : *slot(team * run + (lane * run + k) * distance + column); };
     Total running[MAX_RUN];
     const char* from = at[1] + first * in_stride;
 #pragma unroll
@@ -136,8 +139,10 @@ template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {
     __shared__ Total tile[CHUNK + CHUNK * sizeof(Total) / 128], sums[THREADS];
     u32 chunk = blockIdx.x;
     const u32 group = p.groups.take_remainder(chunk);
-    const bool is_plain = p.distance == 1 && p.line.stride[1] == sizeof(T) && (chunk + 1ll) * CHUNK <= p.line.length;
-    is_plain ? scan_chunk<T, true>(p, chunk, group, tile, sums) : scan_chunk<T, false>(p, chunk, group, tile, sums);
+    const bool is_whole = (chunk + 1ll) * CHUNK <= p.line.length * p.distance && (group + 1) * p.distance <= p.walk.count;
+    if (is_whole && p.distance == 1 && p.line.stride[1] == sizeof(T)) scan_chunk<T, 1>(p, chunk, group, tile, sums);
+    else if (is_whole && p.distance == 32) scan_chunk<T, 32>(p, chunk, group, tile, sums);
+    else scan_chunk<T, 0>(p, chunk, group, tile, sums);
 }
 
 }  // namespace cuarray

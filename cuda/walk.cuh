@@ -6,6 +6,8 @@
 namespace cuarray {
 
 constexpr int THREADS = 256;
+// For `__launch_bounds__`: the blocks that fill a multiprocessor, on the cards where that leaves 32 registers to a thread.
+constexpr int FULL_OCCUPANCY = ARCHITECTURE == 80 || ARCHITECTURE == 90 || ARCHITECTURE == 100 ? 8 : 4;
 constexpr int MAX_RANK = 16;
 
 // Kernels are launched before their predecessor ends, so each must call this before it touches memory.
@@ -16,11 +18,20 @@ CUARRAY_INLINE void wait_for_turn() {
 #endif
 }
 
-// Has the block's threads fetch some bytes into the L2 cache.
-template <int BYTES> CUARRAY_INLINE void prefetch_block(const char* at) {
-    static_assert(BYTES <= 128 * THREADS);
-    if (threadIdx.x < BYTES / 128) prefetch(at + threadIdx.x * 128);
-}
+// For a grid that sweeps an array from front to back: each block fetches a later block's share into the L2 cache,
+// so that a kernel with few loads in flight still keeps memory busy.
+struct Lookahead {
+    const char* start;
+    u32 bytes, blocks;
+
+    CUARRAY_INLINE void fetch() const {
+#if __CUDA_ARCH__ >= 900
+        if (blockIdx.x < blocks && threadIdx.x == 0) {
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start + u64(blockIdx.x) * bytes), "r"(bytes));
+        }
+#endif
+    }
+};
 
 // A divisor of numbers below 2^31, as a multiplication.
 struct alignas(8) Divisor {

@@ -130,8 +130,11 @@ impl Scalar {
 
     /// The value repeated to fill 16 bytes.
     pub(crate) fn repeated(self) -> [u64; 2] {
-        let last = self.dtype.size() - 1;
-        bytemuck::cast(std::array::from_fn::<u8, 16, _>(|i| self.bytes[i & last]))
+        let [low, high]: [u64; 2] = bytemuck::cast(self.bytes);
+        match self.dtype.size() {
+            16 => [low, high],
+            size => [low * (u64::MAX / (u64::MAX >> (64 - 8 * size))); 2],
+        }
     }
 
     pub(crate) fn is_zero(self) -> bool {

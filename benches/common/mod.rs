@@ -23,7 +23,8 @@ pub fn microseconds_in<R>(stream: &Stream, length: Duration, mut call: impl FnMu
         stream.synchronize().map(|()| start.elapsed().as_secs_f64() / count as f64)
     };
     let warm = batch(1)?.min(batch(1)?).min(batch(1)?);
-    let mut times = (0..5).map(|_| batch(((length.as_secs_f64() / warm) as usize).clamp(2, 2000))).collect::<Result<Vec<_>>>()?;
+    let mut times =
+        (0..5).map(|_| batch(((length.as_secs_f64() / warm) as usize).clamp(2, 2000))).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     Ok(times[2] * 1e6)
 }

@@ -100,12 +100,16 @@ impl Draw {
                 self.begin(|dtype| dtype != DType::Bool, 1..=4, 30.0);
                 (0..3).for_each(|_| self.view(self.dtype, true));
                 let product = move |inputs: &[DynTensor]| DynExpr::apply(Op::Mul, [x(inputs, 0), x(inputs, 1)]);
-                ("fused".to_owned(), Box::new(move |inputs| DynExpr::apply(Op::Add, [product(inputs), x(inputs, 2)]).eval()))
+                (
+                    "fused".to_owned(),
+                    Box::new(move |inputs| DynExpr::apply(Op::Add, [product(inputs), x(inputs, 2)]).eval()),
+                )
             }
             10..15 => {
                 use Reduction::*;
                 let (var, std) = (Var { ddof: 0 }, Std { ddof: 1 });
-                let reduction = self.pick(&[Sum, Sum, Sum, Prod, Mean, var, std, Min, Max, ArgMin, ArgMax, Any, All, Norm]);
+                let reduction =
+                    self.pick(&[Sum, Sum, Sum, Prod, Mean, var, std, Min, Max, ArgMin, ArgMax, Any, All, Norm]);
                 self.views(1, |dtype| reduction.accepts(dtype));
                 if reduction == Prod && self.dtype.is_inexact() {
                     self.operands[0].range = 1.0..1.0f32.next_up();
@@ -113,7 +117,8 @@ impl Draw {
                 let mut axes: Vec<_> = (0..self.pick(&[1, 1, 1, 2, 9])).map(|_| self.axis()).collect();
                 axes.sort_unstable();
                 axes.dedup();
-                let name = format!("reduce:{}:{axes:?}", format!("{reduction:?}").split(' ').next().unwrap_or_default());
+                let name =
+                    format!("reduce:{}:{axes:?}", format!("{reduction:?}").split(' ').next().unwrap_or_default());
                 (name, Box::new(move |inputs| DynExpr::from(&inputs[0]).reduce(reduction, Some(&axes))))
             }
             15 => {
@@ -127,11 +132,20 @@ impl Draw {
                 let (axis, last) = (self.axis(), self.shape[self.shape.len() - 1]);
                 match kind {
                     0 => (format!("softmax:{axis}"), Box::new(move |inputs| DynExpr::from(&inputs[0]).softmax(axis))),
-                    1 => (format!("log_softmax:{axis}"), Box::new(move |inputs| DynExpr::from(&inputs[0]).log_softmax(axis))),
-                    2 => (format!("softmax_grad:{axis}"), Box::new(move |inputs| x(inputs, 0).softmax_grad(x(inputs, 1), axis))),
+                    1 => (
+                        format!("log_softmax:{axis}"),
+                        Box::new(move |inputs| DynExpr::from(&inputs[0]).log_softmax(axis)),
+                    ),
+                    2 => (
+                        format!("softmax_grad:{axis}"),
+                        Box::new(move |inputs| x(inputs, 0).softmax_grad(x(inputs, 1), axis)),
+                    ),
                     _ => {
                         (0..2).for_each(|_| self.dense(&[last]));
-                        ("layer_norm".to_owned(), Box::new(move |inputs| x(inputs, 0).layer_norm(x(inputs, 1), x(inputs, 2), 0.01)))
+                        (
+                            "layer_norm".to_owned(),
+                            Box::new(move |inputs| x(inputs, 0).layer_norm(x(inputs, 1), x(inputs, 2), 0.01)),
+                        )
                     }
                 }
             }
@@ -172,7 +186,8 @@ impl Draw {
     /// On dense operands, of the types that PyTorch has these for.
     fn compute_bound(&mut self) -> (String, Run) {
         let kind = self.rng.random_range(0..5);
-        let is_usual = |dtype: DType| dtype.is_float() || (kind < 3 && [DType::I32, DType::I64, DType::U8].contains(&dtype));
+        let is_usual =
+            |dtype: DType| dtype.is_float() || (kind < 3 && [DType::I32, DType::I64, DType::U8].contains(&dtype));
         self.begin(is_usual, if kind < 3 { 1..=3 } else { 2..=2 }, if kind == 2 { 30.0 } else { 27.0 });
         let (axis, shape) = (self.axis(), self.shape.clone());
         self.dense(&shape);
@@ -182,12 +197,16 @@ impl Draw {
             2 => {
                 let layout = Layout::row_major(&[shape[axis].div_ceil(self.pick(&[1, 2, 10]))]).expect("a shape");
                 self.operands.push(Operand { dtype: DType::I64, layout, range: 0.0..shape[axis] as f32 * 0.999 });
-                (format!("take:{axis}"), Box::new(move |inputs| DynExpr::from(&inputs[0]).take(axis, (&inputs[1]).into())))
+                (
+                    format!("take:{axis}"),
+                    Box::new(move |inputs| DynExpr::from(&inputs[0]).take(axis, (&inputs[1]).into())),
+                )
             }
             3 => {
                 let (edge, step) = (self.pick(&[2, 3, 3, 5, 7, 11]), self.pick(&[1, 1, 2]));
                 self.dense(&[edge.min(shape[0]), edge.min(shape[1])]);
-                let run = move |inputs: &[DynTensor]| DynExpr::from(&inputs[0]).correlate((&inputs[1]).into(), [step; 2]);
+                let run =
+                    move |inputs: &[DynTensor]| DynExpr::from(&inputs[0]).correlate((&inputs[1]).into(), [step; 2]);
                 (format!("correlate:{step}"), Box::new(run))
             }
             _ => {
@@ -202,7 +221,8 @@ impl Draw {
 
 impl Case {
     pub fn draw(seed: u64) -> Case {
-        let mut draw = Draw { rng: SmallRng::seed_from_u64(seed), dtype: DType::F32, shape: Vec::new(), operands: Vec::new() };
+        let mut draw =
+            Draw { rng: SmallRng::seed_from_u64(seed), dtype: DType::F32, shape: Vec::new(), operands: Vec::new() };
         let ((name, run), bound) = match draw.rng.random_range(0..10) {
             0 => (draw.compute_bound(), Bound::Compute),
             1 => (draw.writing_a_view(), Bound::Destination),

@@ -57,7 +57,10 @@ fn main() -> Result<()> {
     ratios.sort_by(f64::total_cmp);
     if let [.., worst] = ratios[..] {
         let (median, slow) = (ratios[ratios.len() / 2], ratios.iter().filter(|&&ratio| ratio > 2.0).count());
-        eprintln!("{} cases: the median is {median:.2}x the floor, the worst {worst:.2}x; {slow} are past 2x", ratios.len());
+        eprintln!(
+            "{} cases: the median is {median:.2}x the floor, the worst {worst:.2}x; {slow} are past 2x",
+            ratios.len()
+        );
     }
     Ok(())
 }

@@ -257,7 +257,12 @@ fn real_binary(op: Op) -> Option<fn(f64, f64) -> f64> {
         Op::Powf => f64::powf,
         Op::Atan2 => f64::atan2,
         Op::Elu => |x, alpha| if x > 0.0 { x } else { alpha * x.exp_m1() },
-        Op::EluGrad => |x, alpha| if x > 0.0 { 1.0 } else { alpha * x.exp() },
+        // An exponential that underflows is still not zero, so an infinite alpha stays so.
+        Op::EluGrad => |x, alpha| match x > 0.0 {
+            true => 1.0,
+            false if alpha.is_infinite() && x.is_finite() => alpha,
+            false => alpha * x.exp(),
+        },
         _ => return None,
     })
 }

@@ -1,12 +1,19 @@
 //! Computing expressions into existing arrays.
 
-use super::{Term, check_type, check_writable};
+use super::{Term, check_type, check_writable, memo};
 use crate::ops::program::Job;
 use crate::runtime::RawArray;
 use crate::{Result, Stream};
 
 /// Computes each term into its output, as if all were read before any is written.
 pub fn assign(what: &str, stream: &Stream, outputs: &[RawArray], terms: &[Term]) -> Result<()> {
+    match (outputs, terms) {
+        ([output], [term]) => memo::assign(stream, output, term, || compute(what, stream, outputs, terms)),
+        _ => compute(what, stream, outputs, terms),
+    }
+}
+
+fn compute(what: &str, stream: &Stream, outputs: &[RawArray], terms: &[Term]) -> Result<()> {
     let (shape, mut is_one_pass) = (outputs[0].shape(), true);
     for (index, (output, term)) in outputs.iter().zip(terms).enumerate() {
         check_writable(what, output, stream)?;
@@ -26,10 +33,10 @@ pub fn assign(what: &str, stream: &Stream, outputs: &[RawArray], terms: &[Term])
             return stream.compute(&job, outputs);
         }
     }
-    let compute = |(output, term): (&RawArray, &Term)| {
+    let evaluate = |(output, term): (&RawArray, &Term)| {
         Job::new(output.shape()).lower(what, stream, std::slice::from_ref(term))?;
         term.evaluate(what, stream)?.broadcast(output.shape())
     };
-    let values = outputs.iter().zip(terms).map(compute).collect::<Result<Vec<_>>>()?;
+    let values = outputs.iter().zip(terms).map(evaluate).collect::<Result<Vec<_>>>()?;
     outputs.iter().zip(&values).try_for_each(|(output, values)| stream.copy(output, values))
 }

@@ -32,7 +32,8 @@ impl<'a> Job<'a> {
         let (mut slots, mut pending) = (SmallVec::<[Value; 16]>::new(), SmallVec::<[Pending; 8]>::new());
         for term in terms {
             let (own, shape) = (term.shape()?, self.shape);
-            let fits = own.len() <= shape.len() && own.iter().rev().zip(shape.iter().rev()).all(|(a, b)| a == b || *a == 1);
+            let fits =
+                own.len() <= shape.len() && own.iter().rev().zip(shape.iter().rev()).all(|(a, b)| a == b || *a == 1);
             ensure!(fits, Shape, "{what}: shape {own:?} does not broadcast to {shape:?}");
 
             let mut operands = from_ref(term);

@@ -3,6 +3,7 @@
 mod assign;
 mod host;
 mod lower;
+mod memo;
 mod normalize;
 mod product;
 mod rearrange;
@@ -17,6 +18,7 @@ pub(crate) use product::{gemm, outer_factors};
 pub(crate) use rearrange::{indices_along, join, put};
 pub use term::Term;
 
+use self::memo::Call;
 use crate::error::ensure;
 use crate::runtime::RawArray;
 use crate::{Array, DType, DynTensor, Op, Result, Scalar, Storage, Stream};
@@ -69,13 +71,16 @@ impl<'a> DynExpr<'a> {
     /// Computes a new row-major array, on the first operand's stream.
     #[inline]
     pub fn eval(self) -> Result<DynTensor> {
-        let stream = self.term.stream("eval")?;
-        Ok(Array::from_raw(self.term.evaluate("eval", stream)?, stream))
+        self.evaluate("eval", self.term.stream("eval")?)
     }
 
     /// Computes a new row-major array on `stream`.
     pub fn eval_on(self, stream: &Stream) -> Result<DynTensor> {
-        Ok(Array::from_raw(self.term.evaluate("eval_on", stream)?, stream))
+        self.evaluate("eval_on", stream)
+    }
+
+    fn evaluate(&self, what: &str, stream: &Stream) -> Result<DynTensor> {
+        memo::make(stream, Call::Eval, &[&self.term], || Ok(Array::from_raw(self.term.evaluate(what, stream)?, stream)))
     }
 
     /// Computes several new arrays, in one pass if they have one shape.

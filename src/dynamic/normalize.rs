@@ -1,5 +1,6 @@
 //! Softmax and layer normalisation: in one pass where the back end can, or else from reductions and expressions.
 
+use super::memo::{self, Call};
 use super::{DynExpr, Term, assign, check_type};
 use crate::backend::Normalization;
 use crate::error::ensure;
@@ -67,11 +68,18 @@ impl DynExpr<'_> {
     }
 
     fn exponential(self, what: &str, axis: usize, takes_logarithm: bool) -> Result<DynTensor> {
+        let compute = || self.compute_softmax(what, axis, takes_logarithm);
+        memo::make(self.term.stream(what)?, Call::Softmax(axis, takes_logarithm), &[&self.term], compute)
+    }
+
+    fn compute_softmax(&self, what: &str, axis: usize, takes_logarithm: bool) -> Result<DynTensor> {
         let lines = Lines::new(what, &self.term, axis)?;
         lines.compute(Some(&Normalization::Softmax { takes_logarithm }), || {
             let stream = lines.stream;
             let pairs = lines.term(&lines.input).reduce(stream, Reduction::SoftmaxLine, AxisSet(1 << axis))?;
-            let part = |part| Ok(lines.term(&RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) }));
+            let part = |part| {
+                Ok(lines.term(&RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) }))
+            };
             let largest = lines.term(&part(0).and_then(|largest| largest.evaluate(what, stream))?);
             let shifted = Term::apply(Op::Sub, [lines.wide(&lines.input), largest]);
             let total = Term::apply(if takes_logarithm { Op::Ln } else { Op::Recip }, [part(1)?]);
@@ -96,6 +104,13 @@ impl DynExpr<'_> {
     /// See [`Reduce::layer_norm`](crate::Reduce::layer_norm).
     pub fn layer_norm(self, gain: DynExpr, bias: DynExpr, epsilon: f64) -> Result<DynTensor> {
         ensure!(epsilon >= 0.0, Argument, "layer_norm: epsilon is {epsilon}");
+        let (stream, terms) = (self.term.stream("layer_norm")?, [&self.term, &gain.term, &bias.term]);
+        memo::make(stream, Call::LayerNorm(epsilon.to_bits()), &terms, || {
+            self.compute_layer_norm(&gain, &bias, epsilon)
+        })
+    }
+
+    fn compute_layer_norm(&self, gain: &DynExpr, bias: &DynExpr, epsilon: f64) -> Result<DynTensor> {
         let lines = Lines::new("layer_norm", &self.term, self.term.shape()?.len().saturating_sub(1))?;
         let (gain, bias) = (lines.operand(&gain.term)?, lines.operand(&bias.term)?);
         lines.compute(Some(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }), || {

@@ -1,5 +1,6 @@
 //! Matrix products, their relatives from BLAS, and correlation.
 
+use super::memo::{self, Call};
 use super::{DynExpr, Term, apart_from, assign, check_type, check_writable};
 use crate::array::broadcast_pair;
 use crate::backend::Product;
@@ -115,10 +116,12 @@ impl DynExpr<'_> {
             return self.dot(other);
         }
         let stream = self.term.stream("matmul")?;
-        let factors = Factors::new("matmul", stream, [&self.term, &other.term])?;
-        let c = RawArray::new(stream, &factors.shape, factors.a.dtype)?;
-        factors.multiply(stream, &c, [1.0, 0.0].map(|factor| Scalar::of(factor, c.dtype)))?;
-        Ok(Array::from_raw(c, stream))
+        memo::make(stream, Call::Matmul, &[&self.term, &other.term], || {
+            let factors = Factors::new("matmul", stream, [&self.term, &other.term])?;
+            let c = RawArray::new(stream, &factors.shape, factors.a.dtype)?;
+            factors.multiply(stream, &c, [1.0, 0.0].map(|factor| Scalar::of(factor, c.dtype)))?;
+            Ok(Array::from_raw(c, stream))
+        })
     }
 
     /// See [`Products::dot`](crate::Products::dot).

@@ -2,6 +2,7 @@
 
 use std::slice::from_ref;
 
+use super::memo::{self, Call};
 use super::{DynExpr, Term};
 use crate::error::ensure;
 use crate::layout::{Dims, check_axis, check_size};
@@ -61,20 +62,24 @@ impl DynExpr<'_> {
             set.0 |= 1 << axis;
         }
         let stream = self.term.stream(what)?;
-        let mut result = self.term.reduce(stream, reduction, set)?;
-        let kept: Dims = (0..shape.len()).filter(|&axis| !set.contains(axis)).map(|axis| shape[axis]).collect();
-        result.layout.make_row_major(&kept);
-        Ok(Array::from_raw(result, stream))
+        memo::make(stream, Call::Reduce(reduction, set.0), &[&self.term], || {
+            let mut result = self.term.reduce(stream, reduction, set)?;
+            let kept: Dims = (0..shape.len()).filter(|&axis| !set.contains(axis)).map(|axis| shape[axis]).collect();
+            result.layout.make_row_major(&kept);
+            Ok(Array::from_raw(result, stream))
+        })
     }
 
     /// See [`Reduce::cumsum`](crate::Reduce::cumsum).
     pub fn cumsum(self, axis: usize) -> Result<DynTensor> {
         check_axis("cumsum", self.term.shape()?, axis)?;
         let stream = self.term.stream("cumsum")?;
-        let input = self.term.to_array("cumsum", stream)?;
-        let sums = RawArray::new(stream, input.shape(), input.dtype.sum())?;
-        stream.write_dense(&sums, |dense| stream.backend().cumsum(stream, &input, axis, dense))?;
-        Ok(Array::from_raw(sums, stream))
+        memo::make(stream, Call::Cumsum(axis), &[&self.term], || {
+            let input = self.term.to_array("cumsum", stream)?;
+            let sums = RawArray::new(stream, input.shape(), input.dtype.sum())?;
+            stream.write_dense(&sums, |dense| stream.backend().cumsum(stream, &input, axis, dense))?;
+            Ok(Array::from_raw(sums, stream))
+        })
     }
 
     /// See [`Reduce::equals`](crate::Reduce::equals).

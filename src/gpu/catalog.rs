@@ -37,19 +37,11 @@ impl Family {
         self.cost == Cost::Light && first == result && (second == result || second == 0) && third == 0
     }
 
-    /// What selects a canonical function within its family.
-    pub fn code(function: Builtin) -> u64 {
-        match function {
-            Builtin::Cast { from, to } => 16 * to as u64 + from as u64,
-            Builtin::Op(op, dtype) => 16 * (16 + op as u64) + dtype as u64,
-        }
-    }
-
     fn statements(self) -> String {
         let cases = functions().filter(|&function| Family::of(function) == self).map(|function| {
             let arguments: Vec<_> = function.operand_types().enumerate().map(|(i, dtype)| lane(i + 1, dtype)).collect();
             let lanes = each_lane(&format!("put(packs[0], e, {});", call(function, &arguments)));
-            format!("case {}:\n{lanes}break;\n", Family::code(function))
+            format!("case {}:\n{lanes}break;\n", function.code())
         });
         format!("switch (u32(settings.code)) {{\n{}}}\n", cases.collect::<String>())
     }
@@ -120,7 +112,11 @@ impl Prebuilt {
         for family in functions().map(Family::of) {
             if !all.contains(&Map(Pattern::Flat, family)) {
                 let patterns = [Pattern::Flat, Pattern::Tiled, Pattern::Oblong];
-                all.extend(patterns.map(|pattern| Map(pattern, family)).iter().take(if family.has_tiles() { 3 } else { 1 }));
+                all.extend(patterns.map(|pattern| Map(pattern, family)).iter().take(if family.has_tiles() {
+                    3
+                } else {
+                    1
+                }));
             }
         }
         for dtype in DType::ALL {
@@ -166,7 +162,9 @@ impl Prebuilt {
         match self {
             Map(pattern, family) => {
                 let widths: Vec<_> = family.widths.into_iter().map(usize::from).filter(|&width| width > 0).collect();
-                with_body(pattern, &widths, &family.statements())
+                let entry = with_body(pattern, &widths, &family.statements());
+                let is_lean = family.cost != Cost::Heavy && matches!(family.widths, [2 | 4, 2 | 4, 2 | 4, 0]);
+                if pattern == Pattern::Flat && is_lean { entry.at_full_occupancy() } else { entry }
             }
             Reduce(pattern @ (Pattern::Short(_, dtype) | Pattern::Rows(_, dtype) | Pattern::Columns(_, dtype))) => {
                 with_body(pattern, &[dtype.size(); 2], "packs[0] = packs[1];")
@@ -177,9 +175,11 @@ impl Prebuilt {
             }
             Softmax(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("softmax<{dtype}>")),
             LayerNorm(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("layer_norm<{dtype}>")),
-            Thin(dtype, rows) => {
-                plain("product_thin.cuh", "ThinParams", &format!("product_thin<{dtype}, {rows}, {}>", thin_columns(dtype)))
-            }
+            Thin(dtype, rows) => plain(
+                "product_thin.cuh",
+                "ThinParams",
+                &format!("product_thin<{dtype}, {rows}, {}>", thin_columns(dtype)),
+            ),
             Scan(dtype) => plain("scan.cuh", "ScanParams", &format!("scan<{dtype}>")),
             Random(sampler, dtype) => plain("random.cuh", "RandomParams", &format!("random<{sampler:?}<{dtype}>>")),
             Sequence(dtype) => plain("sequence.cuh", "SequenceParams", &format!("sequence<{dtype}>")),

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::cache;
-use super::catalog::Family;
 use super::source::{self, Body, Pattern};
 use crate::driver::{self, Context, Module};
 use crate::ops::program::{Custom, Function, Job, Value};
@@ -66,7 +65,7 @@ fn describe(job: &Job, words: &mut SmallVec<[u64; 32]>) {
         // No function has more than six operands.
         words.push(step.arguments.iter().fold(0, |word, value| word << 10 | number(value)));
         match &step.function {
-            Function::Builtin(builtin) => words.push(Family::code(*builtin)),
+            Function::Builtin(builtin) => words.push(builtin.code()),
             Function::Custom(custom) => words.extend([u64::MAX].into_iter().chain(custom.digest)),
         }
     }
@@ -99,7 +98,9 @@ pub(super) fn function(
     }
     let function = match compile(&kernel_source(job, pattern, modes, rank), context.architecture) {
         // SAFETY: the image is NVRTC's output, whole. It stays loaded, as graphs may hold its kernel.
-        Ok(image) => Ok(Box::leak(Box::new(unsafe { Module::load(context, &image) }?)).function(KERNEL)?.starting_early(context)?),
+        Ok(image) => Ok(Box::leak(Box::new(unsafe { Module::load(context, &image) }?))
+            .function(KERNEL)?
+            .starting_early(context)?),
         Err(error) => Err(error),
     };
     LOADED.write().entry(key[..].into()).or_insert(function).clone()

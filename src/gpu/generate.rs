@@ -14,14 +14,18 @@ pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Samp
     let real = |value| Scalar::of(value, dense.dtype.wide());
     let (sampler, [first_parameter, second_parameter], exponentiates) = match distribution {
         Distribution::Uniform { low, high } => (Sampler::Uniform, [low, high].map(real), false),
-        Distribution::Normal { mean, deviation, exponentiates } => (Sampler::Normal, [mean, deviation].map(real), exponentiates),
+        Distribution::Normal { mean, deviation, exponentiates } => {
+            (Sampler::Normal, [mean, deviation].map(real), exponentiates)
+        }
         Distribution::Integers { low, span } => (Sampler::Integers, [low, span].map(Scalar::from), false),
         Distribution::Bernoulli { threshold } => (Sampler::Bernoulli, [threshold.into(); 2], false),
     };
     let count = dense.layout.len();
     let blocks = count.div_ceil(distribution.per_counter(dense.dtype) * DEPTH * THREADS);
     let mut launches = Launches::default();
-    launches.prebuilt(stream, Prebuilt::Random(sampler, dense.dtype.unsigned()), blocks)?.sizes(&[dense.address(), count]);
+    launches
+        .prebuilt(stream, Prebuilt::Random(sampler, dense.dtype.unsigned()), blocks)?
+        .sizes(&[dense.address(), count]);
     for [low, high] in round_keys(key) {
         launches.pair(low as usize, high as usize);
     }

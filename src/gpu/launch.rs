@@ -1,10 +1,12 @@
 //! Kernel parameters, written word by word as the structs in `cuda/` lay them out, and their launch.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::catalog::Prebuilt;
+use super::recipe::NOTED;
 use super::source::{ANY_RANK, Mode};
 use super::{context, prebuilt, queue};
 use crate::driver::{Function, Geometry};
@@ -19,11 +21,15 @@ pub const THREADS: usize = 256;
 pub const MAX_POSITIONS: usize = 1 << 30;
 
 /// The launches of one operation, which are submitted as one piece of work. Parameters go to the latest.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Launches {
     /// Each with the place of its first word.
     kernels: SmallVec<[(Function, Geometry, usize); 2]>,
-    words: SmallVec<[u64; 128]>,
+    pub(super) words: SmallVec<[u64; 128]>,
+    /// The words that hold the latest walk's starts, and the latest settings' scalars.
+    pub(super) starts: Range<usize>,
+    pub(super) scalars: Range<usize>,
+    has_lookahead: bool,
 }
 
 impl Launches {
@@ -84,6 +90,22 @@ impl Launches {
         axis.strides.iter().fold(self, |this, &stride| this.word(stride as u64))
     }
 
+    /// A `Lookahead` for a grid of `blocks` that sweeps an array, given as its address and bytes.
+    #[inline]
+    pub fn lookahead(&mut self, swept: Option<(usize, usize)>, blocks: usize, distance: usize) -> &mut Self {
+        static KNOB: std::sync::LazyLock<usize> =
+            std::sync::LazyLock::new(|| std::env::var("AHEAD").map_or(4, |v| v.parse().unwrap()));
+        // An array that fits in the cache is likely to be there already.
+        let Some((start, bytes)) = swept.filter(|&(_, bytes)| bytes >= 32 << 20 && *KNOB > 0) else {
+            return self.word(0).word(0);
+        };
+        self.has_lookahead = true;
+        let distance = distance * *KNOB / 4;
+        let share = bytes.div_ceil(blocks).next_multiple_of(16);
+        let count = if share <= 64 << 10 { (bytes - distance - 16) / share } else { 0 };
+        self.word((start + distance).next_multiple_of(16) as u64).pair(share.min(64 << 10), count)
+    }
+
     /// A `Line`.
     pub fn line(&mut self, axis: &Axis) -> &mut Self {
         self.word(axis.len as u64).strides(axis)
@@ -92,14 +114,17 @@ impl Launches {
     /// `Settings`, with a pack for each of `scalars`, or one if there are none.
     #[inline]
     pub fn settings(&mut self, modes: u64, code: u64, mut scalars: impl Iterator<Item = Option<Scalar>>) -> &mut Self {
-        self.word(modes).word(code).pack(scalars.next().flatten());
-        scalars.fold(self, Self::pack)
+        self.scalars.start = self.word(modes).word(code).words.len();
+        self.pack(scalars.next().flatten());
+        self.scalars.end = scalars.fold(&mut *self, Self::pack).words.len();
+        self
     }
 
     /// A `Walk` with room for `rank` axes.
     pub fn walk_of_rank(&mut self, walk: &Walk, rank: usize) -> &mut Self {
         static ZEROS: [u64; 512] = [0; 512];
         self.pair(walk.count(), walk.axes.len().max(1)).sizes(&walk.starts);
+        self.starts = self.words.len() - walk.starts.len()..self.words.len();
         let end = self.words.len() + rank * (2 + walk.starts.len());
         for axis in &walk.axes {
             self.divisor(axis.len).strides(axis);
@@ -117,10 +142,16 @@ impl Launches {
         self.walk_of_rank(walk, ANY_RANK)
     }
 
+    /// Whether this is one launch, all of whose addresses are its walk's.
+    pub(super) fn is_movable(&self) -> bool {
+        self.kernels.len() == 1 && !self.starts.is_empty() && !self.has_lookahead
+    }
+
     /// # Safety
     /// Each launch's parameters must fit its kernel, which must touch only what `accesses` declares.
     #[inline]
     pub unsafe fn submit(&mut self, stream: &Stream, accesses: &[Access], checks: &[Arc<IndexCheck>]) -> Result<()> {
+        let _ = NOTED.try_with(|noted| noted.borrow_mut().as_deref_mut().map(|noted| noted.clone_from(self)));
         stream.submit_taken(accesses, checks, self, |this, stream| {
             this.kernels.iter().try_for_each(|(function, geometry, first)| {
                 let parameters = this.words[*first..].as_ptr().cast_mut().cast();

@@ -25,7 +25,9 @@ pub struct Plan {
     sizes: [usize; 2],
     /// How far before a row of the first output its first aligned pack may start.
     slack: usize,
-    lookahead: usize,
+    is_plain: bool,
+    /// The address and bytes of the one input that is read from front to back, if there is one.
+    swept: Option<(usize, usize)>,
     staging: Staging,
 }
 
@@ -44,7 +46,9 @@ struct Staging {
 pub fn mode_of(walk: &Walk, operand: usize, width: usize, lanes: usize) -> Mode {
     let follows = |pair: &[Axis]| pair[1].strides[operand] == pair[0].strides[operand] * pair[0].len as isize;
     match walk.axes.first().map_or(Mode::Unit, |axis| Mode::along(axis.strides[operand], width)) {
-        Mode::Unit if walk.starts[operand] & (width * lanes - 1) == 0 && walk.axes.windows(2).all(follows) => Mode::Dense,
+        Mode::Unit if walk.starts[operand] & (width * lanes - 1) == 0 && walk.axes.windows(2).all(follows) => {
+            Mode::Dense
+        }
         mode => mode,
     }
 }
@@ -68,17 +72,33 @@ impl Plan {
             lanes,
             sizes: [THREADS * Pattern::Flat.depth(widths.len() - outputs), 0],
             slack: 0,
-            lookahead: 0,
+            is_plain: false,
+            swept: None,
             staging: Staging::default(),
         };
         let is_tiled = walk.axes.len() > 1 && plan.stage_transposed(walk, widths, outputs);
         if is_tiled || plan.mode(0) == Mode::Unit {
             plan.follow_the_output(walk, widths, outputs);
-        } else if walk.count() > 1 << 20 {
-            static KNOB: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| std::env::var("AHEAD").map_or(0, |v| v.parse().unwrap()));
-            plan.lookahead = (*KNOB << 10) * lanes / 16;
+        } else {
+            plan.look_for_shortcuts(walk, widths, outputs);
         }
         plan
+    }
+
+    fn look_for_shortcuts(&mut self, walk: &Walk, widths: &[usize], outputs: usize) {
+        let (row, others) = walk.axes.split_first().map_or((1, &[][..]), |(row, others)| (row.len, others));
+        let (mut dense, mut last_dense) = (0, 0);
+        self.is_plain = others.is_empty() || (others.len() <= 2 && row & (self.lanes - 1) == 0);
+        for input in outputs..widths.len() {
+            let offsets = || others.iter().fold(walk.starts[input], |bits, axis| bits | axis.strides[input] as usize);
+            match self.mode(input) {
+                Mode::Dense => (dense, last_dense) = (dense + 1, input),
+                Mode::Unit => self.is_plain &= offsets() & (widths[input] * self.lanes - 1) == 0,
+                mode => self.is_plain &= matches!(mode, Mode::Constant | Mode::Scalar),
+            }
+        }
+        // Two arrays have enough loads in flight, and fetching ahead only slows them.
+        self.swept = (dense == 1).then(|| (walk.starts[last_dense], walk.count() * widths[last_dense]));
     }
 
     /// Lets packs start where the first output is aligned, and not at multiples of the lanes.
@@ -89,7 +109,8 @@ impl Plan {
             let next = walk.axes.get(1).map(|next| next.strides[output]);
             self.mode(output) == Mode::Unit && next == Some((row.len * widths[output]) as isize)
         };
-        let has_whole_rows = self.pattern == Pattern::Flat || (self.pattern == Pattern::Oblong && self.sizes[0] == row.len);
+        let has_whole_rows =
+            self.pattern == Pattern::Flat || (self.pattern == Pattern::Oblong && self.sizes[0] == row.len);
         let joins = has_whole_rows && (0..outputs).all(is_joined);
         (0..outputs).filter(|_| joins).for_each(|output| self.replace(output, Mode::Unit, Mode::Joined));
         match self.pattern {
@@ -151,6 +172,18 @@ impl Plan {
         } else {
             self.fit_oblong([across, down], edge, widths[leader], apart);
         }
+        let mut extent = down * widths[leader];
+        let mut sweep = [&walk.axes[0]].into_iter().chain(&walk.axes[2..]);
+        if self.staging.has_one_source
+            && sweep.all(|axis| {
+                axis.strides[leader] == extent as isize && {
+                    extent *= axis.len;
+                    true
+                }
+            })
+        {
+            self.swept = Some((walk.starts[leader], extent));
+        }
         for (input, &width) in widths.iter().enumerate().skip(outputs) {
             let bytes = match self.pattern {
                 // `Square::BYTES` in cuda/map_tiled.cuh.
@@ -173,7 +206,8 @@ impl Plan {
         // The short side is whole, or in equal pieces; the other fills the tile.
         let filling = |len: usize, most: usize| if len <= most { len } else { most / self.lanes * self.lanes };
         let columns = even_piece(across, edge).next_multiple_of(self.lanes).min(across);
-        let rows = if across <= down { filling(down, (OBLONG_BYTES / columns - 32) / width) } else { even_piece(down, edge) };
+        let rows =
+            if across <= down { filling(down, (OBLONG_BYTES / columns - 32) / width) } else { even_piece(down, edge) };
         let has_one_source = rows == down && (0..=(down * width + 32) as isize).contains(&apart);
         // An odd number of packs spreads the rows over the banks.
         let pitch = if has_one_source { apart as usize } else { 16 * ((rows * width).div_ceil(16) | 1) };
@@ -192,7 +226,9 @@ impl Plan {
         if let (Pattern::Flat, [block, row]) = (self.pattern, self.sizes) {
             let row_packs = if row > 0 { packs_of(row).max(2) } else { 1 };
             let packs = walk.count().checked_div(row).map_or_else(|| packs_of(walk.count()), |rows| rows * row_packs);
-            launches.add(function, packs.div_ceil(block))?.divisor(row_packs).pair(row, self.lookahead);
+            let blocks = packs.div_ceil(block);
+            launches.add(function, blocks)?.divisor(row_packs).pair(row, self.is_plain.into());
+            launches.lookahead(self.swept, blocks, 2 << 20);
             return Ok(());
         }
         let ([width, height], staging) = (self.sizes, &self.staging);
@@ -203,6 +239,7 @@ impl Plan {
         if self.pattern == Pattern::Oblong {
             launches.divisor(packs_of(if across == 1 { width * height } else { width })).divisor(staging.source_packs);
             launches.pair(staging.pitch, staging.tile_bytes).word(staging.has_one_source.into());
+            launches.lookahead(self.swept, across * down * batch, 8 << 20);
         }
         launches.divisor(across).divisor(down).divisor(width).divisor(height).word(self.slack as u64);
         Ok(())

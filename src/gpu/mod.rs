@@ -14,6 +14,7 @@ mod normalize;
 mod prebuilt;
 mod product;
 mod product_thin;
+mod recipe;
 mod reduce;
 mod scan;
 mod sort;
@@ -22,7 +23,9 @@ mod transfer;
 
 use std::mem::MaybeUninit;
 
+pub use launch::Launches;
 pub use prebuilt::{check_usable, function_of_symbol};
+pub use recipe::{Recipe, note_launch};
 
 use crate::backend::{Backend, Indexing, Normalization, Product, Sampling};
 use crate::driver::{Context, Queue};

@@ -45,7 +45,7 @@ pub fn normalize(
         |operand: usize| walk.axes.iter().all(|axis| axis.strides[operand].abs() >= line.strides[operand].abs());
     let sharers = match is_fastest(0) && is_fastest(1) {
         _ if is_small => packs,
-        true => packs.div_ceil(8).max(packs.div_ceil(2).min(32)),
+        true => packs.div_ceil(8).max(packs.div_ceil(2).min(32)).max(packs.min(4)),
         // One thread to a column, so that neighbouring threads read neighbouring columns.
         false if packs <= 12 => 1,
         false => return Ok(false),
@@ -62,11 +62,18 @@ pub fn normalize(
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         launches.prebuilt(stream, kernel, walk.count().div_ceil(threads >> lane_bits))?.block(threads, shared_bytes);
         let is_plain = |operand: usize| {
-            let offsets = walk.axes.iter().fold(walk.starts[operand], |bits, axis| bits | axis.strides[operand] as usize);
-            operands[operand].is_none() || (line.strides[operand] == input.dtype.size() as isize && offsets.is_multiple_of(16))
+            let offsets =
+                walk.axes.iter().fold(walk.starts[operand], |bits, axis| bits | axis.strides[operand] as usize);
+            operands[operand].is_none()
+                || (line.strides[operand] == input.dtype.size() as isize && offsets.is_multiple_of(16))
         };
         let is_plain = !is_skewed && (0..operands.len()).all(is_plain);
-        launches.word(epsilon.to_bits()).pair(lane_bits, takes_logarithm.into()).word(is_plain.into()).line(&line).walk(walk);
+        launches
+            .word(epsilon.to_bits())
+            .pair(lane_bits, takes_logarithm.into())
+            .word(is_plain.into())
+            .line(&line)
+            .walk(walk);
         Ok(())
     })?;
     let accesses: smallvec::SmallVec<[_; 4]> =

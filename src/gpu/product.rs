@@ -146,8 +146,7 @@ fn of_integers(stream: &Stream, product: &Product) -> Result<()> {
     let (across, down) = (columns.len.div_ceil(TILE), rows.len.div_ceil(TILE));
     let mut launches = Launches::default();
     product.batch().try_for_each_piece((MAX_POSITIONS / (across * down)).max(1), &mut |batch| {
-        let launch =
-            launches.prebuilt(stream, Prebuilt::Product(dtype.unsigned()), batch.count() * across * down)?;
+        let launch = launches.prebuilt(stream, Prebuilt::Product(dtype.unsigned()), batch.count() * across * down)?;
         launch.pack(Some(product.alpha)).pack(Some(product.beta)).divisor(across).divisor(down);
         launch.line(&rows).line(&columns).line(&depth).walk(batch);
         Ok(())

@@ -6,7 +6,7 @@ use super::catalog::{Prebuilt, thin_columns};
 use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
 use super::{context, reduce};
 use crate::backend::Product;
-use crate::layout::Axis;
+use crate::layout::{Axis, MAX_RANK};
 use crate::ops::program::{Job, Value};
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
@@ -57,7 +57,11 @@ impl Plan {
 
         // Threads side by side read neighbouring packs: along the depth, if the larger operand lies that way.
         let [_, a, b] = product.strides();
-        let follows_depth = if rows >= columns { a[1] == 1 && (columns <= lanes || b[0] == 1) } else { b[0] == 1 && (rows <= each || a[1] == 1) };
+        let follows_depth = if rows >= columns {
+            a[1] == 1 && (columns <= lanes || b[0] == 1)
+        } else {
+            b[0] == 1 && (rows <= each || a[1] == 1)
+        };
         let max_lanes = THREADS / if follows_depth { 1 } else { items.min(32).next_power_of_two() };
         let for_coalescing = if follows_depth { (steps / 4).min(THREADS) } else { 1 };
         let for_occupancy = (wanted / 8 / items).min(steps / 2).max(steps / 16 * usize::from(items < wanted));
@@ -79,9 +83,15 @@ impl Plan {
         product.batch().try_for_each_piece(MAX_POSITIONS / (across * down), &mut |batch| {
             let items = across * down * batch.count();
             let groups = items.div_ceil(THREADS >> self.lane_bits);
-            launches.prebuilt(stream, kernel, groups.saturating_mul(axes[2].len.div_ceil(self.chunk_length)))?;
+            let blocks = groups.saturating_mul(axes[2].len.div_ceil(self.chunk_length));
+            launches.prebuilt(stream, kernel, blocks)?;
             launches.pack(alpha).pack(beta).divisor(across).divisor(down).divisor(groups).pair(self.lane_bits, items);
-            launches.sizes(&[self.chunk_length, chunk_stride]).line(&axes[0]).line(&axes[1]).line(&axes[2]).walk(batch);
+            launches.sizes(&[self.chunk_length, chunk_stride]);
+            for operand in [&product.a, &product.b] {
+                let is_swept = chunk_stride == 0 && operand.layout.is_contiguous();
+                launches.lookahead(is_swept.then(|| (operand.address(), operand.bytes())), blocks, 6 << 20);
+            }
+            launches.line(&axes[0]).line(&axes[1]).line(&axes[2]).walk(batch);
             Ok(())
         })?;
         let result = if product.beta.is_zero() { whole.write() } else { whole.modify() };
@@ -104,28 +114,60 @@ pub fn product(stream: &Stream, mut product: Product) -> Result<()> {
             matrices.layout = matrices.layout.swap_axes(last - 1, last)?;
         }
     }
+    if rows.min(columns) == 1
+        && product.c.layout.len().saturating_mul(depth) >= 1 << 21
+        && depth > 1
+        && last + 1 < MAX_RANK
+    {
+        return as_reduction(stream, &product);
+    }
     let plan = Plan::new(stream, &product);
     if plan.chunk_length >= depth {
         return plan.launch(stream, &product, &product.c, 0);
     }
 
-    let Product { beta, c, .. } = product;
-    let (wide, count) = (sum_type(c.dtype), c.layout.len());
+    let (c, wide, count) = (&product.c, sum_type(product.c.dtype), product.c.layout.len());
     let parts = RawArray::new(stream, &[depth.div_ceil(plan.chunk_length), count], wide)?;
     let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
-    plan.launch(stream, &Product { beta: Scalar::of(0.0, c.dtype), c: first, ..product }, &parts, count * wide.size())?;
-    let sum = |total: &RawArray| reduce::reduce(stream, Reduction::Sum, &Job::of(&parts), AxisSet(1), total);
-    if c.dtype == wide.sum() && beta.is_zero() && c.layout.is_contiguous() {
-        return sum(&c);
+    let [a, b] = [&product.a, &product.b].map(RawArray::clone);
+    let unscaled = Product { alpha: Scalar::of(1.0, c.dtype), a, b, beta: Scalar::of(0.0, c.dtype), c: first };
+    plan.launch(stream, &unscaled, &parts, count * wide.size())?;
+    sum_into(stream, &product, &Job::of(&parts), 0)
+}
+
+/// A large matrix times a vector reads each element once, as a sum does.
+fn as_reduction(stream: &Stream, product: &Product) -> Result<()> {
+    let (last, wide) = (product.c.layout.rank() - 1, product.c.dtype.wide());
+    let a = product.a.viewed(product.a.layout.insert_axis(last + 1)?);
+    let b = product.b.viewed(product.b.layout.insert_axis(last - 1)?);
+    let shape = [product.a.shape(), &product.c.shape()[last..]].concat();
+    let mut job = Job { arrays: [&a, &b][..].into(), ..Job::new(&shape) };
+    let factors = [0, 1].map(|array| match wide == a.dtype {
+        true => Value::Array(array),
+        false => job.push_cast(Value::Array(array), wide),
+    });
+    let terms = job.push(Op::Mul, &factors);
+    job.results.push(terms);
+    sum_into(stream, product, &job, last)
+}
+
+/// Sets `c` to `alpha` times the sums of a job along an axis, plus `beta` times itself.
+fn sum_into(stream: &Stream, Product { alpha, beta, c, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
+    let sum = |total: &RawArray| reduce::reduce(stream, Reduction::Sum, terms, AxisSet(1 << axis), total);
+    let (dtype, is_scaled) = (terms.dtype(terms.results[0]).sum(), alpha.bytes() != Scalar::of(1.0, c.dtype).bytes());
+    if c.dtype == dtype && !is_scaled && beta.is_zero() && c.layout.is_contiguous() {
+        return sum(c);
     }
-    let total = RawArray::new(stream, c.shape(), wide.sum())?;
+    let total = RawArray::new(stream, c.shape(), dtype)?;
     sum(&total)?;
-    let mut job = Job::of(&total);
-    if !beta.is_zero() {
-        job.arrays.push(&c);
-        job.scalars.push(beta.cast(total.dtype));
-        let old = job.push_cast(Value::Array(1), total.dtype);
-        job.results[0] = job.push(Op::MulAdd, &[Value::Scalar(0), old, Value::Array(0)]);
+    let mut job = Job { scalars: [alpha.cast(dtype), beta.cast(dtype)][..].into(), ..Job::of(&total) };
+    if is_scaled {
+        job.results[0] = job.push(Op::Mul, &[Value::Scalar(0), Value::Array(0)]);
     }
-    stream.compute(&job.cast(c.dtype), from_ref(&c))
+    if !beta.is_zero() {
+        job.arrays.push(c);
+        let old = job.push_cast(Value::Array(1), dtype);
+        job.results[0] = job.push(Op::MulAdd, &[Value::Scalar(1), old, job.results[0]]);
+    }
+    stream.compute(&job.cast(c.dtype), from_ref(c))
 }

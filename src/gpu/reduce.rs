@@ -224,9 +224,12 @@ impl Kernel {
 
     fn run(&self, stream: &Stream, job: &Job, mut walk: Walk, dense: &RawArray) -> Result<()> {
         let is_reduced = |axis: &Axis| axis.strides[0] == 0;
-        let (is_rows, is_large, count) = (walk.axes.first().is_none_or(is_reduced), walk.count() >= LARGE, dense.layout.len());
+        let (is_rows, is_large, count) =
+            (walk.axes.first().is_none_or(is_reduced), walk.count() >= LARGE, dense.layout.len());
         let reduced = (0..walk.axes.len()).filter(|&axis| is_reduced(&walk.axes[axis]));
-        let is_short = is_rows && is_large && walk.axes[0].len <= MAX_SHORT
+        let is_short = is_rows
+            && is_large
+            && walk.axes[0].len <= MAX_SHORT
             && (self.reducer != Reducer::ArgExtreme || reduced.clone().count() == 1);
         let line = walk.remove(if is_rows { reduced.min() } else { reduced.max_by_key(|&axis| walk.axes[axis].len) });
         let pattern = match (is_short, is_rows) {
@@ -234,7 +237,8 @@ impl Kernel {
             (_, true) => Pattern::Rows(self.reducer, self.dtype),
             _ => Pattern::Columns(self.reducer, self.dtype),
         };
-        let lanes = pattern.lanes(job.arrays.iter().map(|array| array.dtype.size()).fold(self.dtype.size(), usize::max));
+        let lanes =
+            pattern.lanes(job.arrays.iter().map(|array| array.dtype.size()).fold(self.dtype.size(), usize::max));
 
         let mut lines = Lines { walk, line, sharing: Sharing { lane_bits: 0, chunk_length: 0, chunks: 1 } };
         let mut leftover = if is_rows || !is_large { None } else { lines.fold_narrow_rows(stream, lanes) };
@@ -252,19 +256,32 @@ impl Kernel {
         }
 
         let all_parts = parts * lines.sharing.chunks;
-        self.in_parts(stream, all_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks), dense, &mut |target, partial| {
-            let mut launches = Launches::default();
-            let width = partial.unwrap_or(dense.dtype.size());
-            let pieces = [(&mut lines, 0, parts)].into_iter().chain(leftover.as_mut().map(|rest| (rest, all_parts, 1)));
-            for (lines, first_part, parts) in pieces {
-                lines.walk.starts[0] = target.address() + (first_part * count + lines.walk.starts[0]) * width;
-                lines.walk.axes.iter_mut().for_each(|axis| axis.strides[0] *= width as isize);
-                let add = if is_short { Kernel::add_short } else { Kernel::add_shared };
-                add(self, stream, &mut launches, (job, pattern, lanes), lines, parts * count * partial.unwrap_or(0))?;
-            }
-            // SAFETY: the parameters are those of the pattern for the job's body, and the target has room for every part.
-            unsafe { launches.submit(stream, &job.accesses(from_ref(target)), &[]) }
-        })
+        self.in_parts(
+            stream,
+            all_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks),
+            dense,
+            &mut |target, partial| {
+                let mut launches = Launches::default();
+                let width = partial.unwrap_or(dense.dtype.size());
+                let pieces =
+                    [(&mut lines, 0, parts)].into_iter().chain(leftover.as_mut().map(|rest| (rest, all_parts, 1)));
+                for (lines, first_part, parts) in pieces {
+                    lines.walk.starts[0] = target.address() + (first_part * count + lines.walk.starts[0]) * width;
+                    lines.walk.axes.iter_mut().for_each(|axis| axis.strides[0] *= width as isize);
+                    let add = if is_short { Kernel::add_short } else { Kernel::add_shared };
+                    add(
+                        self,
+                        stream,
+                        &mut launches,
+                        (job, pattern, lanes),
+                        lines,
+                        parts * count * partial.unwrap_or(0),
+                    )?;
+                }
+                // SAFETY: the parameters are those of the pattern for the job's body, and the target has room for every part.
+                unsafe { launches.submit(stream, &job.accesses(from_ref(target)), &[]) }
+            },
+        )
     }
 
     fn add_shared(
@@ -305,7 +322,8 @@ impl Kernel {
         // Whole lines, and whole packs.
         let chunk_length = BATCH * THREADS / line.len * lanes * line.len;
         walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
-            let inputs = job.arrays.iter().zip(1..).map(|(array, operand)| mode_of(walk, operand, array.dtype.size(), lanes));
+            let inputs =
+                job.arrays.iter().zip(1..).map(|(array, operand)| mode_of(walk, operand, array.dtype.size(), lanes));
             let modes = Mode::pack([Mode::Dense].into_iter().chain(inputs));
             let (function, rank) = Kernel::function(stream, job, pattern, modes, walk)?;
             let sharing = Sharing { lane_bits: 0, chunk_length, chunks: walk.count().div_ceil(chunk_length) };
@@ -334,7 +352,11 @@ impl Lines {
         self.walk.axes.push(Axis { len: rows, ..self.line.clone() });
         self.line.len = kept;
         self.line.strides.iter_mut().for_each(|stride| *stride *= rows as isize);
-        (left > 0).then(|| Lines { walk: leftover, line, sharing: Sharing::across(stream, columns.div_ceil(lanes), left) })
+        (left > 0).then(|| Lines {
+            walk: leftover,
+            line,
+            sharing: Sharing::across(stream, columns.div_ceil(lanes), left),
+        })
     }
 }
 

@@ -23,12 +23,16 @@ pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) 
     let words_per_line = chunks * total_width / 4;
     let nodes = (chunks > 1).then(|| RawArray::new(stream, &[walk.count(), words_per_line], DType::U64)).transpose()?;
     nodes.iter().try_for_each(|nodes| stream.fill(nodes, 0.0))?;
+    // Chunk after chunk sweeps the array only if the line's axis is the outermost, or there is one chunk.
+    let is_swept = input.layout.is_contiguous() && (chunks == 1 || line.len * columns == input.layout.len());
+    let swept = is_swept.then(|| (input.address(), input.bytes()));
     let kernel = Prebuilt::Scan(Reducer::Sum.canonical(input.dtype).unwrap_or(input.dtype));
     let (mut launches, mut next_node) = (Launches::default(), nodes.as_ref().map_or(0, RawArray::address));
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         let groups = walk.count().div_ceil(THREADS >> lane_bits);
         launches.prebuilt(stream, kernel, groups * chunks)?.sizes(&[next_node]).divisor(groups);
-        launches.pair(lane_bits, run).pair(distance, chunks).line(&line).walk(walk);
+        launches.pair(lane_bits, run).pair(distance, chunks);
+        launches.lookahead(swept, groups * chunks, 8 << 20).line(&line).walk(walk);
         next_node += 8 * walk.count() * words_per_line;
         Ok(())
     })?;

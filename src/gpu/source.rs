@@ -70,9 +70,13 @@ impl Pattern {
             Pattern::Flat => ("map.cuh", "FlatParams", "map".to_owned()),
             Pattern::Tiled => ("map_tiled.cuh", "TiledParams", "map_tiled".to_owned()),
             Pattern::Oblong => ("map_tiled.cuh", "OblongParams", "map_oblong".to_owned()),
-            Pattern::Short(reducer, dtype) => ("reduce_short.cuh", "ShortParams", reducing("reduce_short", reducer, dtype)),
+            Pattern::Short(reducer, dtype) => {
+                ("reduce_short.cuh", "ShortParams", reducing("reduce_short", reducer, dtype))
+            }
             Pattern::Rows(reducer, dtype) => ("reduce.cuh", "ReduceParams", reducing("reduce_rows", reducer, dtype)),
-            Pattern::Columns(reducer, dtype) => ("reduce.cuh", "ReduceParams", reducing("reduce_columns", reducer, dtype)),
+            Pattern::Columns(reducer, dtype) => {
+                ("reduce.cuh", "ReduceParams", reducing("reduce_columns", reducer, dtype))
+            }
         };
         Entry::new(name, header, &format!("{params}<{body}>"), &function)
     }
@@ -85,11 +89,16 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Caps the registers, for a kernel that needs every thread that it can get.
+    pub fn at_full_occupancy(self) -> Entry {
+        Entry { definition: self.definition.replace("bounds__(THREADS)", "bounds__(THREADS, FULL_OCCUPANCY)"), ..self }
+    }
+
     pub fn new(name: &str, header: &'static str, params: &str, function: &str) -> Entry {
         let bounds = match header {
             "normalize.cuh" => "NORMALIZE_THREADS",
-            "product_thin.cuh" => "THREADS, 3",
-            "scan.cuh" => "THREADS, 5",
+            "product_thin.cuh" => "THREADS, 2",
+            "reduce.cuh" | "scan.cuh" => "THREADS, 4",
             _ => "THREADS",
         };
         let definition = format!(

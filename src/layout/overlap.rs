@@ -63,6 +63,9 @@ impl Footprint<'_> {
         let start =
             |footprint: &Footprint| footprint.base.wrapping_add(footprint.layout.offset.wrapping_mul(footprint.width));
         let in_step = self.layout.axes().zip(other.layout.strides()).all(|((len, a), &b)| len == 1 || a == b);
-        self.layout.shape() == other.layout.shape() && self.width == other.width && start(self) == start(other) && in_step
+        self.layout.shape() == other.layout.shape()
+            && self.width == other.width
+            && start(self) == start(other)
+            && in_step
     }
 }

@@ -86,7 +86,13 @@ pub(crate) struct Job<'a> {
 impl<'a> Job<'a> {
     #[inline]
     pub fn new(shape: &'a [usize]) -> Self {
-        Job { shape, arrays: SmallVec::new(), scalars: SmallVec::new(), steps: SmallVec::new(), results: SmallVec::new() }
+        Job {
+            shape,
+            arrays: SmallVec::new(),
+            scalars: SmallVec::new(),
+            steps: SmallVec::new(),
+            results: SmallVec::new(),
+        }
     }
 
     /// The same steps over other arrays.

@@ -210,6 +210,7 @@ impl Op {
     }
 
     /// The type of the result when the operation works on `dtype`.
+    #[inline]
     pub fn result_type(self, dtype: DType) -> DType {
         match self.row().signature {
             Signature::Magnitude => dtype.real(),
@@ -238,10 +239,20 @@ impl Builtin {
         }
     }
 
+    #[inline]
     pub(crate) fn result_type(self) -> DType {
         match self {
             Builtin::Op(op, dtype) => op.result_type(dtype),
             Builtin::Cast { to, .. } => to,
+        }
+    }
+
+    /// A number that identifies the function.
+    #[inline]
+    pub(crate) fn code(self) -> u64 {
+        match self {
+            Builtin::Cast { from, to } => 16 * to as u64 + from as u64,
+            Builtin::Op(op, dtype) => 16 * (16 + op as u64) + dtype as u64,
         }
     }
 

@@ -88,6 +88,11 @@ impl Buffer {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_foreign(&self) -> bool {
+        matches!(self.origin, Origin::Foreign { .. })
+    }
+
     pub(crate) fn is_read_only(&self) -> bool {
         matches!(self.origin, Origin::Foreign { is_read_only: true, .. })
     }

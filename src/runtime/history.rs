@@ -22,6 +22,7 @@ pub static SKIPS_WAITS: AtomicBool = AtomicBool::new(false);
 impl Timeline for Arc<Queue> {
     type Mark = Arc<Fence>;
 
+    #[inline]
     fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(self, other)
     }
@@ -73,6 +74,7 @@ impl<T: Timeline> History<T> {
     }
 
     /// Makes `timeline` wait for what the coming use depends on.
+    #[inline]
     pub fn order(&mut self, timeline: &T, writes: bool) -> Result<()> {
         if !writes && self.readers.iter().any(|reader| reader.timeline.is(timeline)) {
             return Ok(());
@@ -87,6 +89,7 @@ impl<T: Timeline> History<T> {
     }
 
     /// Notes a use that [`History::order`] prepared.
+    #[inline]
     pub fn note(&mut self, timeline: &T, writes: bool, mark: Option<T::Mark>) {
         if writes {
             self.readers.clear();

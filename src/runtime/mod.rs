@@ -18,4 +18,4 @@ pub use event::{Completion, Event};
 pub use pool::{MemoryUsage, Pool, advise_huge_pages};
 pub use raw_array::RawArray;
 pub use stream::Stream;
-pub use submit::{Access, Intent};
+pub use submit::{Access, Intent, submitted};

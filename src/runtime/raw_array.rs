@@ -77,7 +77,13 @@ impl RawArray {
     #[inline]
     pub(crate) fn track_in(&self, shape: &[usize]) -> Track<'_> {
         let (lengths, strides) = (self.shape(), self.layout.strides());
-        Track { start: self.address(), unit: self.dtype.size(), strides, lengths, added_axes: shape.len() - lengths.len() }
+        Track {
+            start: self.address(),
+            unit: self.dtype.size(),
+            strides,
+            lengths,
+            added_axes: shape.len() - lengths.len(),
+        }
     }
 
     pub(crate) fn footprint(&self) -> Footprint<'_> {

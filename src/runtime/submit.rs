@@ -1,5 +1,6 @@
 //! Submitting work to a stream, ordered after the work that it depends on.
 
+use std::cell::Cell;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -11,6 +12,16 @@ use super::check::Checks;
 use super::{Buffer, IndexCheck, RawArray, Stream, capture};
 use crate::Result;
 use crate::error::ensure;
+
+thread_local! {
+    static SUBMITTED: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The pieces of work that this thread has run.
+#[inline]
+pub fn submitted() -> u64 {
+    SUBMITTED.get()
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -76,7 +87,8 @@ impl<'a> Locked<'a> {
             let intent = same.iter().fold(same[0].intent, |intent, access| intent.and(access.intent));
             let state = &same[0].buffer.state;
             let is_shared = is_synchronous && !intent.writes();
-            self.0.push((if is_shared { Guard::Shared(state.read()) } else { Guard::Exclusive(state.write()) }, intent));
+            self.0
+                .push((if is_shared { Guard::Shared(state.read()) } else { Guard::Exclusive(state.write()) }, intent));
         }
     }
 
@@ -200,6 +212,7 @@ impl Stream {
     /// Holds the buffers' locks across the waits, the work and the update of their histories.
     pub(super) fn ordered(&self, footing: Footing, work: &mut dyn FnMut() -> Result<()>) -> Result<Checks> {
         self.device().check_health()?;
+        SUBMITTED.set(submitted() + 1);
         let mut locked = Locked(SmallVec::new());
         locked.lock(footing, self.queue().is_none());
         let checks = locked.admit(footing)?;

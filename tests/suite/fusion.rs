@@ -13,6 +13,7 @@ crate::tests! {
     Gpu: trees_of_exact_steps_match_the_cpu, trees_give_the_same_bits_step_by_step, reductions_give_the_same_bits_step_by_step, an_expression_is_one_launch;
     alone Gpu: new_values_and_lengths_compile_nothing;
     Both: deep_expressions_are_split, wide_expressions_are_split, shared_values_are_computed_once, outputs_are_read_before_any_is_written;
+    Gpu: repeated_calls_follow_their_operands;
     alone Cpu: no_temporary_is_full_size;
     Nvrtc: every_functor_compiles, generated_kernels_compile;
 }
@@ -150,6 +151,34 @@ fn outputs_are_read_before_any_is_written(stream: &Stream) -> Result<()> {
         Ok(())
     };
     rotate().and(without_fusion(rotate))
+}
+
+/// Calls that look alike, but for their scalars, offsets and which operands are the same array.
+fn repeated_calls_follow_their_operands(stream: &Stream) -> Result<()> {
+    let on = |stream: &Stream| {
+        let (mut rng, mut results) = (seeded(1), Vec::new());
+        let mut arrays = [0, 1, 2].map(|i| CuVector::arange(stream, 100 * i, 100 * i + 40, 1).unwrap());
+        for _ in 0..400 {
+            let mut part = || (rng.random_range(0..3), [0, 1, 4][rng.random_range(0..3)]);
+            let (parts, [j, k]) = ([part(), part()], [0; 2].map(|_| rng.random_range(0..3)));
+            let [x, y] = parts.map(|(array, start): (usize, usize)| arrays[array].slice(start..start + 32).unwrap());
+            results.push(match rng.random_range(0..5) {
+                0 => (x * j + y * k).eval()?.to_vec()?,
+                1 => (x.slice(..0)? * j).sum()?.cast().eval()?.to_vec()?,
+                2 => (x - j).max()?.to_vec()?,
+                3 => x.reshape([4, 8])?.matmul(y.reshape([8, 4])?)?.to_vec()?,
+                _ => {
+                    // SAFETY: nothing relies on the arrays staying as they are.
+                    let from = unsafe { y.alias() };
+                    arrays[parts[0].0].slice_mut(parts[0].1..parts[0].1 + 32)?.assign(&from + j)?;
+                    arrays[parts[0].0].to_vec()?
+                }
+            });
+        }
+        Ok::<_, cuarray::Error>(results)
+    };
+    assert!(on(&cpu())? == on(stream)?);
+    Ok(())
 }
 
 fn no_temporary_is_full_size(stream: &Stream) -> Result<()> {
