@@ -5,9 +5,9 @@
 
 namespace cuarray {
 
-// The columns and rows of a grid of tiles, and the size of one.
+// The columns and rows of a grid of tiles.
 template <class B> struct TiledParams {
-    Divisor tiles_across, tiles_down, width, height;
+    Divisor tiles_across, tiles_down;
     // Rows of a square tile that come before its first, for outputs whose rows start off their alignment.
     i64 margin;
     MapParams<B> map;
@@ -16,16 +16,15 @@ template <class B> struct TiledParams {
 // One block's tile.
 template <class B> struct Place {
     i32 left, top;
-    u32 batch;
     // From the tile's corner to the array's edges.
     i32 width, height;
     char* corner[B::COUNT];
 
-    CUARRAY_INLINE Place(const TiledParams<B>& tiled) {
+    CUARRAY_INLINE Place(const TiledParams<B>& tiled, int edge) {
         const auto &x_axis = tiled.map.walk.axis[0], &y_axis = tiled.map.walk.axis[1];
-        batch = blockIdx.x;
-        left = tiled.tiles_across.take_remainder(batch) * tiled.width.value;
-        top = tiled.tiles_down.take_remainder(batch) * tiled.height.value;
+        u32 batch = blockIdx.x;
+        left = tiled.tiles_across.take_remainder(batch) * edge;
+        top = tiled.tiles_down.take_remainder(batch) * edge;
         width = x_axis.length.value - left;
         height = y_axis.length.value - top;
         tiled.map.walk.locate(batch, corner, 2);
@@ -82,13 +81,12 @@ template <int W, int EDGE, int V> struct Square {
     }
 };
 
-// For two long axes: square tiles, moved in packs.
 template <class B> CUARRAY_INLINE void map_tiled(const TiledParams<B>& tiled) {
     constexpr int V = B::LANES, EDGE = V == 16 ? 128 : V >= 4 ? 64 : 32, ACROSS = EDGE / V, DOWN = THREADS / ACROSS;
     extern __shared__ __align__(16) char shared[];
     const MapParams<B>& p = tiled.map;
     const auto &x_axis = p.walk.axis[0], &y_axis = p.walk.axis[1];
-    const Place<B> place(tiled);
+    const Place<B> place(tiled, EDGE);
     wait_for_turn();
 
     char *tile[B::COUNT], *unused = shared;
@@ -115,84 +113,6 @@ template <class B> CUARRAY_INLINE void map_tiled(const TiledParams<B>& tiled) {
         });
         B::template apply<V>(p.settings, packs.of);
         EACH_OUTPUT(store_run<W, V>(at(I), x_axis.stride[I], span.count, packs.of[I]));
-    }
-}
-
-// A tile's rows count as one where it has the array's whole width, and its source's where they lie close together.
-template <class B> struct OblongParams {
-    Divisor row_packs, source_packs;
-    // In shared memory, before padding: between neighbours along axis 0. After it: of a whole tile.
-    u32 pitch, tile_bytes;
-    u64 has_one_source;
-    Lookahead lookahead;
-    TiledParams<B> tiled;
-};
-
-// For a short axis: tiles of any proportions, which are then visited as by the flat kernel.
-template <class B> CUARRAY_INLINE void map_oblong(const OblongParams<B>& oblong) {
-    constexpr int V = B::LANES;
-    extern __shared__ __align__(16) char shared[];
-    const TiledParams<B>& tiled = oblong.tiled;
-    const MapParams<B>& p = tiled.map;
-    const auto &x_axis = p.walk.axis[0], &y_axis = p.walk.axis[1];
-    const Place<B> place(tiled);
-    const i32 width = lesser<u32>(place.width, tiled.width.value), height = lesser<u32>(place.height, tiled.height.value);
-    const auto padded = [](u32 offset, int element) { return offset + offset / 128 * (element < 4 ? 4 : element); };
-    wait_for_turn();
-    oblong.lookahead.fetch();
-
-    char *tile[B::COUNT], *unused = shared;
-    EACH_INPUT(IF_MODE(STAGED) {
-        constexpr int LANES = 16 / W, WORD = W < 4 ? 4 : W;
-        tile[I] = unused;
-        unused += oblong.tile_bytes;
-        const i32 length = oblong.has_one_source ? (width - 1) * (oblong.pitch / W) + height : height;
-        const u32 packs = oblong.source_packs.value * (oblong.has_one_source ? 1 : width);
-        const auto each_pack = [&](u32 first, auto visit) {
-            _Pragma("unroll 1") for (u32 pack = first; pack < packs; pack += THREADS) {
-                u32 x = pack;
-                const i32 y = oblong.source_packs.take_remainder(x) * LANES;
-                if (y < length) visit(place.corner[I] + x * x_axis.stride[I] + y * W, x * oblong.pitch + y * W, y);
-            }
-        };
-        if (oblong.lookahead.blocks == 0) each_pack(threadIdx.x + THREADS, [](const char* from, u32, i32) { prefetch(from); });
-        each_pack(threadIdx.x, [&](const char* from, u32 offset, i32 y) {
-            const Pack pack = load_run<W, LANES>(from, W, Known<UNIT>{}, {y, length - y});
-            _Pragma("unroll") for (int i = 0; i < 16 / WORD; ++i) store<WORD>(tile[I] + padded(offset, W) + i * WORD, extract<WORD>(pack, i));
-        });
-    });
-    __syncthreads();
-
-    const bool is_one_row = tiled.tiles_across.value == 1;
-    const u32 corner = (place.batch * y_axis.length.value + place.top) * x_axis.length.value + place.left;
-#pragma unroll 1
-    for (u32 pack = threadIdx.x; pack < oblong.row_packs.value * (is_one_row ? 1 : height); pack += THREADS) {
-        u32 y = pack;
-        const u32 position = oblong.row_packs.take_remainder(y) * V;
-        const char* row = tiled.margin == 0 ? nullptr : place.corner[0] + y * y_axis.stride[0];
-        const Span<B::width(0), V> span(position, row, is_one_row ? width * height : width);
-        if (span.count <= 0) continue;
-        const u32 first = corner + y * x_axis.length.value + span.first;
-        const u32 x = is_one_row ? x_axis.length.take_remainder(y = span.first) : span.first;
-        Packs<B> packs;
-        load_inputs(p, first, span.count, packs);
-        EACH_INPUT(IF_MODE(STAGED) {
-            packs.of[I] = Pack{};
-            u32 offset = x * oblong.pitch + y * W, left = width - x;
-            if (left >= V) {
-                _Pragma("unroll") for (int lane = 0; lane < V; ++lane, offset += oblong.pitch) insert<W>(packs.of[I], lane, load<W>(tile[I] + padded(offset, W)));
-            } else {
-                // Lanes past the tile's last row stay inside its memory, which has room for one more pack.
-                _Pragma("unroll") for (int lane = 0; lane < V; ++lane) {
-                    insert<W>(packs.of[I], lane, load<W>(tile[I] + padded(offset, W)));
-                    offset += left == 1 ? W - (width - 1) * oblong.pitch : oblong.pitch;
-                    left = left == 1 ? width : left - 1;
-                }
-            }
-        });
-        B::template apply<V>(p.settings, packs.of);
-        if (x + span.count > width && mode_of<B, 0>(p.settings) != JOINED) store_outputs(p, first, span.count, packs);
-        else EACH_OUTPUT(store_run<W, V>(place.corner[I] + x * x_axis.stride[I] + y * y_axis.stride[I], x_axis.stride[I], span.count, packs.of[I]));
     }
 }
 

@@ -107,7 +107,7 @@ enum Mode : u32 {
     STRIDED,
     SCALAR,    // not in memory: a kernel parameter
     STAGED,    // contiguous along the other axis of a tile
-    JOINED,    // an output that is contiguous over that axis and the next
+    JOINED,    // an output that is contiguous for as far as a pack can reach
 };
 
 // A mode as a type, which spares a kernel that is compiled at run time all the work on the other modes' code.

@@ -51,24 +51,32 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
             else values[BATCH - 1] = load_run<W, V>(at[I], stride(I), mode, room);
         });
     } else {
-        // One copy of the body, and of the general loads, compiles several times sooner.
-        Packs<B> packs[BATCH];
-        bool is_loaded = is_batch && room.ahead >= V;
-        EACH_INPUT(is_loaded &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
-        if (is_loaded) {
-            EACH_INPUT(_Pragma("unroll") for (int k = 0; k < BATCH; ++k) {
-                packs[k].of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I));
-            });
+        // Only a brief body is repeated, and only with the simplest loads: compile time grows with each copy.
+        if constexpr (B::DEPTH == BATCH) {
+            bool is_plain = is_batch && room.ahead >= V;
+            EACH_INPUT(is_plain &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
+            if (is_plain) {
+#pragma unroll
+                for (int k = 0; k < BATCH; ++k) {
+                    Packs<B> packs;
+                    EACH_INPUT(packs.of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I)));
+                    B::template apply<V>(p.settings, packs.of);
+                    values[k] = packs.of[0];
+                }
+                return;
+            }
         }
 #pragma unroll 1
         for (int k = 0; k < (is_batch ? BATCH : 1); ++k) {
-            if (!is_loaded) EACH_INPUT(packs[0].of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room));
-            B::template apply<V>(p.settings, packs[0].of);
+            Packs<B> packs;
+            EACH_INPUT({
+                if (is_batch && k + 1 < BATCH) prefetch(at[I] + (k + 1) * apart(I));
+                packs.of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room);
+            });
+            B::template apply<V>(p.settings, packs.of);
 #pragma unroll
             for (int i = 1; i < BATCH; ++i) values[i - 1] = values[i];
-            values[BATCH - 1] = packs[0].of[0];
-#pragma unroll
-            for (int i = 1; i < BATCH; ++i) packs[i - 1] = packs[i];
+            values[BATCH - 1] = packs.of[0];
         }
     }
 }
@@ -99,9 +107,9 @@ template <class R, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B
     wait_for_turn();
 
     typename R::Partial total = R::identity();
-    Pack values[BATCH] = {};
 #pragma unroll 1
     while (position < length) {
+        Pack values[BATCH] = {};
         const i32 ahead = length - position, after_batch = ahead - (BATCH - 1) * step;
         const bool is_batch = after_batch >= V;
         evaluate(p, at, apart, stride, {position, is_batch ? after_batch : ahead}, is_batch, values);
@@ -162,8 +170,7 @@ template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParam
     Partial totals[V];
 #pragma unroll
     for (Partial& total : totals) total = R::identity();
-    Pack values[BATCH] = {};
-    const auto add = [&](auto rows) {
+    const auto add = [&](auto rows, const Pack* values) {
         constexpr int N = decltype(rows)::value;
 #pragma unroll
         for (int e = 0; e < V; ++e) {
@@ -177,10 +184,11 @@ template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParam
 #pragma unroll 1
     for (i32 rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits; rows > 0;) {
         const bool is_batch = rows >= BATCH;
+        Pack values[BATCH] = {};
         if (!is_batch && rows > 1) EACH_INPUT(prefetch(at[I] + apart(I)));
         evaluate(p, at, apart, stride, room, is_batch, values);
-        if (is_batch) add(Index<BATCH>{});
-        else add(Index<1>{});
+        if (is_batch) add(Index<BATCH>{}, values);
+        else add(Index<1>{}, values);
         rows -= is_batch ? BATCH : 1;
 #pragma unroll
         for (int i = 1; i <= INDEX; ++i) at[i] += is_batch ? BATCH * apart(i) : apart(i);

@@ -11,7 +11,8 @@ struct ReduceOptions {
     u64 flip;
     // What a sum or a sum of squared deviations is divided by.
     f64 divisor;
-    u64 takes_root;
+    // Makes a variance a deviation, and a softmax a log-softmax.
+    u64 is_variant;
 };
 
 namespace reducers {
@@ -145,7 +146,7 @@ template <class T> struct Variance {
 
     MEMBER Out finish(Partial a, const ReduceOptions& options) {
         const f64 variance = a.deviations / options.divisor;
-        return cast<Out>(options.takes_root ? sqrt(variance) : variance);
+        return cast<Out>(options.is_variant ? sqrt(variance) : variance);
     }
 };
 
@@ -206,7 +207,7 @@ template <class T> struct SoftmaxLine {
     }
 
     // An infinite element leaves its whole line undefined.
-    MEMBER Out finish(Partial a, const ReduceOptions&) { return {a.re, a.im + (a.re - a.re)}; }
+    MEMBER Out finish(Partial a, const ReduceOptions& options) { return {a.re, (options.is_variant ? log(a.im) : 1 / a.im) + (a.re - a.re)}; }
 };
 
 #undef FOLD

@@ -60,13 +60,14 @@ impl Lines {
             Norm if dtype == DType::F64 => self.fold(out, |x: f64, _| x.abs(), hypot, |norm| norm),
             // The square of a narrower float cannot leave f64's range.
             Norm => self.fold(out, |x: f64, _| x * x, Widest::plus, f64::sqrt),
-            SoftmaxLine => self.fold(
+            SoftmaxLine { takes_logarithm } => self.fold(
                 out,
                 |x: f64, _| Complex64::new(x, 1.0),
                 merge_exponentials,
                 |line| {
                     // An infinite element leaves its whole line undefined.
-                    Complex64::new(line.re, if line.re.is_finite() { line.im } else { f64::NAN })
+                    let total = if line.re.is_finite() { line.im } else { f64::NAN };
+ Complex64::new(line.re, if takes_logarithm { total.ln() } else { total.recip() })
                 },
             ),
             _ if dtype.is_float() => self.extreme::<f64>(reduction, out, functions::minimum, functions::maximum),

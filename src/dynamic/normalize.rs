@@ -75,15 +75,15 @@ impl DynExpr<'_> {
     fn compute_softmax(&self, what: &str, axis: usize, takes_logarithm: bool) -> Result<DynTensor> {
         let lines = Lines::new(what, &self.term, axis)?;
         lines.compute(Some(&Normalization::Softmax { takes_logarithm }), || {
-            let stream = lines.stream;
-            let pairs = lines.term(&lines.input).reduce(stream, Reduction::SoftmaxLine, AxisSet(1 << axis))?;
+            let (stream, reduction) = (lines.stream, Reduction::SoftmaxLine { takes_logarithm });
+            let pairs = lines.term(&lines.input).reduce(stream, reduction, AxisSet(1 << axis))?;
             let part = |part| {
-                Ok(lines.term(&RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) }))
+                let values = RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) };
+                // Many lines side by side repay a copy that loads in packs.
+                let is_worth_a_copy = axis + 1 < lines.input.layout.rank() && lines.input.layout.len() >= 1 << 24;
+                if is_worth_a_copy { stream.contiguous(&values) } else { Ok(values) }.map(|values| lines.term(&values))
             };
-            let largest = lines.term(&part(0).and_then(|largest| largest.evaluate(what, stream))?);
-            let shifted = Term::apply(Op::Sub, [lines.wide(&lines.input), largest]);
-            let total = Term::apply(if takes_logarithm { Op::Ln } else { Op::Recip }, [part(1)?]);
-            let total = lines.term(&total.evaluate(what, stream)?);
+            let (shifted, total) = (Term::apply(Op::Sub, [lines.wide(&lines.input), part(0)?]), part(1)?);
             Ok(match takes_logarithm {
                 true => Term::apply(Op::Sub, [shifted, total]),
                 false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),

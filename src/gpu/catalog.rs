@@ -155,7 +155,7 @@ impl Prebuilt {
         let plain = |header, params, function: &str| Entry::new(&name, header, params, function);
         let with_body = |pattern: Pattern, widths: &[usize], statements: &str| {
             let (scalars, body) = (widths.len() - 1, format!("Body_{name}"));
-            let definition = Body { pattern, outputs: 1, widths, scalars, rank: ANY_RANK, modes: None, statements };
+            let definition = Body { pattern, outputs: 1, widths, scalars, rank: ANY_RANK, modes: None, is_brief: false, statements };
             let entry = pattern.entry(&name, &body);
             Entry { definition: definition.definition(&body) + &entry.definition, ..entry }
         };

@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 use super::cache;
 use super::source::{self, Body, Pattern};
 use crate::driver::{self, Context, Module};
-use crate::ops::program::{Custom, Function, Job, Value};
+use crate::ops::program::{Custom, Function, Job, Step, Value};
+use crate::ops::table::{Builtin, Cost};
 use crate::{DType, Result};
 
 macro_rules! headers {
@@ -26,6 +27,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "complex.cuh",
     "functors.cuh",
     "map.cuh",
+    "map_oblong.cuh",
     "map_tiled.cuh",
     "pack.cuh",
     "reduce.cuh",
@@ -160,6 +162,11 @@ fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String
     let types = job.results.iter().map(|&result| job.dtype(result)).chain(job.arrays.iter().map(|array| array.dtype));
     let widths: Vec<_> = types.map(DType::size).collect();
     let statements = source::each_lane(&lane);
+    let is_light = |step: &Step| match step.function {
+        Function::Builtin(Builtin::Op(op, _)) => op.row().cost <= Cost::Light,
+        Function::Builtin(Builtin::Cast { .. }) => true,
+        Function::Custom(_) => false,
+    };
     let body = Body {
         pattern,
         outputs,
@@ -167,6 +174,7 @@ fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String
         scalars: job.scalars.len(),
         rank,
         modes: Some(modes),
+        is_brief: job.steps.len() <= 4 && job.steps.iter().all(is_light),
         statements: &statements,
     };
     let entry = pattern.entry(KERNEL, "Body");

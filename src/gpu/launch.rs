@@ -93,14 +93,11 @@ impl Launches {
     /// A `Lookahead` for a grid of `blocks` that sweeps an array, given as its address and bytes.
     #[inline]
     pub fn lookahead(&mut self, swept: Option<(usize, usize)>, blocks: usize, distance: usize) -> &mut Self {
-        static KNOB: std::sync::LazyLock<usize> =
-            std::sync::LazyLock::new(|| std::env::var("AHEAD").map_or(4, |v| v.parse().unwrap()));
         // An array that fits in the cache is likely to be there already.
-        let Some((start, bytes)) = swept.filter(|&(_, bytes)| bytes >= 32 << 20 && *KNOB > 0) else {
+        let Some((start, bytes)) = swept.filter(|&(_, bytes)| bytes >= 32 << 20) else {
             return self.word(0).word(0);
         };
         self.has_lookahead = true;
-        let distance = distance * *KNOB / 4;
         let share = bytes.div_ceil(blocks).next_multiple_of(16);
         let count = if share <= 64 << 10 { (bytes - distance - 16) / share } else { 0 };
         self.word((start + distance).next_multiple_of(16) as u64).pair(share.min(64 << 10), count)

@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use super::catalog::{Family, Prebuilt};
 use super::launch::{Launches, MAX_POSITIONS};
 use super::map_plan::{Plan, Widths};
-use super::source::{ANY_RANK, Pattern};
+use super::source::ANY_RANK;
 use super::{context, fused, prebuilt};
 use crate::layout::{Track, Walk};
 use crate::ops::program::{Function, Job, Value};
@@ -51,12 +51,12 @@ fn one_step(stream: &Stream, job: &Job, function: Builtin, output: &RawArray) ->
     walk.order_by(|axis| axis.strides[0]);
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         let plan = Plan::new(walk, &widths, 1, |operand| array(&arguments[operand - 1]).is_none());
-        if plan.pattern != Pattern::Flat && !family.has_tiles() {
+        if plan.staged().is_some() && !family.has_tiles() {
             transposed = plan.staged();
             return Ok(());
         }
-        plan.begin(&mut launches, prebuilt::function(context(stream), Prebuilt::Map(plan.pattern, family))?, walk)?;
-        launches.settings(plan.modes, function.code(), arguments.iter().map(scalar)).walk_of_rank(walk, ANY_RANK);
+        plan.begin(&mut launches, prebuilt::function(context(stream), Prebuilt::Map(plan.pattern(), family))?, walk)?;
+        launches.settings(plan.modes(), function.code(), arguments.iter().map(scalar)).walk_of_rank(walk, ANY_RANK);
         Ok(())
     })?;
     let Some(Value::Array(index)) = transposed.map(|operand| arguments[operand - 1]) else {
@@ -82,8 +82,8 @@ fn compiled(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
     walk.order_by(|axis| axis.strides[0]);
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         let (plan, rank) = (Plan::new(walk, &widths, outputs.len(), |_| false), walk.axes.len().max(1));
-        plan.begin(&mut launches, fused::function(context(stream), job, plan.pattern, plan.modes, rank)?, walk)?;
-        launches.settings(plan.modes, 0, job.scalars.iter().copied().map(Some)).walk_of_rank(walk, rank);
+        plan.begin(&mut launches, fused::function(context(stream), job, plan.pattern(), plan.modes(), rank)?, walk)?;
+        launches.settings(plan.modes(), 0, job.scalars.iter().copied().map(Some)).walk_of_rank(walk, rank);
         Ok(())
     })?;
     // SAFETY: the parameters are those of the pattern for the job's body, over these operands.

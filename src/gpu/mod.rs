@@ -19,6 +19,7 @@ mod reduce;
 mod scan;
 mod sort;
 mod source;
+mod tiles;
 mod transfer;
 
 use std::mem::MaybeUninit;

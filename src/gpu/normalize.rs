@@ -45,7 +45,7 @@ pub fn normalize(
         |operand: usize| walk.axes.iter().all(|axis| axis.strides[operand].abs() >= line.strides[operand].abs());
     let sharers = match is_fastest(0) && is_fastest(1) {
         _ if is_small => packs,
-        true => packs.div_ceil(8).max(packs.div_ceil(2).min(32)).max(packs.min(4)),
+        true => packs.div_ceil(8).max(packs.div_ceil(2).min(32)),
         // One thread to a column, so that neighbouring threads read neighbouring columns.
         false if packs <= 12 => 1,
         false => return Ok(false),

@@ -89,7 +89,7 @@ impl Plan {
             launches.sizes(&[self.chunk_length, chunk_stride]);
             for operand in [&product.a, &product.b] {
                 let is_swept = chunk_stride == 0 && operand.layout.is_contiguous();
-                launches.lookahead(is_swept.then(|| (operand.address(), operand.bytes())), blocks, 6 << 20);
+                launches.lookahead(is_swept.then(|| (operand.address(), operand.bytes())), blocks, 3 << 20);
             }
             launches.line(&axes[0]).line(&axes[1]).line(&axes[2]).walk(batch);
             Ok(())

@@ -146,12 +146,12 @@ impl Kernel {
             Min | Max | Any | All => Reducer::Extreme,
             ArgMin | ArgMax => Reducer::ArgExtreme,
             Norm => Reducer::Norm,
-            SoftmaxLine => Reducer::SoftmaxLine,
+            SoftmaxLine { .. } => Reducer::SoftmaxLine,
         };
         let all_bits = if dtype.is_integer() { u64::MAX >> (64 - 8 * dtype.size()) } else { 1 };
         let sign_bit = if dtype.is_signed() { all_bits / 2 + 1 } else { 0 };
         let flip = sign_bit ^ if reduction.seeks_smallest() { all_bits } else { 0 };
-        let options = [flip, reduction.divisor(count).to_bits(), matches!(reduction, Std { .. }).into()];
+        let options = [flip, reduction.divisor(count).to_bits(), matches!(reduction, Std { .. } | SoftmaxLine { takes_logarithm: true }).into()];
         Kernel { reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options }
     }
 
@@ -176,8 +176,8 @@ impl Kernel {
         sharing: Sharing,
         [items, chunk_stride, columns]: [usize; 3],
     ) -> Result<&'a mut Launches> {
-        let ([flip, divisor, takes_root], groups) = (self.options, sharing.groups(items));
-        launches.add(function, groups.saturating_mul(sharing.chunks))?.word(flip).word(divisor).word(takes_root);
+        let ([flip, divisor, is_variant], groups) = (self.options, sharing.groups(items));
+        launches.add(function, groups.saturating_mul(sharing.chunks))?.word(flip).word(divisor).word(is_variant);
         Ok(launches.divisor(groups).sizes(&[sharing.chunk_length, chunk_stride]).pair(sharing.lane_bits, columns))
     }
 
@@ -227,11 +227,18 @@ impl Kernel {
         let (is_rows, is_large, count) =
             (walk.axes.first().is_none_or(is_reduced), walk.count() >= LARGE, dense.layout.len());
         let reduced = (0..walk.axes.len()).filter(|&axis| is_reduced(&walk.axes[axis]));
+        // A line of a few bytes is too little for a thread, which then takes a pack of lines.
+        let is_tiny = is_rows
+            && is_large
+            && walk.axes[0].len * self.dtype.size() < 16
+            && walk.axes.get(1).is_some_and(|next| !is_reduced(next) && next.len >= 8);
         let is_short = is_rows
+            && !is_tiny
             && is_large
             && walk.axes[0].len <= MAX_SHORT
             && (self.reducer != Reducer::ArgExtreme || reduced.clone().count() == 1);
         let line = walk.remove(if is_rows { reduced.min() } else { reduced.max_by_key(|&axis| walk.axes[axis].len) });
+        let is_rows = is_rows && !is_tiny;
         let pattern = match (is_short, is_rows) {
             (true, _) => Pattern::Short(self.reducer, self.dtype),
             (_, true) => Pattern::Rows(self.reducer, self.dtype),

@@ -32,7 +32,7 @@ pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) 
         let groups = walk.count().div_ceil(THREADS >> lane_bits);
         launches.prebuilt(stream, kernel, groups * chunks)?.sizes(&[next_node]).divisor(groups);
         launches.pair(lane_bits, run).pair(distance, chunks);
-        launches.lookahead(swept, groups * chunks, 8 << 20).line(&line).walk(walk);
+        launches.lookahead(swept, groups * chunks, 4 << 20).line(&line).walk(walk);
         next_node += 8 * walk.count() * words_per_line;
         Ok(())
     })?;

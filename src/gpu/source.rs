@@ -53,14 +53,18 @@ impl Pattern {
     /// The elements in a pack, for operands of at most `width` bytes. Reducers hold a partial result for each.
     pub fn lanes(self, width: usize) -> usize {
         (16 >> width.trailing_zeros()).min(match self {
-            Pattern::Flat | Pattern::Tiled | Pattern::Oblong | Pattern::Short(..) => 16,
-            Pattern::Rows(..) | Pattern::Columns(..) => 8,
+            Pattern::Rows(Reducer::ArgExtreme, _) | Pattern::Columns(..) => 8,
+            _ => 16,
         })
     }
 
-    /// The packs that each thread of a flat kernel takes.
-    pub fn depth(self, inputs: usize) -> usize {
-        if self == Pattern::Flat && inputs <= 1 { 2 } else { 1 }
+    /// The packs that a thread computes side by side.
+    pub fn depth(self, inputs: usize, is_brief: bool) -> usize {
+        match self {
+            Pattern::Flat if inputs <= 1 => 2,
+            Pattern::Rows(..) | Pattern::Columns(..) if is_brief && inputs <= 2 => 4,
+            _ => 1,
+        }
     }
 
     /// The kernel `name`, applying the struct `body`.
@@ -69,7 +73,7 @@ impl Pattern {
         let (header, params, function) = match self {
             Pattern::Flat => ("map.cuh", "FlatParams", "map".to_owned()),
             Pattern::Tiled => ("map_tiled.cuh", "TiledParams", "map_tiled".to_owned()),
-            Pattern::Oblong => ("map_tiled.cuh", "OblongParams", "map_oblong".to_owned()),
+            Pattern::Oblong => ("map_oblong.cuh", "OblongParams", "map_oblong".to_owned()),
             Pattern::Short(reducer, dtype) => {
                 ("reduce_short.cuh", "ShortParams", reducing("reduce_short", reducer, dtype))
             }
@@ -97,8 +101,9 @@ impl Entry {
     pub fn new(name: &str, header: &'static str, params: &str, function: &str) -> Entry {
         let bounds = match header {
             "normalize.cuh" => "NORMALIZE_THREADS",
+            "product_thin.cuh" if function.contains(", 1, 4>") => "THREADS, 4",
             "product_thin.cuh" => "THREADS, 2",
-            "reduce.cuh" | "scan.cuh" => "THREADS, 4",
+            "scan.cuh" => "THREADS, 4",
             _ => "THREADS",
         };
         let definition = format!(
@@ -119,6 +124,8 @@ pub struct Body<'a> {
     pub rank: usize,
     /// `None` where the kernel is told at run time.
     pub modes: Option<u64>,
+    /// Whether the statements come to a few instructions.
+    pub is_brief: bool,
     /// Statements that compute the output packs.
     pub statements: &'a str,
 }
@@ -127,7 +134,7 @@ impl Body<'_> {
     pub fn definition(&self, name: &str) -> String {
         let Body { pattern, outputs, widths, rank, statements, .. } = *self;
         let lanes = pattern.lanes(widths.iter().copied().max().unwrap_or(1));
-        let (depth, scalars) = (pattern.depth(widths.len() - outputs), self.scalars.max(1));
+        let (depth, scalars) = (pattern.depth(widths.len() - outputs, self.is_brief), self.scalars.max(1));
         let widths = widths.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
         let modes = self.modes.map_or("ANY_MODES".to_owned(), |modes| format!("{modes}ull"));
         let cleared: String = (0..outputs).map(|output| format!("packs[{output}] = Pack{{}}; ")).collect();

@@ -28,9 +28,9 @@ pub enum Reduction {
     Any,
     All,
     Norm,
-    /// The largest element and the sum of `exp(element - largest)`, as a pair.
+    /// The largest element, and the logarithm or reciprocal of the sum of `exp(element - largest)`, as a pair.
     #[doc(hidden)]
-    SoftmaxLine,
+    SoftmaxLine { takes_logarithm: bool },
 }
 
 impl Reduction {
@@ -48,7 +48,7 @@ impl Reduction {
             Reduction::Any => "any",
             Reduction::All => "all",
             Reduction::Norm => "norm",
-            Reduction::SoftmaxLine => "softmax",
+            Reduction::SoftmaxLine { .. } => "softmax",
         }
     }
 
@@ -56,7 +56,7 @@ impl Reduction {
     pub fn accepts(self, dtype: DType) -> bool {
         match self {
             Reduction::Min | Reduction::Max | Reduction::ArgMin | Reduction::ArgMax => !dtype.is_complex(),
-            Reduction::SoftmaxLine => dtype.is_float(),
+            Reduction::SoftmaxLine { .. } => dtype.is_float(),
             _ => true,
         }
     }
@@ -76,7 +76,7 @@ impl Reduction {
             Reduction::Sum | Reduction::Prod => dtype.sum(),
             Reduction::Var { .. } | Reduction::Std { .. } | Reduction::Norm => dtype.mean().real(),
             Reduction::ArgMin | Reduction::ArgMax => DType::I64,
-            Reduction::SoftmaxLine => dtype.pair(),
+            Reduction::SoftmaxLine { .. } => dtype.pair(),
             _ => self.operand_type(dtype),
         }
     }

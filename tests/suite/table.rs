@@ -6,6 +6,7 @@ use cuarray::testing::{Tolerance, compare, without_fusion};
 use cuarray::{DynExpr, Op, Result, Scalar};
 use rand::RngExt;
 use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
 
 use crate::accuracy::{Failures, check};
 use crate::operation::{REDUCTIONS, elementwise, run};
@@ -124,7 +125,10 @@ fn casts(stream: &Stream) -> Result<()> {
 }
 
 fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
-    let shapes: [&[usize]; 14] = [
+    let shapes: [&[usize]; 17] = [
+&[150, 37, 3],
+&[2, 700, 5],
+&[5, 9, 70, 4],
         &[700, 20],
         &[23, 600],
         &[3, 190, 63],
@@ -147,6 +151,14 @@ fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
             let inputs = [table.values(dtype, shape, Tame)?, table.values(dtype, shape, Tame)?];
             table.every_form(&format!("cast:{dtype}"), &inputs[..1])?;
             table.every_form("sub", &inputs)?;
+            for _ in (0..6).filter(|_| shape.len() > 2) {
+                let mut order: Vec<_> = (0..shape.len()).collect();
+                order.shuffle(&mut table.rng);
+                let form = FORMS[table.rng.random_range(0..FORMS.len())];
+                let on = |stream: &Stream| arrange(stream, &inputs[0], form)?[0].permute(&order)?.to_contiguous();
+                let outcome = cuarray::testing::check_against_cpu(stream.device(), Tolerance::EXACT, on);
+                table.failures.note(outcome, || format!("permute {dtype} {shape:?} {form:?} to {order:?}"));
+            }
         }
         Ok(())
     })
