@@ -50,7 +50,7 @@ pub unsafe fn with_handle(
     let result = context.enter(|| unsafe {
         check(context, "cublasSetStream", cublas::cublasSetStream_v2(raw, queue.raw()))?;
         check(context, "cublasSetWorkspace", cublas::cublasSetWorkspace_v2(raw, workspace as _, bytes))?;
-        work(raw)
+        queue.in_turn(|| work(raw))
     });
     context.spare_blas.lock().push(blas);
     result

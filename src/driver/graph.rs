@@ -37,7 +37,7 @@ impl Executable {
     /// The captured work's memory must be valid, and ordered for `queue`.
     pub unsafe fn launch(&mut self, queue: &Queue) -> Result<()> {
         // SAFETY: the caller's; `&mut` keeps other threads from the graph.
-        unsafe { call!(self.context, cuGraphLaunch(self.raw.0, queue.raw())) }
+        queue.in_turn(|| unsafe { call!(self.context, cuGraphLaunch(self.raw.0, queue.raw())) })
     }
 }
 

@@ -13,6 +13,9 @@ pub struct Queue {
     pub context: &'static Context,
     raw: Handle<cuda::CUstream>,
     is_owned: bool,
+    /// Held for each call that adds to the stream. Driver 580 loses the order between a graph's launch
+    /// and what other threads add to its stream meanwhile.
+    turn: Mutex<()>,
     /// The end of a borrowed stream's work, once its owner is free to destroy it.
     last: Mutex<Option<Arc<Fence>>>,
 }
@@ -25,13 +28,13 @@ impl Queue {
         unsafe {
             call!(context, cuStreamCreateWithPriority(&mut raw, cuda::CU_STREAM_NON_BLOCKING, -i32::from(priority)))
         }?;
-        Ok(Queue { context, raw: Handle(raw), is_owned: true, last: Mutex::new(None) })
+        Ok(Queue { context, raw: Handle(raw), is_owned: true, turn: Mutex::new(()), last: Mutex::new(None) })
     }
 
     /// # Safety
     /// `raw` must be a stream of this context until [`Queue::release`].
     pub unsafe fn borrow(context: &'static Context, raw: cuda::CUstream) -> Queue {
-        Queue { context, raw: Handle(raw), is_owned: false, last: Mutex::new(None) }
+        Queue { context, raw: Handle(raw), is_owned: false, turn: Mutex::new(()), last: Mutex::new(None) }
     }
 
     /// Ends the submission of work. Later fences no longer touch a borrowed stream.
@@ -51,6 +54,13 @@ impl Queue {
         self.raw.0
     }
 
+    /// Runs a call that adds work to the stream, and must not wait for it.
+    #[inline]
+    pub fn in_turn<R>(&self, call: impl FnOnce() -> R) -> R {
+        let _turn = self.turn.lock();
+        call()
+    }
+
     /// Marks all the work submitted so far.
     pub fn fence(&self) -> Result<Arc<Fence>> {
         self.context.check_health()?;
@@ -67,7 +77,7 @@ impl Queue {
 
     pub fn wait(&self, fence: &Fence) -> Result<()> {
         // SAFETY: both handles are live.
-        unsafe { call!(self.context, cuStreamWaitEvent(self.raw.0, fence.raw.0, 0)) }
+        self.in_turn(|| unsafe { call!(self.context, cuStreamWaitEvent(self.raw.0, fence.raw.0, 0)) })
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -84,7 +94,7 @@ impl Queue {
     /// Both ranges must be device or pinned memory that stays valid, and free of races, until the copy ends.
     pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
         // SAFETY: the caller's.
-        unsafe { call!(self.context, cuMemcpyAsync(to as _, from as _, bytes, self.raw.0)) }
+        self.in_turn(|| unsafe { call!(self.context, cuMemcpyAsync(to as _, from as _, bytes, self.raw.0)) })
     }
 }
 
@@ -118,7 +128,7 @@ impl Fence {
 
     fn record(&mut self, queue: &Queue) -> Result<()> {
         // SAFETY: both handles are live.
-        unsafe { call!(self.context, cuEventRecord(self.raw.0, queue.raw.0)) }
+        queue.in_turn(|| unsafe { call!(self.context, cuEventRecord(self.raw.0, queue.raw.0)) })
     }
 
     pub fn raw(&self) -> cuda::CUevent {

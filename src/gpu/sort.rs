@@ -49,7 +49,7 @@ impl Pairs {
         let accesses =
             [self.keys.read(), self.positions.read(), sorted.keys.write(), sorted.positions.write(), workspace.write()];
         let address = workspace.address();
-        stream.submit(&accesses, move |stream| sort(stream, address, &mut { bytes }))?;
+        stream.submit(&accesses, move |stream| queue(stream).in_turn(|| sort(stream, address, &mut { bytes })))?;
         Ok(sorted)
     }
 }

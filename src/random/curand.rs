@@ -194,8 +194,10 @@ impl Curand {
             // SAFETY: both handles are live.
             self.generator
                 .call("stream", |raw| unsafe { sys::curandSetStream(raw, stream.raw().unwrap_or_default()) })?;
-            self.generator
-                .call(what, |raw| if len == 0 { 0 } else { generate(raw, values.address() as _, values.layout.len()) })
+            self.generator.call(what, |raw| match stream.queue().filter(|_| len > 0) {
+                Some(queue) => queue.in_turn(|| generate(raw, values.address() as _, values.layout.len())),
+                None => sys::CURAND_STATUS_SUCCESS,
+            })
         })?;
         Ok(Term::array(values.viewed(values.layout.slice(..len)?.reshape(array.shape())?), stream))
     }
