@@ -97,6 +97,13 @@ impl DType {
         if self.is_inexact() { self } else { F64 }
     }
 
+    /// The type of this kind and size, where `model` is any type of the kind.
+    pub(crate) fn like(model: DType, size: usize) -> Option<DType> {
+        let kind =
+            |dtype: DType| (dtype == Bool, dtype == BF16, dtype.is_signed(), dtype.is_float(), dtype.is_complex());
+        DType::ALL.into_iter().find(|&dtype| kind(dtype) == kind(model) && dtype.size() == size)
+    }
+
     /// The type that arithmetic is done in.
     pub(crate) const fn wide(self) -> DType {
         if matches!(self, F16 | BF16) { F32 } else { self }

@@ -40,11 +40,13 @@
 //! | Types that are known at run time | [`DynTensor`], [`DynExpr`] |
 //! | Overlap, futures and graphs | [`Stream`], [`PinnedBuffer`], [`Completion`], [`Graph`] |
 //! | Random numbers | [`Rng`], [`Curand`] |
+//! | Other libraries and files | [`dlpack`], [`Stream::with_raw`], `Array::load_npy`, `Array::from_ndarray` |
 //! | Your own CUDA code, and checking it | [`kernel`], [`testing`] |
 
 mod array;
 mod backend;
 mod cpu;
+pub mod dlpack;
 mod driver;
 mod dtype;
 mod dynamic;
@@ -55,6 +57,10 @@ mod gpu;
 mod graph;
 pub mod kernel;
 mod layout;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+#[cfg(feature = "npy")]
+mod npy;
 mod ops;
 mod parallel;
 mod pinned;

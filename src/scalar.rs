@@ -6,7 +6,8 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use crate::element::{self, Element};
-use crate::{DType, with_element};
+use crate::error::ensure;
+use crate::{DType, Result, with_element};
 
 /// Any element, exactly.
 #[derive(Clone, Copy)]
@@ -99,6 +100,13 @@ impl<T: Element> From<T> for Scalar {
 }
 
 impl Scalar {
+    /// A value from its bytes, in the machine's order.
+    pub fn from_bytes(dtype: DType, bytes: &[u8]) -> Result<Scalar> {
+        ensure!(bytes.len() == dtype.size(), Argument, "{} bytes are not one {dtype}", bytes.len());
+        // SAFETY: the bytes are one element.
+        Ok(with_element!(dtype, T => unsafe { element::read::<T>(bytes.as_ptr()) }.into()))
+    }
+
     /// The value's type.
     pub fn dtype(self) -> DType {
         self.dtype

@@ -15,8 +15,8 @@ use std::sync::atomic::Ordering;
 use crate::error::{ensure, error};
 use crate::gpu::fused;
 use crate::ops::program::Job;
-use crate::runtime::{gpu_is_required, history};
-use crate::{Array, Complex, DType, Device, DynExpr, Rank, Result, Scalar, Storage, Stream, element, with_element};
+use crate::runtime::history;
+use crate::{Array, Complex, DType, Device, DynExpr, Rank, Result, Scalar, Storage, Stream};
 
 /// How far a value may be from the expected one. It passes if it meets either bound.
 ///
@@ -70,11 +70,7 @@ fn ordinal(value: f64, dtype: DType) -> i64 {
 
 /// The elements of an array of any type, in row-major order.
 pub fn scalars<T, R: Rank, S: Storage>(array: &Array<T, R, S>) -> Result<Vec<Scalar>> {
-    let bytes = array.to_bytes()?;
-    // SAFETY: each chunk is one element.
-    Ok(
-        with_element!(array.dtype(), U => bytes.chunks(size_of::<U>()).map(|x| unsafe { element::read::<U>(x.as_ptr()) }.into()).collect()),
-    )
+    array.to_bytes()?.chunks(array.dtype().size()).map(|bytes| Scalar::from_bytes(array.dtype(), bytes)).collect()
 }
 
 /// Fails, naming the first element that is too far off, unless two arrays on any devices agree.
@@ -90,8 +86,7 @@ pub fn compare<T, R: Rank>(
 }
 
 fn compare_bytes(actual: &[u8], expected: &[u8], shape: &[usize], dtype: DType, tolerance: Tolerance) -> Result<()> {
-    // SAFETY: each chunk is one element.
-    let scalar = |bytes: &[u8]| with_element!(dtype, U => Scalar::from(unsafe { element::read::<U>(bytes.as_ptr()) }));
+    let scalar = |bytes: &[u8]| Scalar::from_bytes(dtype, bytes).expect("each chunk is one element");
     let pairs = actual.chunks(dtype.size()).zip(expected.chunks(dtype.size())).enumerate();
     let mut wrong = pairs.filter(|(_, (a, b))| a != b && !tolerance.admits(scalar(a), scalar(b)));
     let Some((position, (a, b))) = wrong.next() else { return Ok(()) };
@@ -118,7 +113,7 @@ pub fn check_against_cpu<T, R: Rank>(
 /// # Panics
 /// If there is none and the environment has `CUARRAY_REQUIRE_GPU=1`.
 pub fn gpu() -> Option<Device> {
-    Device::gpu(0).inspect_err(|reason| assert!(!gpu_is_required(), "CUARRAY_REQUIRE_GPU is set, but {reason}")).ok()
+    Some(Device::best()).filter(Device::is_gpu)
 }
 
 /// Runs `work` with this thread's expressions computed one step at a time on a GPU.

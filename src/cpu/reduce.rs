@@ -67,7 +67,7 @@ impl Lines {
                 |line| {
                     // An infinite element leaves its whole line undefined.
                     let total = if line.re.is_finite() { line.im } else { f64::NAN };
- Complex64::new(line.re, if takes_logarithm { total.ln() } else { total.recip() })
+                    Complex64::new(line.re, if takes_logarithm { total.ln() } else { total.recip() })
                 },
             ),
             _ if dtype.is_float() => self.extreme::<f64>(reduction, out, functions::minimum, functions::maximum),

@@ -1,5 +1,6 @@
 //! A GPU's primary context.
 
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
@@ -13,6 +14,11 @@ use crate::{Error, ErrorKind, Result};
 
 /// The statuses after which the context fails every call.
 const STICKY: [u32; 13] = [226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911];
+
+thread_local! {
+    /// Whether a thread that had no context is left with none, which costs two more calls each time.
+    pub static LEAVES_NO_TRACE: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Never released: CUDA calls after `main` are undefined.
 pub struct Context {
@@ -110,7 +116,7 @@ impl Context {
             if current != self.raw.0 {
                 cuda::cuCtxSetCurrent(self.raw.0);
             }
-            (current != self.raw.0 && !current.is_null()).then(|| Restore(current))
+            (current != self.raw.0 && (!current.is_null() || LEAVES_NO_TRACE.get())).then(|| Restore(current))
         };
         work()
     }

@@ -9,7 +9,7 @@ mod module;
 pub mod nvrtc;
 mod queue;
 
-pub use context::Context;
+pub use context::{Context, LEAVES_NO_TRACE};
 pub use graph::Executable;
 pub use module::{Function, Geometry, Module};
 pub use queue::{Fence, Queue};

@@ -122,6 +122,8 @@ impl Function {
             numAttrs: self.starts_early.into(),
         };
         // SAFETY: the caller's.
-        queue.in_turn(|| unsafe { call!(queue.context, cuLaunchKernelEx(&config, self.raw.0, parameters.as_mut_ptr(), null_mut())) })
+        queue.in_turn(|| unsafe {
+            call!(queue.context, cuLaunchKernelEx(&config, self.raw.0, parameters.as_mut_ptr(), null_mut()))
+        })
     }
 }

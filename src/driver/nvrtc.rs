@@ -56,14 +56,18 @@ fn architectures() -> Result<Vec<u32>> {
     }
 }
 
+pub fn version() -> Result<(i32, i32)> {
+    let mut version = (0, 0);
+    // SAFETY: the pointers are to live integers.
+    unsafe { call!(nvrtcVersion(&mut version.0, &mut version.1)) }.map(|()| version)
+}
+
 /// Returns a cubin, or PTX for a card that is newer than NVRTC. `headers` are names with their text.
 pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], architecture: u32) -> Result<Vec<u8>> {
     let nearest = architectures()?.into_iter().filter(|&known| known <= architecture).max();
     let nearest = nearest.ok_or_else(|| error!(Unavailable, "this NVRTC cannot compile for sm_{architecture}"))?;
     let target = format!("-arch={}_{nearest}", if nearest == architecture { "sm" } else { "compute" });
-    let mut version = (0, 0);
-    // SAFETY: the pointers are to live integers.
-    unsafe { call!(nvrtcVersion(&mut version.0, &mut version.1)) }?;
+    let version = version()?;
     // Textures and the device runtime only cost compile time, and NVRTC's own cache would start the driver.
     let newer = [((12, 4), "--minimal"), ((12, 9), "--no-cache")];
     let newer = newer.into_iter().filter_map(|(since, option)| (version >= since).then_some(option));

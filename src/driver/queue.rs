@@ -80,6 +80,17 @@ impl Queue {
         self.in_turn(|| unsafe { call!(self.context, cuStreamWaitEvent(self.raw.0, fence.raw.0, 0)) })
     }
 
+    /// Makes later work wait for all that any stream of the context has been given so far.
+    pub fn wait_for_all(&self) -> Result<()> {
+        let fence = Fence::new(self.context, false)?;
+        let no_capture = self.context.capturing.write();
+        // SAFETY: both handles are live.
+        let recorded = unsafe { call!(self.context, cuCtxRecordEvent(self.context.raw(), fence.raw.0)) };
+        drop(no_capture);
+        // Drivers before 12.5 cannot record that.
+        if recorded.is_ok() { self.wait(&fence) } else { self.context.synchronize() }
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the handle is live.
         unsafe { call!(self.context, cuStreamSynchronize(self.raw.0)) }

@@ -70,6 +70,9 @@ impl Cache {
             Some(format!("{:?} {} {:?}", path.canonicalize().ok()?, metadata.len(), metadata.modified().ok()?))
         };
         let library = &cuarray_sys::nvrtc::LIBRARY;
+        if library.is_linked() {
+            return nvrtc::version().ok().map(|version| format!("linked {version:?}"));
+        }
         let loader_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let search = digest([format!("{:?}", library.candidates()).as_bytes(), loader_path.as_encoded_bytes()]);
         let remembered = self.read(&search).and_then(|bytes| String::from_utf8(bytes).ok()).map(PathBuf::from);

@@ -142,9 +142,9 @@ impl Prebuilt {
         all
     }
 
-    /// The kernel's symbol, such as `cuarray_reduce_rows_sum_f32`.
+    /// The kernel's symbol, such as `cuarray_kernel_reduce_rows_sum_f32`.
     pub fn name(self) -> String {
-        let described = format!("cuarray {self:?}").to_lowercase();
+        let described = format!("cuarray kernel {self:?}").to_lowercase();
         let words = described.split(|c: char| !c.is_alphanumeric());
         words.filter(|word| !["", "0", "family", "widths", "cost"].contains(word)).collect::<Vec<_>>().join("_")
     }
@@ -155,7 +155,8 @@ impl Prebuilt {
         let plain = |header, params, function: &str| Entry::new(&name, header, params, function);
         let with_body = |pattern: Pattern, widths: &[usize], statements: &str| {
             let (scalars, body) = (widths.len() - 1, format!("Body_{name}"));
-            let definition = Body { pattern, outputs: 1, widths, scalars, rank: ANY_RANK, modes: None, is_brief: false, statements };
+            let definition =
+                Body { pattern, outputs: 1, widths, scalars, rank: ANY_RANK, modes: None, is_brief: false, statements };
             let entry = pattern.entry(&name, &body);
             Entry { definition: definition.definition(&body) + &entry.definition, ..entry }
         };

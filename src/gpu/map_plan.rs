@@ -23,7 +23,11 @@ pub struct Operands<'a> {
 /// How an operand lies along the walk's first axis. It is dense if its address is a multiple of the position.
 pub fn mode_of(walk: &Walk, operand: usize, width: usize, lanes: usize) -> Mode {
     let is_dense = walk.starts[operand].is_multiple_of(width * lanes) && is_contiguous(&walk.axes, operand, width);
-    if is_dense { Mode::Dense } else { walk.axes.first().map_or(Mode::Unit, |axis| Mode::along(axis.strides[operand], width)) }
+    if is_dense {
+        Mode::Dense
+    } else {
+        walk.axes.first().map_or(Mode::Unit, |axis| Mode::along(axis.strides[operand], width))
+    }
 }
 
 pub fn is_contiguous<'a>(axes: impl IntoIterator<Item = &'a Axis>, operand: usize, width: usize) -> bool {
@@ -34,7 +38,11 @@ pub fn is_contiguous<'a>(axes: impl IntoIterator<Item = &'a Axis>, operand: usiz
 impl Operands<'_> {
     /// Whether an operand's packs are aligned at the start of every row, where a row has `row_axes` axes.
     fn has_aligned_rows(&self, walk: &Walk, operand: usize, row_axes: usize) -> bool {
-        let offsets = walk.axes.iter().skip(row_axes).fold(walk.starts[operand], |bits, axis| bits | axis.strides[operand] as usize);
+        let offsets = walk
+            .axes
+            .iter()
+            .skip(row_axes)
+            .fold(walk.starts[operand], |bits, axis| bits | axis.strides[operand] as usize);
         offsets.is_multiple_of(self.widths[operand] * self.lanes)
     }
 

@@ -151,7 +151,11 @@ impl Kernel {
         let all_bits = if dtype.is_integer() { u64::MAX >> (64 - 8 * dtype.size()) } else { 1 };
         let sign_bit = if dtype.is_signed() { all_bits / 2 + 1 } else { 0 };
         let flip = sign_bit ^ if reduction.seeks_smallest() { all_bits } else { 0 };
-        let options = [flip, reduction.divisor(count).to_bits(), matches!(reduction, Std { .. } | SoftmaxLine { takes_logarithm: true }).into()];
+        let options = [
+            flip,
+            reduction.divisor(count).to_bits(),
+            matches!(reduction, Std { .. } | SoftmaxLine { takes_logarithm: true }).into(),
+        ];
         Kernel { reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options }
     }
 

@@ -52,7 +52,8 @@ impl Tiles {
     pub fn new(walk: &mut Walk, operands: &mut Operands) -> Option<Tiles> {
         let Operands { widths, outputs, lanes, .. } = *operands;
         let inputs = (outputs..widths.len()).filter(|_| walk.count() >= 4096);
-        let (leader, first_down) = inputs.clone().find_map(|input| Some((input, better_axis(walk, input, widths[input])?)))?;
+        let (leader, first_down) =
+            inputs.clone().find_map(|input| Some((input, better_axis(walk, input, widths[input])?)))?;
         let edge = match lanes {
             16 => 128,
             4.. => 64,
@@ -69,7 +70,8 @@ impl Tiles {
         let (source_stride, mut end) = (tiled.axes[across].strides[leader], across + 1);
         while let down = count(&tiled.axes[across..end])
             && down < edge * 3 / 4
-            && let Some(next) = (end..tiled.axes.len()).find(|&axis| tiled.axes[axis].strides[leader] == source_stride * down as isize)
+            && let Some(next) =
+                (end..tiled.axes.len()).find(|&axis| tiled.axes[axis].strides[leader] == source_stride * down as isize)
         {
             tiled.axes[end..=next].rotate_right(1);
             end += 1;
@@ -81,7 +83,8 @@ impl Tiles {
         *walk = tiled;
         operands.forget_density();
 
-        let mut tiles = Tiles { sizes, tile: [edge; 2], slack: operands.slack(walk, across), shared_bytes: 0, oblong: None };
+        let mut tiles =
+            Tiles { sizes, tile: [edge; 2], slack: operands.slack(walk, across), shared_bytes: 0, oblong: None };
         let covered = (sizes[0] + tiles.slack).next_multiple_of(edge) * sizes[1].next_multiple_of(edge);
         if end > 2 || source_stride != widths[leader] as isize || 3 * sizes[0] * sizes[1] < 2 * covered {
             tiles.fit_oblong(walk, operands, leader, [across, end]);
@@ -90,9 +93,13 @@ impl Tiles {
             let width = widths[input];
             let is_like_leader = |axis: &Axis| axis.strides[input] == axis.strides[leader];
             let bytes = match &tiles.oblong {
-                Some(oblong) if width == widths[leader] && walk.axes[..end].iter().all(is_like_leader) => oblong.tile_bytes,
+                Some(oblong) if width == widths[leader] && walk.axes[..end].iter().all(is_like_leader) => {
+                    oblong.tile_bytes
+                }
                 // `Square::BYTES` in cuda/map_tiled.cuh.
-                None if operands.modes[input] == Mode::Strided && walk.axes[1].strides[input] == width as isize || input == leader => {
+                None if operands.modes[input] == Mode::Strided && walk.axes[1].strides[input] == width as isize
+                    || input == leader =>
+                {
                     (edge + lanes) * (edge * width + width.max(4)) + (edge / lanes + 1) * width.max(4)
                 }
                 _ => continue,
@@ -112,7 +119,8 @@ impl Tiles {
         // The short side is whole, or in equal pieces; the other fills the tile.
         let piece = |len: usize| len.div_ceil(len.div_ceil(edge)).next_multiple_of(lanes).min(len);
         let filling = |len: usize, most: usize| if len <= most { len } else { most / lanes * lanes };
-        let height = if columns <= rows { filling(rows, (OBLONG_BYTES / piece(columns) - 32) / width) } else { piece(rows) };
+        let height =
+            if columns <= rows { filling(rows, (OBLONG_BYTES / piece(columns) - 32) / width) } else { piece(rows) };
         let has_one_source = across == 1
             && height == rows
             && source_stride == width as isize
@@ -135,7 +143,8 @@ impl Tiles {
             is_one_row,
             has_one_source,
             source_stride,
-            swept: (has_one_source && is_contiguous(sweep, leader, width)).then(|| (walk.starts[leader], walk.count() * width)),
+            swept: (has_one_source && is_contiguous(sweep, leader, width))
+                .then(|| (walk.starts[leader], walk.count() * width)),
         });
     }
 
@@ -156,7 +165,9 @@ impl Tiles {
         };
         launches.divisor(columns).divisor(oblong.row_packs).divisor(oblong.source_packs);
         launches.pair(rows, width).pair(height, oblong.pitch).pair(oblong.tile_bytes, oblong.is_affine.into());
-        launches.pair(oblong.is_one_row.into(), oblong.has_one_source.into()).pair(self.slack, oblong.source_stride as usize);
+        launches
+            .pair(oblong.is_one_row.into(), oblong.has_one_source.into())
+            .pair(self.slack, oblong.source_stride as usize);
         launches.lookahead(oblong.swept, blocks, 4 << 20);
         Ok(())
     }

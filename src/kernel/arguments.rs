@@ -116,17 +116,21 @@ impl Stream {
     /// # Ok::<(), cuarray::Error>(())
     /// ```
     pub fn with_raw<R, const N: usize>(&self, arrays: [Arg; N], work: impl FnOnce([*mut c_void; N]) -> R) -> Result<R> {
+        let address = |argument: &Arg| argument.array.as_ref().map_or(0, |(array, _)| array.address()) as _;
+        self.with_arrays(&arrays, || work(arrays.each_ref().map(address)))
+    }
+
+    /// [`Stream::with_raw`] for any number of arrays, whose addresses [`Array::as_ptr`] gives.
+    pub fn with_arrays<R>(&self, arrays: &[Arg], work: impl FnOnce() -> R) -> Result<R> {
         ensure!(
             arrays.iter().all(|argument| argument.array.is_some()),
             Argument,
             "with_raw: an argument is not an array"
         );
-        let addresses =
-            arrays.each_ref().map(|argument| argument.array.as_ref().map_or(0, |(array, _)| array.address()) as _);
         // A panic must not skip the note of what was submitted before it.
-        let guarded = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(addresses)));
+        let guarded = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
         let outcome =
-            self.run("with_raw", &Arg::accesses("with_raw", self, &arrays)?, || match self.device().context() {
+            self.run("with_raw", &Arg::accesses("with_raw", self, arrays)?, || match self.device().context() {
                 Some(context) => Ok(context.enter(guarded)),
                 None => Ok(guarded()),
             })?;

@@ -86,6 +86,14 @@ impl Layout {
         Ok(layout)
     }
 
+    /// A layout whose strides count from its first element, as other libraries give them. The offset is the
+    /// distance from its lowest element to the first.
+    pub fn around_first(shape: &[usize], strides: &[isize]) -> Result<Layout> {
+        let backwards = shape.iter().zip(strides).filter(|(_, stride)| **stride < 0);
+        let spans = backwards.map(|(len, stride)| len.saturating_sub(1).saturating_mul(stride.unsigned_abs()));
+        Layout::new(shape, strides, spans.fold(0, usize::saturating_add))
+    }
+
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {

@@ -30,7 +30,9 @@ pub enum Reduction {
     Norm,
     /// The largest element, and the logarithm or reciprocal of the sum of `exp(element - largest)`, as a pair.
     #[doc(hidden)]
-    SoftmaxLine { takes_logarithm: bool },
+    SoftmaxLine {
+        takes_logarithm: bool,
+    },
 }
 
 impl Reduction {

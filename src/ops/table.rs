@@ -1,6 +1,7 @@
 //! The table of elementwise operations. The build script shares this file.
 //!
 //! A new operation is a row here, a functor of that name in `cuda/functors.cuh` and an arm in `src/cpu/functions.rs`.
+//! It goes at the end: the C ABI numbers the rows.
 
 use crate::dtype::DType;
 

@@ -41,7 +41,7 @@ struct Shared {
 }
 
 /// Whether `CUARRAY_REQUIRE_GPU=1` forbids falling back to the CPU.
-pub fn gpu_is_required() -> bool {
+fn gpu_is_required() -> bool {
     env::var_os("CUARRAY_REQUIRE_GPU").is_some_and(|value| value == "1")
 }
 
@@ -92,11 +92,16 @@ impl Device {
     /// # Panics
     /// If there is no usable GPU and the environment has `CUARRAY_REQUIRE_GPU=1`.
     pub fn best() -> Device {
+        Device::try_best().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// [`Device::best`], with an error in place of its panic.
+    pub fn try_best() -> Result<Device> {
         static FIRST_GPU: LazyLock<Result<Device>> = LazyLock::new(|| Device::gpu(0));
         match &*FIRST_GPU {
-            Ok(gpu) => *gpu,
-            Err(reason) if gpu_is_required() => panic!("CUARRAY_REQUIRE_GPU is set, but {reason}"),
-            Err(reason) => Device { fallback: Some(reason), ..Device::cpu() },
+            Ok(gpu) => Ok(*gpu),
+            Err(reason) if gpu_is_required() => Err(error!(Unavailable, "CUARRAY_REQUIRE_GPU is set, but {reason}")),
+            Err(reason) => Ok(Device { fallback: Some(reason), ..Device::cpu() }),
         }
     }
 
@@ -157,6 +162,13 @@ impl Device {
     /// A GPU's primary context, for your own FFI.
     pub fn raw_context(&self) -> Option<cuarray_sys::driver::CUcontext> {
         self.shared.context.map(Context::raw)
+    }
+
+    /// Has cuarray leave this thread's current CUDA context exactly as it finds it, from now on. Otherwise a
+    /// thread that has none is left with the GPU's primary context, as by the CUDA runtime.
+    #[inline]
+    pub fn preserve_current_context() {
+        crate::driver::LEAVES_NO_TRACE.set(true);
     }
 
     pub(super) fn checks(&self) -> &Mutex<Checks> {

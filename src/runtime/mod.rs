@@ -13,7 +13,7 @@ mod submit;
 
 pub use buffer::{Buffer, HostLoan};
 pub use check::IndexCheck;
-pub use device::{Device, gpu_is_required};
+pub use device::Device;
 pub use event::{Completion, Event};
 pub use pool::{MemoryUsage, Pool, advise_huge_pages};
 pub use raw_array::RawArray;

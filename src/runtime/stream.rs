@@ -57,11 +57,19 @@ impl Stream {
     ///
     /// # Safety
     /// `raw` must belong to the device's primary context, and outlive this value, its clones and
-    /// every array and graph on it. It must not be capturing while cuarray uses it.
+    /// every array and graph on it. It must not be capturing while cuarray uses it, and no
+    /// other thread may give it work, except through this value, while a graph is being replayed on it.
     pub unsafe fn from_raw(device: Device, raw: CUstream) -> Result<Stream> {
         const PER_THREAD: usize = 2;
-        let context = device.context().ok_or_else(|| error!(Argument, "the CPU has no CUDA streams"))?;
         ensure!(raw as usize != PER_THREAD, Argument, "the per-thread default stream is not one stream; create one");
+        // SAFETY: the caller's.
+        unsafe { Stream::borrowed(device, raw) }
+    }
+
+    /// # Safety
+    /// As for [`Stream::from_raw`]; the per-thread stream must stay on this thread.
+    pub(crate) unsafe fn borrowed(device: Device, raw: CUstream) -> Result<Stream> {
+        let context = device.context().ok_or_else(|| error!(Argument, "the CPU has no CUDA streams"))?;
         // SAFETY: the caller's; the last clone releases the queue.
         Ok(Stream::new(device, Some(unsafe { Queue::borrow(context, raw) }), 0))
     }

@@ -23,7 +23,32 @@ fn main() {
             println!("cargo::metadata=nvcc={}", nvcc.display());
             println!("cargo::metadata=libraries={}", libraries.display());
             println!("cargo::rustc-env=CUARRAY_TOOLKIT_LIBRARIES={}", libraries.display());
+            if env::var_os("CARGO_FEATURE_LINK").is_some() {
+                link(&libraries, env::var_os("CARGO_FEATURE_STATIC").is_some());
+            }
+        }
+        Err(reason) if env::var_os("CARGO_FEATURE_LINK").is_some() && env::var_os("DOCS_RS").is_none() => {
+            println!("cargo::error=the features `link` and `static` need a CUDA toolkit, but {reason}")
         }
         Err(reason) => println!("cargo::metadata=missing={reason}"),
+    }
+}
+
+/// The driver is never linked: it belongs to the machine, and the program should start without one.
+fn link(folder: &Path, is_static: bool) {
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    if is_static {
+        let archives = ["cublas", "cublasLt", "curand", "nvrtc", "nvrtc-builtins", "nvptxcompiler"];
+        // Not bundled: they come to a gigabyte, and only the final link needs them.
+        archives.iter().for_each(|name| println!("cargo::rustc-link-lib=static:-bundle={name}_static"));
+        println!("cargo::rustc-link-lib=static:-bundle=culibos");
+        println!("cargo::rustc-link-lib=stdc++");
+        return;
+    }
+    for name in ["cublas", "curand", "nvrtc"] {
+        match toolkit::versioned_library(folder, name) {
+            Some(file) => println!("cargo::rustc-link-lib=dylib:+verbatim={file}"),
+            None => println!("cargo::rustc-link-lib={name}"),
+        }
     }
 }

@@ -65,6 +65,15 @@ impl Toolkit {
     }
 }
 
+/// The file name of a shared library such as `cublas`, with its major version: pip has no other.
+#[allow(dead_code, reason = "the tests share this file")]
+pub fn versioned_library(folder: &Path, name: &str) -> Option<String> {
+    let names = children(folder).into_iter().filter_map(|path| path.file_name()?.to_str().map(String::from));
+    names
+        .into_iter()
+        .find(|file| file.strip_prefix(&format!("lib{name}.so.")).is_some_and(|end| end.parse::<u32>().is_ok()))
+}
+
 /// Last name first, so that `cu13` is tried before `cu12`.
 fn children(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();

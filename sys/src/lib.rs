@@ -1,8 +1,9 @@
 //! Raw bindings to the CUDA driver, cuBLAS, cuRAND and NVRTC.
 //!
-//! Nothing is linked: a library is opened when one of its functions is first called, so a program
+//! By default nothing is linked: a library is opened when one of its functions is first called, so a program
 //! starts on a machine without CUDA. A function that cannot be bound returns [`NOT_BOUND`], and
-//! [`Library::load`] says why.
+//! [`Library::load`] says why. The feature `link` binds all but the driver at link time, and `static` does so
+//! from NVIDIA's archives.
 //!
 //! ```
 //! use cuarray_sys::driver;
@@ -19,7 +20,7 @@ mod library;
 pub use library::{Library, NOT_BOUND};
 
 /// Turns bindgen's declarations into functions that look their symbol up on the first call.
-macro_rules! bind {
+macro_rules! bind_at_first_use {
     ($(pub fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $status:ty;)*) => {$(
         #[inline]
         pub unsafe fn $name($($argument: $type),*) -> $status {
@@ -37,23 +38,47 @@ macro_rules! bind {
     )*};
 }
 
+use bind_at_first_use;
+
+/// Turns them into functions that the linker binds.
+#[cfg(feature = "link")]
+macro_rules! bind_when_linked {
+    ($(pub fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $status:ty;)*) => {$(
+        #[inline]
+        pub unsafe fn $name($($argument: $type),*) -> $status {
+            unsafe extern "C" {
+                fn $name($($argument: $type),*) -> $status;
+            }
+            // SAFETY: the caller upholds the function's contract.
+            unsafe { $name($($argument),*) }
+        }
+    )*};
+}
+
+#[cfg(feature = "link")]
+use bind_when_linked;
+
 macro_rules! libraries {
-    ($($module:ident: $title:literal, $unix:expr, $windows:expr, $companion:expr;)*) => {$(
+    ($($module:ident, linked if $linked:meta: $title:literal, $unix:expr, $windows:expr, $companion:expr;)*) => {$(
         #[doc = concat!("Bindings to ", $title, ". NVIDIA's reference gives each function's contract.")]
         #[allow(missing_docs, nonstandard_style, clippy::missing_safety_doc, clippy::too_many_arguments)]
         pub mod $module {
             /// The shared library behind this module.
             pub static LIBRARY: crate::Library =
-                crate::Library::new($title, if cfg!(windows) { &$windows } else { &$unix }, $companion);
+                crate::Library::new($title, if cfg!(windows) { &$windows } else { &$unix }, $companion, cfg!($linked));
+            #[cfg(not($linked))]
+            use crate::bind_at_first_use as bind;
+            #[cfg($linked)]
+            use crate::bind_when_linked as bind;
             include!(concat!("bindings/", stringify!($module), ".rs"));
         }
     )*};
 }
 
 libraries! {
-    driver: "the CUDA driver", ["libcuda.so.1"], ["nvcuda.dll"], None;
-    cublas: "cuBLAS", ["libcublas.so.13", "libcublas.so.12"], ["cublas64_13.dll", "cublas64_12.dll"], None;
-    curand: "cuRAND", ["libcurand.so.10"], ["curand64_10.dll"], None;
-    nvrtc: "NVRTC", ["libnvrtc.so.13", "libnvrtc.so.12"], ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
+    driver, linked if any(): "the CUDA driver", ["libcuda.so.1"], ["nvcuda.dll"], None;
+    cublas, linked if feature = "link": "cuBLAS", ["libcublas.so.13", "libcublas.so.12"], ["cublas64_13.dll", "cublas64_12.dll"], None;
+    curand, linked if feature = "link": "cuRAND", ["libcurand.so.10"], ["curand64_10.dll"], None;
+    nvrtc, linked if feature = "link": "NVRTC", ["libnvrtc.so.13", "libnvrtc.so.12"], ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
         Some("libnvrtc-builtins.so.");
 }

@@ -16,6 +16,7 @@ pub struct Library {
     file_names: &'static [&'static str],
     /// The start of the name of a file that the library opens itself, but cannot find beside it in pip's layout.
     companion: Option<&'static str>,
+    is_linked: bool,
     opened: OnceLock<Result<libloading::Library, String>>,
 }
 
@@ -24,21 +25,27 @@ impl Library {
         title: &'static str,
         file_names: &'static [&'static str],
         companion: Option<&'static str>,
+        is_linked: bool,
     ) -> Self {
-        Self { title, file_names, companion, opened: OnceLock::new() }
+        Self { title, file_names, companion, is_linked, opened: OnceLock::new() }
     }
 
     /// Opens the library, from the toolkit found at build time or else the loader's path, or says why it cannot.
     pub fn load(&self) -> Result<(), &str> {
-        self.handle().map(drop)
+        if self.is_linked { Ok(()) } else { self.handle().map(drop) }
     }
 
     /// Whether the library is open already.
     pub fn is_loaded(&self) -> bool {
-        matches!(self.opened.get(), Some(Ok(_)))
+        self.is_linked || matches!(self.opened.get(), Some(Ok(_)))
     }
 
-    /// Looks up a function, which need not be among the bindings.
+    /// Whether the linker has bound the functions.
+    pub fn is_linked(&self) -> bool {
+        self.is_linked
+    }
+
+    /// Looks up a function, which need not be among the bindings, in the shared library.
     ///
     /// # Safety
     /// `F` must be the function's pointer type.

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod api;
+mod exchange;
 mod fusion;
 mod graphs;
 mod hazards;
@@ -92,6 +93,7 @@ fn main() -> std::process::ExitCode {
         table::tests(),
         fusion::tests(),
         api::tests(),
+        exchange::tests(),
         graphs::tests(),
         hazards::tests(),
         kernels::tests(),

@@ -126,9 +126,9 @@ fn casts(stream: &Stream) -> Result<()> {
 
 fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
     let shapes: [&[usize]; 17] = [
-&[150, 37, 3],
-&[2, 700, 5],
-&[5, 9, 70, 4],
+        &[150, 37, 3],
+        &[2, 700, 5],
+        &[5, 9, 70, 4],
         &[700, 20],
         &[23, 600],
         &[3, 190, 63],

@@ -1,0 +1,479 @@
+// cuarray's C interface. Written by scripts/generate-header; do not edit.
+//
+// A function that returns a cuarray_status writes its results only on success, and otherwise leaves a message for
+// cuarray_last_error. Null pointers are errors unless a function gives them a meaning. Handles may be used on any
+// thread, and shared between threads except for an expression or a generator. Work runs on the destination's stream,
+// or else the first operand's, and is ordered automatically. Operands may overlap the destination.
+// No call changes the thread's current CUDA context.
+
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "cuarray_ops.h"
+
+struct CUstream_st;
+struct DLManagedTensorVersioned;
+
+// An array or a view. Its memory lives until the last handle, expression and graph that use it are gone.
+typedef struct cuarray_array cuarray_array;
+
+// One of cuRAND's generators, for code that needs its very sequences. It needs a GPU, and cannot be captured.
+typedef struct cuarray_curand cuarray_curand;
+
+// Elementwise work that has not run yet, and reads its arrays when it does. Building one cannot fail: running it
+// reports the first mistake. Every function that takes an expression frees it, on failure too.
+typedef struct cuarray_expr cuarray_expr;
+
+// Captured work, and every array that it touches. Writing to one of those gives the graph a new input.
+typedef struct cuarray_graph cuarray_graph;
+
+// A seeded Philox generator, for any device and for graphs. A seed gives the same samples everywhere.
+typedef struct cuarray_rng cuarray_rng;
+
+// A sequence of work on a device.
+typedef struct cuarray_stream cuarray_stream;
+
+// `CUARRAY_OK`, or what kind of thing went wrong.
+typedef int32_t cuarray_status;
+
+// An element type: one of the constants in `cuarray_ops.h`.
+typedef int32_t cuarray_dtype;
+
+// A GPU's number, or `CUARRAY_CPU`.
+typedef int32_t cuarray_device;
+
+// An array's description. The pointers are valid while its handle lives.
+typedef struct {
+  // The first element's address on the device. `cuarray_with_raw` orders your own use of it.
+  void *data;
+  // The length of each axis.
+  const size_t *shape;
+  // In elements.
+  const ptrdiff_t *strides;
+  // The number of axes.
+  size_t rank;
+  // The number of elements.
+  size_t len;
+  // The element type.
+  cuarray_dtype dtype;
+  // The device that holds the elements.
+  cuarray_device device;
+  // Whether writing is an error: the memory came as read-only, or the array repeats elements.
+  bool is_read_only;
+} cuarray_info;
+
+// What a device's pool holds, in bytes.
+typedef struct {
+  // Held by live arrays and graphs.
+  size_t in_use;
+  // The most that has been in use at once.
+  size_t peak;
+  // Kept for reuse.
+  size_t cached;
+} cuarray_memory;
+
+// Memory of the application's own, for `cuarray_adopt`.
+typedef struct {
+  // The first element's address on the stream's device.
+  void *data;
+  // The length of each axis.
+  const size_t *shape;
+  // In elements; null for row-major.
+  const ptrdiff_t *strides;
+  // The number of axes.
+  size_t rank;
+  // The element type.
+  cuarray_dtype dtype;
+  // Whether to refuse writes.
+  bool is_read_only;
+  // Unless null, called once the memory is out of use, on the thread that frees its last user.
+  void (*release)(void *context);
+  // For `release`.
+  void *context;
+} cuarray_foreign;
+
+// An elementwise operation: one of the constants in `cuarray_ops.h`.
+typedef int32_t cuarray_op;
+
+// One of the `CUARRAY_REDUCE_` constants.
+typedef int32_t cuarray_reduction;
+
+#define CUARRAY_CPU -1
+
+#define CUARRAY_REDUCE_SUM 0
+
+#define CUARRAY_REDUCE_PROD 1
+
+#define CUARRAY_REDUCE_MEAN 2
+
+#define CUARRAY_REDUCE_VAR 3
+
+#define CUARRAY_REDUCE_STD 4
+
+// The variance of a sample: over the count less one.
+#define CUARRAY_REDUCE_SAMPLE_VAR 5
+
+#define CUARRAY_REDUCE_SAMPLE_STD 6
+
+#define CUARRAY_REDUCE_MIN 7
+
+#define CUARRAY_REDUCE_MAX 8
+
+#define CUARRAY_REDUCE_ARGMIN 9
+
+#define CUARRAY_REDUCE_ARGMAX 10
+
+#define CUARRAY_REDUCE_ANY 11
+
+#define CUARRAY_REDUCE_ALL 12
+
+#define CUARRAY_REDUCE_NORM 13
+
+#define CUARRAY_OK 0
+
+// Shapes, ranks or strides do not fit the operation, or exceed a limit.
+#define CUARRAY_ERROR_SHAPE 1
+
+// An index, range or axis is out of range.
+#define CUARRAY_ERROR_INDEX 2
+
+// The operation has no meaning for the element type, or the types differ.
+#define CUARRAY_ERROR_DTYPE 3
+
+// Some other argument is invalid, or null.
+#define CUARRAY_ERROR_ARGUMENT 4
+
+// The operands are on different devices.
+#define CUARRAY_ERROR_DEVICE_MISMATCH 5
+
+// There is no usable GPU, or a library is missing.
+#define CUARRAY_ERROR_UNAVAILABLE 6
+
+// An allocation failed or would pass the cap. Work can go on.
+#define CUARRAY_ERROR_OUT_OF_MEMORY 7
+
+// The call cannot be part of a graph, or an array awaits its graph's first replay.
+#define CUARRAY_ERROR_CAPTURE 8
+
+// CUDA source did not compile.
+#define CUARRAY_ERROR_COMPILE 9
+
+// A kernel faulted. The device is unusable until the process restarts.
+#define CUARRAY_ERROR_FAULT 10
+
+// A CUDA library reported some other failure.
+#define CUARRAY_ERROR_CUDA 11
+
+// A file could not be read or written, or is damaged.
+#define CUARRAY_ERROR_IO 12
+
+// A bug in cuarray.
+#define CUARRAY_ERROR_INTERNAL 13
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// An array from `bytes` bytes of host memory, in row-major order. The memory is free again on return.
+cuarray_status cuarray_from_host(const cuarray_stream *stream,
+                                 cuarray_dtype dtype,
+                                 const size_t *shape,
+                                 size_t rank,
+                                 const void *data,
+                                 size_t bytes,
+                                 cuarray_array **out);
+
+// An array with every element equal to the `dtype` at `value`, or with null to zero.
+cuarray_status cuarray_full(const cuarray_stream *stream,
+                            cuarray_dtype dtype,
+                            const size_t *shape,
+                            size_t rank,
+                            const void *value,
+                            cuarray_array **out);
+
+// The vector of `count` values `start + i * step`, where each points to a `dtype`.
+cuarray_status cuarray_sequence(const cuarray_stream *stream,
+                                cuarray_dtype dtype,
+                                const void *start,
+                                const void *step,
+                                size_t count,
+                                cuarray_array **out);
+
+// Describes an array.
+cuarray_status cuarray_describe(const cuarray_array *array, cuarray_info *out);
+
+// Waits for the elements, and reads them in row-major order into exactly `bytes` bytes of host memory.
+cuarray_status cuarray_read(const cuarray_array *array, void *data, size_t bytes);
+
+// Writes the elements in row-major order from exactly `bytes` bytes of host memory, which is free again on return.
+cuarray_status cuarray_write(cuarray_array *array, const void *data, size_t bytes);
+
+// A row-major copy on a stream, which may be any device's.
+cuarray_status cuarray_copy(const cuarray_array *array, const cuarray_stream *stream, cuarray_array **out);
+
+// Frees a handle, or with null nothing. Work that uses the array goes on.
+void cuarray_free(cuarray_array *array);
+
+// The number of GPUs that the driver sees; zero if there is no driver.
+int32_t cuarray_gpu_count(void);
+
+// GPU 0 if it is usable, or else the CPU; with `CUARRAY_REQUIRE_GPU=1` in the environment, an error instead.
+cuarray_status cuarray_device_best(cuarray_device *out);
+
+// Waits for the work of all of a device's streams.
+cuarray_status cuarray_device_synchronize(cuarray_device device);
+
+// The figures of a device's pool.
+cuarray_status cuarray_device_memory(cuarray_device device, cuarray_memory *out);
+
+// Gives the pool's cached memory back.
+cuarray_status cuarray_device_trim(cuarray_device device);
+
+// Limits the bytes that the pool holds; `SIZE_MAX` for no limit.
+cuarray_status cuarray_device_set_cap(cuarray_device device, size_t bytes);
+
+// A handle to the device's default stream, which is not CUDA's legacy one.
+cuarray_status cuarray_stream_default(cuarray_device device, cuarray_stream **out);
+
+// Another stream. Priority 0 is the lowest.
+cuarray_status cuarray_stream_new(cuarray_device device, uint8_t priority, cuarray_stream **out);
+
+// Adopts a `cudaStream_t` of the device's primary context, or with null the legacy default stream. It must outlive
+// the handle and every array and graph on it. While a graph is being replayed on it, other threads must give it work
+// only through this handle.
+cuarray_status cuarray_stream_adopt(cuarray_device device, struct CUstream_st * raw, cuarray_stream **out);
+
+// The stream's `cudaStream_t`; null on the CPU.
+cuarray_status cuarray_stream_raw(const cuarray_stream *stream, struct CUstream_st * *out);
+
+// Waits for the work submitted so far.
+cuarray_status cuarray_stream_synchronize(const cuarray_stream *stream);
+
+// Frees a handle, or with null nothing. The stream lives on while arrays use it.
+void cuarray_stream_free(cuarray_stream *stream);
+
+// An array over existing memory, without a copy. Work that is still pending on it must be on `stream`. Freeing its
+// last user waits for cuarray's work on it. On failure `release` is not called.
+cuarray_status cuarray_adopt(const cuarray_stream *stream, const cuarray_foreign *memory, cuarray_array **out);
+
+// Orders arrays for a stream, and calls `work` for it to give the stream kernels of its own that read and write them.
+// Those are then ordered like cuarray's. `work` must not pass these arrays to cuarray, except to `cuarray_describe`.
+cuarray_status cuarray_with_raw(const cuarray_stream *stream,
+                                const cuarray_array *const *read,
+                                size_t read_count,
+                                cuarray_array *const *written,
+                                size_t written_count,
+                                void (*work)(void *context),
+                                void *context);
+
+// Shares an array with another library, which must call the tensor's deleter. It is ordered before later work on
+// `consumer`, as in Python's `__dlpack__`: a `cudaStream_t`, 1 or 2 for CUDA's default streams, or -1 for none.
+// Until the deleter is called, the two libraries' further work on it is not ordered with one another's.
+cuarray_status cuarray_to_dlpack(const cuarray_array *array, ptrdiff_t consumer, struct DLManagedTensorVersioned **out);
+
+// Takes over a tensor that its producer has ordered for `stream`. The deleter is called once the array is out of
+// use, or at once on failure.
+cuarray_status cuarray_from_dlpack(const cuarray_stream *stream,
+                                   struct DLManagedTensorVersioned *tensor,
+                                   cuarray_array **out);
+
+// Loads a NumPy `.npy` file.
+cuarray_status cuarray_load_npy(const cuarray_stream *stream, const char *path, cuarray_array **out);
+
+// Saves a NumPy `.npy` file.
+cuarray_status cuarray_save_npy(const cuarray_array *array, const char *path);
+
+// An array's values.
+cuarray_expr *cuarray_of(const cuarray_array *array);
+
+// A number, cast to `dtype`. Types never convert unasked, so it must be that of the other operands.
+cuarray_expr *cuarray_number(cuarray_dtype dtype, double value);
+
+// The `dtype` at `value`, exactly.
+cuarray_expr *cuarray_scalar(cuarray_dtype dtype, const void *value);
+
+// Each element converted: floats saturate into integers, and a complex number gives its real part.
+cuarray_expr *cuarray_cast(cuarray_expr *x, cuarray_dtype dtype);
+
+// An operation of one operand.
+cuarray_expr *cuarray_unary(cuarray_op op, cuarray_expr *x);
+
+// An operation of two operands, which broadcast together.
+cuarray_expr *cuarray_binary(cuarray_op op, cuarray_expr *x, cuarray_expr *y);
+
+// An operation of three operands, which broadcast together.
+cuarray_expr *cuarray_ternary(cuarray_op op, cuarray_expr *x, cuarray_expr *y, cuarray_expr *z);
+
+// Another handle to an expression, which this does not free. A value that is used twice is computed once.
+cuarray_expr *cuarray_expr_clone(const cuarray_expr *x);
+
+// Frees an expression that will not be run, or with null nothing.
+void cuarray_expr_free(cuarray_expr *x);
+
+// Computes a new row-major array in one pass, on a stream or with null the first operand's.
+cuarray_status cuarray_eval(cuarray_expr *x, const cuarray_stream *stream, cuarray_array **out);
+
+// Computes an expression, broadcast to an array's shape, into it. The expression may read that array.
+cuarray_status cuarray_assign(cuarray_array *array, cuarray_expr *x);
+
+// Computes each of `count` expressions into its array, in one pass and as if all were read before any is written.
+cuarray_status cuarray_assign_all(cuarray_array *const *arrays, cuarray_expr *const *values, size_t count);
+
+// Records, without running them, the calls that `work` makes on this thread. Arrays that it makes have no values
+// until the first replay, and reading one is an error. If `work` returns another status than `CUARRAY_OK`, so does this.
+cuarray_status cuarray_capture(const cuarray_stream *stream,
+                               cuarray_status (*work)(void *context),
+                               void *context,
+                               cuarray_graph **out);
+
+// Runs the work, with new random numbers: on a stream of the same device, or with null the one that it was captured on.
+cuarray_status cuarray_graph_replay(const cuarray_graph *graph, const cuarray_stream *stream);
+
+// Frees a graph, or with null nothing. Replays that have begun go on.
+void cuarray_graph_free(cuarray_graph *graph);
+
+// Reduces an expression as it is computed: along `count` axes, which the result drops, or with null along all.
+cuarray_status cuarray_reduce(cuarray_reduction reduction,
+                              cuarray_expr *x,
+                              const size_t *axes,
+                              size_t count,
+                              cuarray_array **out);
+
+// The running sums along an axis.
+cuarray_status cuarray_cumsum(cuarray_expr *x, size_t axis, cuarray_array **out);
+
+// `exp(x)` over its sum along an axis.
+cuarray_status cuarray_softmax(cuarray_expr *x, size_t axis, cuarray_array **out);
+
+// The logarithm of the softmax.
+cuarray_status cuarray_log_softmax(cuarray_expr *x, size_t axis, cuarray_array **out);
+
+// The gradient through a softmax whose output is `y`.
+cuarray_status cuarray_softmax_grad(cuarray_expr *y, cuarray_expr *upstream, size_t axis, cuarray_array **out);
+
+// `(x - mean) / sqrt(variance + epsilon) * gain + bias`, along the last axis.
+cuarray_status cuarray_layer_norm(cuarray_expr *x,
+                                  cuarray_expr *gain,
+                                  cuarray_expr *bias,
+                                  double epsilon,
+                                  cuarray_array **out);
+
+// The product of vectors, matrices or batches of them, as NumPy's `@`.
+cuarray_status cuarray_matmul(cuarray_expr *a, cuarray_expr *b, cuarray_array **out);
+
+// `c = alpha a b + beta c`, where `alpha` and `beta` point to values of `c`'s type. With `beta` zero, `c` is not read.
+cuarray_status cuarray_gemm(cuarray_array *c, const void *alpha, cuarray_expr *a, cuarray_expr *b, const void *beta);
+
+// The sums of a matrix's windows times the conjugated filter, with no padding and these steps between the windows.
+cuarray_status cuarray_correlate(cuarray_expr *image,
+                                 cuarray_expr *filter,
+                                 size_t row_step,
+                                 size_t column_step,
+                                 cuarray_array **out);
+
+// The elements in ascending order along an axis, with NaN last.
+cuarray_status cuarray_sort(cuarray_expr *x, size_t axis, cuarray_array **out);
+
+// The `int64_t` indices that would sort each line; equal elements keep their order.
+cuarray_status cuarray_argsort(cuarray_expr *x, size_t axis, cuarray_array **out);
+
+// The slices at a vector of `int64_t` indices along an axis; or, with indices of `x`'s rank, an element for each.
+// An index out of range is reported by the next read or wait that depends on the result.
+cuarray_status cuarray_take(cuarray_expr *x, size_t axis, cuarray_expr *indices, cuarray_array **out);
+
+// The reverse of `cuarray_take`. Of duplicate indices the last wins; if one is out of range nothing is written.
+cuarray_status cuarray_put(cuarray_array *array, size_t axis, cuarray_expr *indices, cuarray_expr *values);
+
+// Joins `count` expressions along an existing axis.
+cuarray_status cuarray_concat(cuarray_expr *const *values, size_t count, size_t axis, cuarray_array **out);
+
+// Joins `count` expressions of one shape along a new axis.
+cuarray_status cuarray_stack(cuarray_expr *const *values, size_t count, size_t axis, cuarray_array **out);
+
+// A generator at the start of a seed's sequence.
+cuarray_status cuarray_rng_new(uint64_t seed, cuarray_rng **out);
+
+// Frees a generator, or with null nothing.
+void cuarray_rng_free(cuarray_rng *rng);
+
+// Fills an array of floats with samples from `low` up to, not including, `high`.
+cuarray_status cuarray_rng_uniform(cuarray_rng *rng, cuarray_array *array, double low, double high);
+
+// Fills an array of floats with normal samples.
+cuarray_status cuarray_rng_normal(cuarray_rng *rng, cuarray_array *array, double mean, double deviation);
+
+// Fills an array of floats with the exponentials of normal samples.
+cuarray_status cuarray_rng_log_normal(cuarray_rng *rng, cuarray_array *array, double mean, double deviation);
+
+// Fills an array of integers with samples from `low` to `high`, both included.
+cuarray_status cuarray_rng_integers(cuarray_rng *rng, cuarray_array *array, int64_t low, int64_t high);
+
+// Fills an array of `bool` with true at a probability.
+cuarray_status cuarray_rng_bernoulli(cuarray_rng *rng, cuarray_array *array, double probability);
+
+// A generator of a `curandRngType_t`, such as 101 for XORWOW. `setting` is a pseudo-random generator's seed, or a
+// quasi-random one's dimensions.
+cuarray_status cuarray_curand_new(cuarray_device device, uint32_t kind, uint64_t setting, cuarray_curand **out);
+
+// Frees a generator, or with null nothing.
+void cuarray_curand_free(cuarray_curand *curand);
+
+// Moves to a place in the sequence, counted from its beginning.
+cuarray_status cuarray_curand_set_offset(cuarray_curand *curand, uint64_t offset);
+
+// Fills an array of floats with samples from 0 up to, not including, 1.
+cuarray_status cuarray_curand_uniform(cuarray_curand *curand, cuarray_array *array);
+
+// Fills an array of floats with normal samples.
+cuarray_status cuarray_curand_normal(cuarray_curand *curand, cuarray_array *array, double mean, double deviation);
+
+// Fills an array of `uint32_t` with Poisson samples.
+cuarray_status cuarray_curand_poisson(cuarray_curand *curand, cuarray_array *array, double mean);
+
+// The message of this thread's last failure, valid until its next one; empty if there has been none.
+const char *cuarray_last_error(void);
+
+// The library's version, such as "0.1.0".
+const char *cuarray_version(void);
+
+// A view whose work runs on another stream of the same device.
+cuarray_status cuarray_on(const cuarray_array *array, const cuarray_stream *stream, cuarray_array **out);
+
+// Every `step`-th index from `start` up to `end` along an axis; backwards from the last if `step` is negative.
+cuarray_status cuarray_slice(const cuarray_array *array,
+                             size_t axis,
+                             size_t start,
+                             size_t end,
+                             ptrdiff_t step,
+                             cuarray_array **out);
+
+// Picks one index along an axis, and drops the axis.
+cuarray_status cuarray_index(const cuarray_array *array, size_t axis, size_t index, cuarray_array **out);
+
+// Reverses the order of the axes.
+cuarray_status cuarray_transpose(const cuarray_array *array, cuarray_array **out);
+
+// Makes axis `order[i]` the new axis `i`.
+cuarray_status cuarray_permute(const cuarray_array *array, const size_t *order, size_t rank, cuarray_array **out);
+
+// The same elements in row-major order under another shape; an error where that would need a copy.
+cuarray_status cuarray_reshape(const cuarray_array *array, const size_t *shape, size_t rank, cuarray_array **out);
+
+// Repeats the elements along new leading axes and axes of length one. The view is then read-only.
+cuarray_status cuarray_broadcast(const cuarray_array *array, const size_t *shape, size_t rank, cuarray_array **out);
+
+// Replaces the last two axes with their diagonal, `above` places above the main one.
+cuarray_status cuarray_diagonal(const cuarray_array *array, ptrdiff_t above, cuarray_array **out);
+
+// The real parts of a complex array.
+cuarray_status cuarray_real(const cuarray_array *array, cuarray_array **out);
+
+// The imaginary parts of a complex array.
+cuarray_status cuarray_imag(const cuarray_array *array, cuarray_array **out);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus

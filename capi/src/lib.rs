@@ -1,0 +1,18 @@
+//! cuarray's C ABI: thin wrappers over its untyped core. `include/cuarray.h` is generated from these files.
+//!
+//! The contract of every function is the header's: each pointer is null or valid for what it is named, and a
+//! handle is live. The `unsafe` here is all in the helpers that turn pointers into references on that word.
+
+#![allow(non_camel_case_types, reason = "the names are C's")]
+#![allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks, reason = "the contract above covers all")]
+#![allow(unsafe_op_in_unsafe_fn, reason = "the contract above covers all")]
+
+mod array;
+mod device;
+mod exchange;
+mod expr;
+mod graph;
+mod operations;
+mod random;
+mod status;
+mod views;

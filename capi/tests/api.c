@@ -1,0 +1,264 @@
+// The C ABI as a C program meets it, on the best device.
+#include <cuarray.h>
+#include <dlfcn.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) \
+  if (!(condition)) fprintf(stderr, "line %d: %s (%s)\n", __LINE__, #condition, cuarray_last_error()), exit(1)
+#define OK(call) REQUIRE((call) == CUARRAY_OK)
+#define FAILS(kind, text, call) REQUIRE((call) == CUARRAY_ERROR_##kind && strstr(cuarray_last_error(), text))
+#define HOLDS(array, ...) REQUIRE(holds(array, (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__})))
+#define SIZES(...) (size_t[]){__VA_ARGS__}, sizeof((size_t[]){__VA_ARGS__}) / sizeof(size_t)
+#define OF cuarray_of
+
+static cuarray_device device;
+static cuarray_stream *stream;
+
+// Handles that are freed at the end.
+static cuarray_array *kept[100];
+static size_t kept_count;
+static cuarray_array **keep(void) { return &kept[kept_count++]; }
+#define LAST kept[kept_count - 1]
+
+static bool holds(const cuarray_array *array, const float *expected, size_t bytes) {
+  float actual[16];
+  cuarray_array *floats;
+  OK(cuarray_eval(cuarray_cast(OF(array), CUARRAY_F32), NULL, &floats));
+  OK(cuarray_read(floats, actual, bytes));
+  cuarray_free(floats);
+  for (size_t i = 0; i < bytes / sizeof(float); ++i) {
+    if (!(fabsf(actual[i] - expected[i]) <= 1e-6f * fabsf(expected[i]))) return false;
+  }
+  return true;
+}
+
+static cuarray_expr *number(double value) { return cuarray_number(CUARRAY_F32, value); }
+
+static cuarray_array *square(void) {
+  OK(cuarray_from_host(stream, CUARRAY_F32, SIZES(2, 2), (float[]){1, 2, -2, 4}, 16, keep()));
+  return LAST;
+}
+
+static void views_share_their_elements(void) {
+  cuarray_info info;
+  OK(cuarray_sequence(stream, CUARRAY_I32, &(int){0}, &(int){1}, 12, keep()));
+  cuarray_array *counts = LAST;
+  OK(cuarray_reshape(counts, SIZES(3, 4), keep()));
+  cuarray_array *matrix = LAST;
+  OK(cuarray_slice(matrix, 1, 1, 4, -2, keep()));
+  HOLDS(LAST, 3, 1, 7, 5, 11, 9);
+  OK(cuarray_describe(LAST, &info));
+  REQUIRE(info.rank == 2 && info.shape[1] == 2 && info.strides[1] == -2 && info.len == 6);
+  REQUIRE(info.dtype == CUARRAY_I32 && info.device == device && !info.is_read_only);
+  OK(cuarray_diagonal(matrix, 1, keep()));
+  OK(cuarray_write(LAST, (int[]){-1, -2, -3}, 12));
+  HOLDS(counts, 0, -1, 2, 3, 4, 5, -2, 7, 8, 9, 10, -3);
+  OK(cuarray_permute(matrix, SIZES(1, 0), keep()));
+  cuarray_array *turned = LAST;
+  OK(cuarray_index(turned, 0, 0, keep()));
+  cuarray_array *column = LAST;
+  OK(cuarray_broadcast(column, SIZES(2, 3), keep()));
+  HOLDS(LAST, 0, 4, 8, 0, 4, 8);
+  FAILS(SHAPE, "repeats", cuarray_assign(LAST, cuarray_number(CUARRAY_I32, 1)));
+
+  OK(cuarray_full(stream, CUARRAY_C32, NULL, 0, (float[]){3, 4}, keep()));
+  cuarray_array *z = LAST;
+  OK(cuarray_real(z, keep()));
+  HOLDS(LAST, 3);
+  OK(cuarray_imag(z, keep()));
+  HOLDS(LAST, 4);
+}
+
+static void operations_compute(void) {
+  cuarray_array *m = square();
+  cuarray_expr *doubled = cuarray_binary(CUARRAY_MUL, OF(m), cuarray_scalar(CUARRAY_F32, &(float){2}));
+  cuarray_expr *is_negative = cuarray_binary(CUARRAY_LESS, cuarray_expr_clone(doubled), number(0));
+  OK(cuarray_eval(cuarray_ternary(CUARRAY_SELECT, is_negative, number(9), doubled), stream, keep()));
+  HOLDS(LAST, 2, 4, 9, 8);
+  OK(cuarray_reduce(CUARRAY_REDUCE_SUM, OF(m), SIZES(0), keep()));
+  HOLDS(LAST, -1, 6);
+  OK(cuarray_reduce(CUARRAY_REDUCE_SAMPLE_VAR, OF(m), NULL, 0, keep()));
+  HOLDS(LAST, 6.25f);
+  OK(cuarray_reduce(CUARRAY_REDUCE_ARGMIN, OF(m), NULL, 0, keep()));
+  HOLDS(LAST, 2);
+  OK(cuarray_cumsum(OF(m), 1, keep()));
+  HOLDS(LAST, 1, 3, -2, 2);
+  OK(cuarray_softmax(cuarray_binary(CUARRAY_MUL, OF(m), number(0)), 1, keep()));
+  cuarray_array *halves = LAST;
+  OK(cuarray_log_softmax(OF(halves), 0, keep()));
+  HOLDS(LAST, -logf(2), -logf(2), -logf(2), -logf(2));
+  OK(cuarray_softmax_grad(OF(halves), OF(m), 1, keep()));
+  HOLDS(LAST, -0.25f, 0.25f, -1.5f, 1.5f);
+  OK(cuarray_layer_norm(OF(m), number(2), number(5), 0, keep()));
+  HOLDS(LAST, 3, 7, 3, 7);
+  OK(cuarray_matmul(OF(m), OF(m), keep()));
+  HOLDS(LAST, -3, 10, -10, 12);
+  OK(cuarray_correlate(OF(m), OF(m), 1, 1, keep()));
+  HOLDS(LAST, 25);
+  OK(cuarray_sort(OF(m), 0, keep()));
+  HOLDS(LAST, -2, 2, 1, 4);
+  OK(cuarray_argsort(OF(m), 0, keep()));
+  cuarray_array *order = LAST;
+  OK(cuarray_take(OF(m), 0, OF(order), keep()));
+  HOLDS(LAST, -2, 2, 1, 4);
+  OK(cuarray_concat((cuarray_expr *[]){OF(m), OF(halves)}, 2, 1, keep()));
+  HOLDS(LAST, 1, 2, 0.5f, 0.5f, -2, 4, 0.5f, 0.5f);
+  OK(cuarray_stack((cuarray_expr *[]){OF(m), OF(halves)}, 2, 2, keep()));
+  HOLDS(LAST, 1, 0.5f, 2, 0.5f, -2, 0.5f, 4, 0.5f);
+  OK(cuarray_full(stream, CUARRAY_I64, SIZES(1), &(int64_t){-1}, keep()));
+  OK(cuarray_put(m, 1, OF(LAST), number(7)));
+  HOLDS(m, 1, 7, -2, 7);
+}
+
+static void operands_may_overlap_the_destination(void) {
+  cuarray_array *m = square(), *other = square();
+  OK(cuarray_transpose(m, keep()));
+  OK(cuarray_assign(m, cuarray_binary(CUARRAY_ADD, OF(m), OF(LAST))));
+  HOLDS(m, 2, 0, 0, 8);
+  OK(cuarray_gemm(other, &(float){1}, OF(other), OF(other), &(float){1}));
+  HOLDS(other, -2, 12, -12, 16);
+  OK(cuarray_assign_all((cuarray_array *[]){m, other}, (cuarray_expr *[]){OF(other), OF(m)}, 2));
+  HOLDS(m, -2, 12, -12, 16);
+  HOLDS(other, 2, 0, 0, 8);
+}
+
+static void mistakes_are_errors(void) {
+  cuarray_array *m = square(), *untouched = NULL;
+  cuarray_expr *twice = OF(m);
+  float values[4];
+  FAILS(ARGUMENT, "`stream` is null", cuarray_full(NULL, CUARRAY_F32, NULL, 0, NULL, &untouched));
+  FAILS(ARGUMENT, "`shape` is null", cuarray_full(stream, CUARRAY_F32, NULL, 2, NULL, &untouched));
+  FAILS(ARGUMENT, "`out` is null", cuarray_eval(OF(m), NULL, NULL));
+  FAILS(ARGUMENT, "`data` is null", cuarray_read(m, NULL, 16));
+  FAILS(ARGUMENT, "`array` is null", cuarray_eval(cuarray_unary(CUARRAY_EXP, OF(NULL)), NULL, &untouched));
+  FAILS(ARGUMENT, "expression is null", cuarray_matmul(OF(m), NULL, &untouched));
+  FAILS(ARGUMENT, "twice", cuarray_matmul(twice, twice, &untouched));
+  FAILS(ARGUMENT, "99 is no element type", cuarray_full(stream, 99, NULL, 0, NULL, &untouched));
+  FAILS(ARGUMENT, "-1 is no operation", cuarray_eval(cuarray_unary(-1, OF(m)), NULL, &untouched));
+  FAILS(ARGUMENT, "takes 2 operands", cuarray_eval(cuarray_unary(CUARRAY_ADD, OF(m)), NULL, &untouched));
+  FAILS(DTYPE, "f64", cuarray_eval(cuarray_binary(CUARRAY_ADD, OF(m), cuarray_number(CUARRAY_F64, 1)), NULL, &untouched));
+  FAILS(DTYPE, "bit_not", cuarray_assign(m, cuarray_unary(CUARRAY_BIT_NOT, OF(m))));
+  FAILS(SHAPE, "4 elements", cuarray_read(m, values, 12));
+  FAILS(SHAPE, "too many", cuarray_full(stream, CUARRAY_F32, SIZES(SIZE_MAX / 2, 4), NULL, &untouched));
+  FAILS(INDEX, "no axis 2", cuarray_cumsum(OF(m), 2, &untouched));
+  FAILS(UNAVAILABLE, "not usable", cuarray_device_synchronize(cuarray_gpu_count()));
+  FAILS(IO, "absent.npy", cuarray_load_npy(stream, "absent.npy", &untouched));
+  OK(cuarray_device_set_cap(device, 1 << 24));
+  FAILS(OUT_OF_MEMORY, "cap", cuarray_full(stream, CUARRAY_U8, SIZES(1 << 25), NULL, &untouched));
+  OK(cuarray_device_set_cap(device, SIZE_MAX));
+  cuarray_free(NULL), cuarray_expr_free(NULL), cuarray_expr_free(OF(m)), cuarray_graph_free(NULL);
+  REQUIRE(untouched == NULL);
+  HOLDS(m, 1, 2, -2, 4);
+}
+
+struct Step {
+  cuarray_rng *rng;
+  cuarray_array *draws, *total;
+};
+
+static cuarray_status draw_and_add(void *context) {
+  const struct Step *step = context;
+  const cuarray_status status = cuarray_rng_integers(step->rng, step->draws, 1, 1000000);
+  return status ? status : cuarray_assign(step->total, cuarray_binary(CUARRAY_ADD, OF(step->total), OF(step->draws)));
+}
+
+static cuarray_status read_a_value(void *array) { return cuarray_read(array, &(int){0}, sizeof(int)); }
+
+static void replays_draw_what_calls_would(void) {
+  struct Step steps[2];
+  cuarray_graph *graph;
+  cuarray_stream *other;
+  int totals[2];
+  for (int i = 0; i < 2; ++i) {
+    OK(cuarray_rng_new(5, &steps[i].rng));
+    OK(cuarray_full(stream, CUARRAY_I32, NULL, 0, NULL, keep()));
+    steps[i].draws = LAST;
+    OK(cuarray_copy(steps[i].draws, stream, keep()));
+    steps[i].total = LAST;
+  }
+  FAILS(CAPTURE, "reading a value", cuarray_capture(stream, read_a_value, steps[0].total, &graph));
+  OK(cuarray_stream_new(device, 1, &other));
+  OK(cuarray_capture(stream, draw_and_add, &steps[0], &graph));
+  for (int i = 0; i < 3; ++i) {
+    OK(cuarray_graph_replay(graph, i == 1 ? other : NULL));
+    OK(draw_and_add(&steps[1]));
+  }
+  OK(cuarray_on(steps[0].total, other, keep()));
+  OK(cuarray_read(LAST, &totals[0], sizeof(int)));
+  OK(cuarray_read(steps[1].total, &totals[1], sizeof(int)));
+  REQUIRE(totals[0] == totals[1] && totals[0] > 3);
+
+  cuarray_array *m = square();
+  OK(cuarray_rng_normal(steps[0].rng, m, 3, 0));
+  HOLDS(m, 3, 3, 3, 3);
+  OK(cuarray_rng_log_normal(steps[0].rng, m, 0, 0));
+  HOLDS(m, 1, 1, 1, 1);
+  FAILS(DTYPE, "f32", cuarray_rng_bernoulli(steps[0].rng, m, 0.5));
+  FAILS(ARGUMENT, "is no i32", cuarray_rng_integers(steps[0].rng, steps[0].draws, 0, 1ll << 40));
+  OK(cuarray_stream_synchronize(other));
+  cuarray_graph_free(graph), cuarray_stream_free(other), cuarray_rng_free(steps[0].rng), cuarray_rng_free(steps[1].rng);
+}
+
+static void count_release(void *count) { ++*(int *)count; }
+
+static void adopted_memory_is_released_once(void) {
+  float values[] = {1, 2, 3, 4};
+  int releases = 0;
+  cuarray_stream *cpu;
+  cuarray_array *backwards;
+  OK(cuarray_stream_default(CUARRAY_CPU, &cpu));
+  cuarray_foreign memory = {values + 3, (size_t[]){4}, (ptrdiff_t[]){-1}, 1, CUARRAY_F32, false, count_release, &releases};
+  OK(cuarray_adopt(cpu, &memory, &backwards));
+  OK(cuarray_read(backwards, values, sizeof values));
+  REQUIRE(values[0] == 4 && values[3] == 1);
+  cuarray_expr *user = OF(backwards);
+  cuarray_free(backwards);
+  REQUIRE(releases == 0);
+  cuarray_expr_free(user);
+  memory.is_read_only = true, memory.release = NULL;
+  OK(cuarray_adopt(cpu, &memory, keep()));
+  FAILS(ARGUMENT, "read-only", cuarray_assign(LAST, number(0)));
+  memory.data = (char *)memory.data + 1, memory.release = count_release;
+  FAILS(ARGUMENT, "address", cuarray_adopt(cpu, &memory, &backwards));
+  REQUIRE(releases == 1);
+  cuarray_stream_free(cpu);
+}
+
+// Runs on a new thread, which has no message yet and no context.
+static void *the_thread_is_left_as_it_was(void *unused) {
+  REQUIRE(*cuarray_last_error() == 0);
+  if (device == CUARRAY_CPU) return unused;
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW), *own, *current;
+  int (*get_current)(void **) = dlsym(driver, "cuCtxGetCurrent"), (*destroy)(void *) = dlsym(driver, "cuCtxDestroy_v2");
+  int (*create)(void **, unsigned, int) = dlsym(driver, "cuCtxCreate_v2");
+  operands_may_overlap_the_destination();
+  REQUIRE(get_current(&current) == 0 && current == NULL && create(&own, 0, device) == 0);
+  operands_may_overlap_the_destination();
+  REQUIRE(get_current(&current) == 0 && current == own && destroy(own) == 0);
+  return unused;
+}
+
+int main(void) {
+  pthread_t thread;
+  cuarray_memory memory;
+  OK(cuarray_device_best(&device));
+  OK(cuarray_stream_default(device, &stream));
+  views_share_their_elements();
+  operations_compute();
+  operands_may_overlap_the_destination();
+  mistakes_are_errors();
+  replays_draw_what_calls_would();
+  adopted_memory_is_released_once();
+  REQUIRE(pthread_create(&thread, NULL, the_thread_is_left_as_it_was, NULL) == 0 && pthread_join(thread, NULL) == 0);
+
+  while (kept_count > 0) cuarray_free(kept[--kept_count]);
+  OK(cuarray_device_trim(device));
+  OK(cuarray_device_memory(device, &memory));
+  REQUIRE(memory.in_use == 0 && memory.cached == 0 && memory.peak > 0);
+  cuarray_stream_free(stream);
+  printf("the C ABI passes on the %s\n", device == CUARRAY_CPU ? "CPU" : "GPU");
+}
