@@ -30,6 +30,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 /// and each costs nvcc about a second to start on.
 const UNIT_BYTES: usize = 24_000;
 
+/// The flag for sm_90, and the one that takes its place for the kernel that uses instructions which later cards lack.
+const HOPPER: [&str; 2] = ["-gencode=arch=compute_90,code=sm_90", "-gencode=arch=compute_90a,code=sm_90a"];
+
 fn main() {
     if let Err(error) = build() {
         println!("cargo::error={}", error.to_string().replace('\n', " "));
@@ -38,7 +41,7 @@ fn main() {
 
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=cuda");
-    println!("cargo::rustc-check-cfg=cfg(has_kernels)");
+    println!("cargo::rustc-check-cfg=cfg(has_kernels, has_hopper_kernels)");
     for name in ["CUARRAY_ARCHS", "CUARRAY_REQUIRE_GPU", "NVCC_CCBIN"] {
         println!("cargo::rerun-if-env-changed={name}");
     }
@@ -63,6 +66,9 @@ fn build() -> Result<()> {
     println!("cargo::rustc-link-search=native={}", env::var("DEP_CUARRAY_TOOLKIT_LIBRARIES")?);
     println!("cargo::rustc-link-lib=static=cudart_static");
     println!("cargo::rustc-cfg=has_kernels");
+    if flags.iter().any(|flag| flag == HOPPER[0]) {
+        println!("cargo::rustc-cfg=has_hopper_kernels");
+    }
     // For dependents that compile kernels of their own.
     println!("cargo::metadata=nvcc={nvcc}");
     println!(
@@ -122,14 +128,16 @@ fn compile(nvcc: &str, flags: &[String], sources: Vec<PathBuf>) -> Result<Vec<Pa
     let mut build = cc::Build::new();
     // With debug information cc adds -G, which turns the optimiser off.
     build.cuda(true).cudart("none").debug(false).opt_level(2).warnings(false).include("cuda");
-    build.ccbin(env::var_os("NVCC_CCBIN").is_none()).flags(flags);
+    build.ccbin(env::var_os("NVCC_CCBIN").is_none());
 
     let queue = Mutex::new(sources.into_iter());
     let next = || queue.lock().ok()?.next();
     let work = || -> Result<Vec<PathBuf>> {
         let mut objects = Vec::new();
         while let Some(source) = next() {
-            objects.extend(build.clone().file(source).try_compile_intermediates()?);
+            let is_hopper = source.ends_with("product_split_0.cu");
+            let flags = flags.iter().map(|flag| if is_hopper && flag == HOPPER[0] { HOPPER[1] } else { flag });
+            objects.extend(build.clone().flags(flags).file(source).try_compile_intermediates()?);
         }
         Ok(objects)
     };

@@ -1,5 +1,6 @@
-// Matrix products of integers, which cuBLAS lacks. T is unsigned: wrapping makes the sign irrelevant.
+// Matrix products by plain tiles: of integers, which cuBLAS lacks, and of the tiles that cuda/product_split.cuh declines.
 #pragma once
+#include "product_sum.cuh"
 #include "walk.cuh"
 
 namespace cuarray {
@@ -8,6 +9,8 @@ namespace cuarray {
 struct ProductParams {
     Pack alpha, beta;
     Divisor tiles_across, tiles_down;
+    // Unless null, a byte for each block: whether to compute its tile.
+    const u8* wanted;
     Line<3> rows, columns, depth;
     Walk<3> batch;
 };
@@ -15,7 +18,7 @@ struct ProductParams {
 constexpr int PRODUCT_TILE = 64;
 
 template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
-    using Sum = Wrapping<T>;
+    using Sum = ProductSum<T>;
     constexpr int EDGE = PRODUCT_TILE, SLAB = 16, SIDE = 16, EACH = EDGE / SIDE;
     __shared__ Sum slabs[2][SLAB][EDGE + 1];
 
@@ -25,6 +28,7 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
     char* at[3];
     p.batch.locate(item, at);
     wait_for_turn();
+    if (p.wanted && !p.wanted[blockIdx.x]) return;
 
     // Neighbouring threads follow whichever axis of the operand is closer in memory.
     const auto stage = [&](int operand, const Line<3>& outer, i64 first_outer, i64 first_k) {
@@ -34,7 +38,7 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
             const int k = k_is_closer ? i % SLAB : i / EDGE, o = k_is_closer ? i / SLAB : i % EDGE;
             const char* from = at[operand] + (first_outer + o) * outer.stride[operand] + (first_k + k) * p.depth.stride[operand];
             const bool inside = first_outer + o < outer.length && first_k + k < p.depth.length;
-            slabs[operand - 1][k][o] = inside ? *reinterpret_cast<const T*>(from) : 0;
+            slabs[operand - 1][k][o] = inside ? *reinterpret_cast<const T*>(from) : T{};
         }
     };
 
@@ -47,7 +51,8 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
         for (int k = 0; k < SLAB; ++k) {
 #pragma unroll
             for (int i = 0; i < EACH * EACH; ++i) {
-                sums[i / EACH][i % EACH] += slabs[0][k][y + i / EACH * SIDE] * slabs[1][k][x + i % EACH * SIDE];
+                Sum& sum = sums[i / EACH][i % EACH];
+                sum = multiply_add(slabs[0][k][y + i / EACH * SIDE], slabs[1][k][x + i % EACH * SIDE], sum);
             }
         }
         __syncthreads();
@@ -59,7 +64,7 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
         const i64 row = top + y + i / EACH * SIDE, column = left + x + i % EACH * SIDE;
         if (row >= p.rows.length || column >= p.columns.length) continue;
         T& c = *reinterpret_cast<T*>(at[0] + row * p.rows.stride[0] + column * p.columns.stride[0]);
-        c = alpha * sums[i / EACH][i % EACH] + (beta == 0 ? 0 : beta * c);
+        c = blend<Sum>(alpha, sums[i / EACH][i % EACH], beta, beta == Sum{} ? T{} : c);
     }
 }
 

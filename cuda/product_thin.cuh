@@ -2,7 +2,7 @@
 // the result straight from the cache; several threads, and then several blocks, can share a long depth.
 #pragma once
 #include "collective.cuh"
-#include "functors.cuh"
+#include "product_sum.cuh"
 
 namespace cuarray {
 
@@ -20,8 +20,6 @@ struct ThinParams {
     Line<3> rows, columns, depth;
     Walk<3> batch;
 };
-
-template <class T> using ProductSum = Choose<is_integer<T>, Wrapping<T>, Wide<T>>;
 
 // COUNT lines of an operand, read V steps of the depth at a time, in packs along whichever axis is contiguous.
 template <class T, int COUNT, int V> struct Panel {
@@ -61,11 +59,6 @@ template <class T, int COUNT, int V> struct Panel {
         return cast<ProductSum<T>>(crosses ? get<T>(packs[step % COUNT], line) : get<T>(packs[line], step));
     }
 };
-
-template <class T> CUARRAY_INLINE T multiply_add(T a, T b, T c) {
-    if constexpr (is_complex<T>) return {fma(-a.im, b.im, fma(a.re, b.re, c.re)), fma(a.im, b.re, fma(a.re, b.im, c.im))};
-    else return ops::mul_add(a, b, c);
-}
 
 // T is unsigned, a float or complex. ROWS is 1 or V.
 template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinParams& p) {
@@ -127,9 +120,7 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinP
         Pack unrounded{}, rounded{};
 #pragma unroll
         for (int e = 0; e < V; ++e) {
-            // A complex one times infinity would give NaN.
-            Sum value = alpha == cast<Sum>(1) ? total.of[e] : alpha * total.of[e];
-            if (beta != Sum{}) value = multiply_add(beta, cast<Sum>(get<T>(old, e)), value);
+            const Sum value = blend(alpha, total.of[e], beta, cast<Sum>(get<T>(old, e)));
             put(unrounded, e, value), put(rounded, e, cast<T>(value));
         }
         if (sizeof(Sum) > W && p.chunk_stride != 0) store_run<sizeof(Sum), V>(to, stride, b.lines, unrounded);

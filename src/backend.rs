@@ -7,7 +7,7 @@ use crate::layout::{Track, Walk};
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Distribution, Reduction};
 use crate::runtime::{Access, Buffer, IndexCheck, RawArray};
-use crate::{DType, Layout, Result, Scalar, Stream, cpu, gpu};
+use crate::{DType, Layout, Result, Scalar, Slice, Stream, cpu, gpu};
 
 /// `c = alpha a b + beta c` over the last two axes. The axes before them are equal in all three.
 pub struct Product {
@@ -29,6 +29,7 @@ pub struct Indexing {
     pub check: Arc<IndexCheck>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "it is made once for a call, and lent")]
 pub enum Normalization {
     Softmax {
         takes_logarithm: bool,
@@ -173,6 +174,32 @@ impl Indexing {
 }
 
 impl Product {
+    /// `c = a b`.
+    pub fn plain(a: RawArray, b: RawArray, c: RawArray) -> Product {
+        Product { alpha: Scalar::of(1.0, a.dtype), beta: Scalar::of(0.0, a.dtype), a, b, c }
+    }
+
+    /// The same product with a row-major result: a column-major one is computed as its transpose.
+    pub fn row_major(self) -> Result<Product> {
+        let ([rows, columns, _], last) = (self.sizes(), self.c.layout.rank() - 1);
+        if rows == 1 || columns == 1 || self.strides()[0][0] != 1 {
+            return Ok(self);
+        }
+        let turned = |matrices: &RawArray| Ok(matrices.viewed(matrices.layout.swap_axes(last - 1, last)?));
+        Ok(Product { a: turned(&self.b)?, b: turned(&self.a)?, c: turned(&self.c)?, ..self })
+    }
+
+    /// The products over the depth before `index` and from it, of which the second adds to the first.
+    pub fn cut_depth(&self, index: usize) -> Result<[Product; 2]> {
+        let last = self.c.layout.rank() - 1;
+        let part = |range: Slice, beta| {
+            let a = self.a.viewed(self.a.layout.slice_axis(last, range)?);
+            let b = self.b.viewed(self.b.layout.slice_axis(last - 1, range)?);
+            Ok(Product { alpha: self.alpha, a, b, beta, c: self.c.clone() })
+        };
+        Ok([part((..index).into(), self.beta)?, part((index..).into(), Scalar::of(1.0, self.c.dtype))?])
+    }
+
     /// The rows, the columns and the depth.
     pub fn sizes(&self) -> [usize; 3] {
         let rank = self.c.layout.rank();

@@ -162,9 +162,10 @@ impl DynTensor {
         // SAFETY: the caller's. A negative length becomes one that is too long.
         let shape: Vec<_> = (0..ndim as usize).map(|axis| unsafe { shape.add(axis).read() } as usize).collect();
         let dense = Layout::row_major(&shape)?;
-        // SAFETY: the caller's.
-        let stride = |axis| {
-            if strides.is_null() { dense.strides()[axis] } else { (unsafe { strides.add(axis).read() }) as isize }
+        let stride = |axis| match strides.is_null() {
+            true => dense.strides()[axis],
+            // SAFETY: the caller's.
+            false => unsafe { strides.add(axis).read() as isize },
         };
         let layout = Layout::around_first(&shape, &(0..shape.len()).map(stride).collect::<Vec<_>>())?;
         let base =

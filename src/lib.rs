@@ -25,7 +25,7 @@
 //! let z = (&t + &y).eval_on(&other)?;                    // ordered after y's producer, unasked
 //! v.view_mut().on(&other).fill(0.0)?;
 //! Rng::new(42).fill_uniform(&mut m, -1.0..1.0)?;
-//! # assert!((loss.item()? - 13.7741).abs() < 1e-3 && z.index(0, 3)?.equals(&y)?);
+//! # assert!((loss.item()? - 13.7718).abs() < 1e-3 && z.index(0, 3)?.equals(&y)?);
 //! # assert_eq!((v.to_vec()?, columns.len()), (vec![0.0; 3], 3));
 //! # Ok::<(), cuarray::Error>(())
 //! ```
@@ -64,6 +64,7 @@ mod npy;
 mod ops;
 mod parallel;
 mod pinned;
+mod precision;
 mod random;
 mod runtime;
 mod scalar;
@@ -84,6 +85,7 @@ pub use crate::layout::{BlasForm, Layout, MAX_RANK, Slice, Slices, step};
 pub use crate::ops::Reduction;
 pub use crate::ops::table::{Accuracy, Op};
 pub use crate::pinned::{Download, PinnedBuffer, PinnedGuard};
+pub use crate::precision::Precision;
 pub use crate::random::{Curand, CurandKind, Rng};
 pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
 pub use crate::scalar::Scalar;

@@ -101,10 +101,8 @@ impl<T: Element> PinnedBuffer<T> {
         capture::forbid("reading a pinned buffer")?;
         let _loan = self.array.buffer.lend_to_host(false)?;
         // SAFETY: the elements are valid, earlier writes have ended, and the borrow and the loan keep later ones away.
-        Ok(PinnedGuard {
-            values: unsafe { std::slice::from_raw_parts(self.array.address() as *const T, self.len()) },
-            _loan,
-        })
+        let values = unsafe { std::slice::from_raw_parts(self.array.address() as *const T, self.len()) };
+        Ok(PinnedGuard { values, _loan })
     }
 
     /// Waits for all copies to and from the buffer, and gives its elements for writing.
@@ -112,10 +110,8 @@ impl<T: Element> PinnedBuffer<T> {
         capture::forbid("writing a pinned buffer")?;
         let _loan = self.array.buffer.lend_to_host(true)?;
         // SAFETY: as in `read`, for reads as well as writes.
-        Ok(PinnedGuard {
-            values: unsafe { std::slice::from_raw_parts_mut(self.array.address() as *mut T, self.len()) },
-            _loan,
-        })
+        let values = unsafe { std::slice::from_raw_parts_mut(self.array.address() as *mut T, self.len()) };
+        Ok(PinnedGuard { values, _loan })
     }
 
     /// The buffer in an array's shape.

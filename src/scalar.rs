@@ -56,7 +56,7 @@ convert!(u8, u16, u32, u64 => |x| Widest::Unsigned(x as u64), |value| primitive!
 convert!(f32, f64 => |x| Widest::Real(x as f64), |value| primitive!(value));
 convert!(f16, bf16 => |x| Widest::Real(x.to_f32().into()), |value| Self::from_f32(round_to_odd(value)));
 convert!(bool => |x| Widest::Unsigned(x.into()), |value| Complex::<f64>::narrow(value) != Complex::ZERO);
-convert!(Complex<f32>, Complex<f64> => |x| Widest::Complex(Complex::new(x.re as f64, x.im as f64)), |value| match value {
+convert!(Complex<f32>, Complex<f64> => |x| Widest::Complex(Complex::new(x.re as _, x.im as _)), |value| match value {
     Widest::Complex(z) => Self::new(z.re as _, z.im as _),
     real => Self::new(Convert::narrow(real), 0.0),
 });

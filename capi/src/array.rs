@@ -160,7 +160,8 @@ pub unsafe extern "C" fn cuarray_write(array: *mut cuarray_array, data: *const c
     guard(|| {
         let (mut array, values) = (alias(array)?, items(data.cast::<u8>(), bytes, "data")?);
         if may_hold(&array, data, bytes) {
-            array.write_bytes_from(&values.to_owned())
+            let apart = values.to_vec();
+            array.write_bytes_from(&apart)
         } else {
             array.write_bytes_from(values)
         }

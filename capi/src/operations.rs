@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use cuarray::{CuTensor, DynExpr, Reduction, Result};
+use cuarray::{CuTensor, DynExpr, Precision, Reduction, Result};
 
 use crate::array::{alias, cuarray_array, new_array, scalar_at};
 use crate::expr::{cuarray_expr, take, take_all};
@@ -119,6 +119,31 @@ pub unsafe extern "C" fn cuarray_layer_norm(
 ) -> cuarray_status {
     let [x, gain, bias] = take([x, gain, bias]);
     new_array(out, || x?.layer_norm(gain?, bias?, epsilon))
+}
+
+/// How a GPU multiplies large matrices of `float` and `float _Complex`.
+pub type cuarray_precision = i32;
+
+/// As accurate as `float` arithmetic, by the fastest means. The default.
+pub const CUARRAY_PRECISION_FULL: cuarray_precision = 0;
+/// cuBLAS's own `float` arithmetic.
+pub const CUARRAY_PRECISION_PLAIN: cuarray_precision = 1;
+/// Tensor cores may round the operands to 11 significant bits.
+pub const CUARRAY_PRECISION_TF32: cuarray_precision = 2;
+
+/// Sets the precision of this thread's later products.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuarray_set_precision(precision: cuarray_precision) -> cuarray_status {
+    guard(|| {
+        match precision {
+            CUARRAY_PRECISION_FULL => Precision::Full,
+            CUARRAY_PRECISION_PLAIN => Precision::Plain,
+            CUARRAY_PRECISION_TF32 => Precision::Tf32,
+            _ => return Err(bad_argument(format!("{precision} is no precision"))),
+        }
+        .set();
+        Ok(())
+    })
 }
 
 /// The product of vectors, matrices or batches of them, as NumPy's `@`.

@@ -22,7 +22,7 @@ pythonapi.PyCapsule_New.restype = py_object
 pythonapi.PyCapsule_GetPointer.restype = c_void_p
 
 CPU, ADD, F32, FRESH, USED = -1, 0, 11, b"dltensor_versioned", b"used_dltensor_versioned"
-TYPES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split()
+TYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]
 HAS_GPU = os.environ.get("CUARRAY_REQUIRE_GPU") == "1" or LIBRARY.cuarray_gpu_count() > 0
 
 

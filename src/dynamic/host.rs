@@ -59,8 +59,8 @@ pub fn copy_to_device(stream: &Stream, source: &Stream, from: &RawArray) -> Resu
         (false, _) => source.read("to_device", &[from.read()], || unsafe {
             upload(stream, &to, std::slice::from_raw_parts(from.address() as *const u8, from.bytes()))
         }),
-        // SAFETY: the host's array is dense, and nothing else has it yet.
         (true, false) => {
+            // SAFETY: the host's array is dense, and nothing else has it yet.
             download(source, unsafe { std::slice::from_raw_parts_mut(to.address() as *mut _, to.bytes()) }, &from)
         }
     }?;

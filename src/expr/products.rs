@@ -19,6 +19,7 @@ use crate::{Array, CuMatrix, CuScalar, DynExpr, Element, Inexact, Number, Op, Pr
 pub trait Products<'a>: Math<'a, Element: Number> {
     /// The matrix product, as NumPy's `@`: a vector is a row on the left and a column on the right,
     /// and the axes before the last two broadcast.
+    #[allow(clippy::type_complexity, reason = "the rank follows from the operands'")]
     fn matmul<O: Value<Self::Element>>(
         self,
         other: O,

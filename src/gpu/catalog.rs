@@ -82,6 +82,8 @@ pub enum Prebuilt {
     Product(DType),
     /// With the rows that a thread takes.
     Thin(DType, usize),
+    Split,
+    SplitProduct,
     Correlate(DType),
     Take,
     PutElect,
@@ -108,7 +110,8 @@ impl Prebuilt {
         use Prebuilt::*;
         use Reducer::{ArgExtreme, Extreme, Norm, SoftmaxLine, Sum, Variance};
 
-        let mut all = vec![Take, PutElect, PutWrite, SortKeys, SortRowKeys, SortIndices];
+        let mut all = vec![Take, PutElect, PutWrite, SortKeys, SortRowKeys, SortIndices, Split, SplitProduct];
+        all.extend([DType::F32, DType::C32].map(Product));
         for family in functions().map(Family::of) {
             if !all.contains(&Map(Pattern::Flat, family)) {
                 let patterns = [Pattern::Flat, Pattern::Tiled, Pattern::Oblong];
@@ -186,6 +189,8 @@ impl Prebuilt {
             Sequence(dtype) => plain("sequence.cuh", "SequenceParams", &format!("sequence<{dtype}>")),
             Product(dtype) => plain("product.cuh", "ProductParams", &format!("product<{dtype}>")),
             Correlate(dtype) => plain("correlate.cuh", "CorrelateParams", &format!("correlate<{dtype}>")),
+            Split => plain("split.cuh", "SplitParams", "split"),
+            SplitProduct => plain("product_split.cuh", "SplitProductParams", "product_split"),
             Take => plain("indexing.cuh", "IndexParams", "take"),
             PutElect => plain("indexing.cuh", "IndexParams", "put_elect"),
             PutWrite => plain("indexing.cuh", "IndexParams", "put_write"),

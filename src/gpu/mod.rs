@@ -13,6 +13,7 @@ mod map_plan;
 mod normalize;
 mod prebuilt;
 mod product;
+mod product_split;
 mod product_thin;
 mod recipe;
 mod reduce;

@@ -77,7 +77,7 @@ pub fn function(context: &Context, kernel: Prebuilt) -> Result<Function> {
     }
     // SAFETY: the build script lists the kernels' symbols in the catalog's order.
     let function = unsafe { function_of_symbol(context, SYMBOLS[PLACES[&kernel]] as _) }?.starting_early(context)?;
-    if matches!(kernel, Prebuilt::Softmax(_) | Prebuilt::LayerNorm(_)) {
+    if matches!(kernel, Prebuilt::Softmax(_) | Prebuilt::LayerNorm(_) | Prebuilt::SplitProduct) {
         function.allow_shared_bytes(context, super::normalize::shared_limit(context) as u32)?;
     }
     LOADED.write().insert((context.ordinal, kernel), function);

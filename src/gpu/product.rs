@@ -1,25 +1,32 @@
-//! Matrix products: through cuBLAS, on views in place wherever it can read them; integers by `cuda/product.cuh`.
+//! Matrix products: picks one of our kernels, or else cuBLAS, on views in place wherever it can read them.
 
 use cuarray_sys::cublas;
 
 use super::catalog::Prebuilt;
 use super::launch::{Launches, MAX_POSITIONS};
-use super::{product_thin, queue};
+use super::{product_split, product_thin, queue};
 use crate::backend::Product;
 use crate::driver::blas;
 use crate::layout::BlasForm;
 use crate::runtime::RawArray;
-use crate::{DType, Result, Stream};
+use crate::{DType, Precision, Result, Stream};
 
 /// `PRODUCT_TILE` in `cuda/product.cuh`.
-const TILE: usize = 64;
+pub const TILE: usize = 64;
 
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
+    let product = product.row_major()?;
     if product_thin::suits(&product) {
         return product_thin::product(stream, product);
     }
     if product.c.dtype.is_integer() {
-        return of_integers(stream, &product);
+        let mut launches = Launches::default();
+        add_tiled(stream, &mut launches, &product, 0)?;
+        // SAFETY: the parameters are a `ProductParams` over these operands.
+        return unsafe { launches.submit(stream, &product.accesses(), &[]) };
+    }
+    if let Some(plan) = product_split::Plan::new(stream, &product) {
+        return plan.run(stream, product);
     }
     match [&product.c, &product.a, &product.b].map(form) {
         [Some(c), Some(a), Some(b)] => with_cublas(stream, &product, [c, a, b]),
@@ -48,10 +55,10 @@ fn with_cublas(stream: &Stream, product: &Product, forms: [BlasForm; 3]) -> Resu
     let (dtype, [rows, columns, depth]) = (product.c.dtype, product.sizes());
     // cuBLAS writes column-major; for a row-major `c` it computes the transpose, with the operands exchanged.
     let (first, second, m, n) = if forms[0].transposed { (2, 1, columns, rows) } else { (1, 2, rows, columns) };
-    let operation = move |i: usize| {
-        if forms[i].transposed == forms[0].transposed { cublas::CUBLAS_OP_N } else { cublas::CUBLAS_OP_T }
-    };
-    let leading = move |i: usize| forms[i].leading_dimension as i64;
+    let is_turned = |i: usize| forms[i].transposed != forms[0].transposed;
+    let [op_a, op_b] = [first, second].map(|i| if is_turned(i) { cublas::CUBLAS_OP_T } else { cublas::CUBLAS_OP_N });
+    let [lda, ldb, ldc] = [first, second, 0].map(|i| forms[i].leading_dimension as i64);
+    let [m, n, k] = [m, n, depth].map(|size| size as i64);
     let data = match dtype {
         DType::F16 => cublas::CUDA_R_16F,
         DType::BF16 => cublas::CUDA_R_16BF,
@@ -60,7 +67,11 @@ fn with_cublas(stream: &Stream, product: &Product, forms: [BlasForm; 3]) -> Resu
         DType::C32 => cublas::CUDA_C_32F,
         _ => cublas::CUDA_C_64F,
     };
-    let compute = if dtype.real() == DType::F64 { cublas::CUBLAS_COMPUTE_64F } else { cublas::CUBLAS_COMPUTE_32F };
+    let compute = match dtype.real() {
+        DType::F64 => cublas::CUBLAS_COMPUTE_64F,
+        DType::F32 if Precision::current() == Precision::Tf32 => cublas::CUBLAS_COMPUTE_32F_FAST_TF32,
+        _ => cublas::CUBLAS_COMPUTE_32F,
+    };
     let [alpha, beta] =
         [product.alpha, product.beta].map(|factor| bytemuck::cast::<_, u128>(factor.cast(dtype.wide()).repeated()));
 
@@ -74,60 +85,21 @@ fn with_cublas(stream: &Stream, product: &Product, forms: [BlasForm; 3]) -> Resu
     let [a, b, c] = product.accesses();
     stream.submit(&[a, b, c, workspace.write()], move |stream| {
         let gemm = |handle, call: usize| {
-            let (at, apart) =
-                (|i| calls.address(i, call), |i: usize| (batch.strides[i] / dtype.size() as isize) as i64);
-            let (m, n, k, alpha, beta) =
-                (m as i64, n as i64, depth as i64, (&raw const alpha).cast(), (&raw const beta).cast());
+            let [a, b, c] = [first, second, 0].map(|i| calls.address(i, call) as *mut std::ffi::c_void);
+            let [a_step, b_step, c_step] = [first, second, 0].map(|i| batch.strides[i] as i64 / dtype.size() as i64);
+            let (alpha, beta) = ((&raw const alpha).cast(), (&raw const beta).cast());
+            let (count, algorithm) = (batch.len as i64, cublas::CUBLAS_GEMM_DEFAULT);
+            #[rustfmt::skip]
             // SAFETY: the forms describe the operands, which `submit` has ordered.
             let status = unsafe {
-                if batch.len == 1 {
-                    cublas::cublasGemmEx_64(
-                        handle,
-                        operation(first),
-                        operation(second),
-                        m,
-                        n,
-                        k,
-                        alpha,
-                        at(first) as _,
-                        data,
-                        leading(first),
-                        at(second) as _,
-                        data,
-                        leading(second),
-                        beta,
-                        at(0) as _,
-                        data,
-                        leading(0),
-                        compute,
-                        cublas::CUBLAS_GEMM_DEFAULT,
-                    )
-                } else {
-                    cublas::cublasGemmStridedBatchedEx_64(
-                        handle,
-                        operation(first),
-                        operation(second),
-                        m,
-                        n,
-                        k,
-                        alpha,
-                        at(first) as _,
-                        data,
-                        leading(first),
-                        apart(first),
-                        at(second) as _,
-                        data,
-                        leading(second),
-                        apart(second),
-                        beta,
-                        at(0) as _,
-                        data,
-                        leading(0),
-                        apart(0),
-                        batch.len as i64,
-                        compute,
-                        cublas::CUBLAS_GEMM_DEFAULT,
-                    )
+                match count {
+                    1 => cublas::cublasGemmEx_64(
+                        handle, op_a, op_b, m, n, k, alpha, a, data, lda, b, data, ldb, beta, c, data, ldc, compute, algorithm,
+                    ),
+                    _ => cublas::cublasGemmStridedBatchedEx_64(
+                        handle, op_a, op_b, m, n, k, alpha, a, data, lda, a_step, b, data, ldb, b_step,
+                        beta, c, data, ldc, c_step, count, compute, algorithm,
+                    ),
                 }
             };
             blas::check(queue(stream).context, "cublasGemmEx", status)
@@ -141,16 +113,16 @@ fn with_cublas(stream: &Stream, product: &Product, forms: [BlasForm; 3]) -> Resu
     })
 }
 
-fn of_integers(stream: &Stream, product: &Product) -> Result<()> {
+/// Adds the kernel of `cuda/product.cuh`. `wanted` is zero, or the address of a byte for each tile.
+pub fn add_tiled(stream: &Stream, launches: &mut Launches, product: &Product, mut wanted: usize) -> Result<()> {
     let (dtype, [rows, columns, depth]) = (product.c.dtype, product_thin::axes(product));
     let (across, down) = (columns.len.div_ceil(TILE), rows.len.div_ceil(TILE));
-    let mut launches = Launches::default();
     product.batch().try_for_each_piece((MAX_POSITIONS / (across * down)).max(1), &mut |batch| {
-        let launch = launches.prebuilt(stream, Prebuilt::Product(dtype.unsigned()), batch.count() * across * down)?;
-        launch.pack(Some(product.alpha)).pack(Some(product.beta)).divisor(across).divisor(down);
-        launch.line(&rows).line(&columns).line(&depth).walk(batch);
+        let blocks = batch.count() * across * down;
+        launches.prebuilt(stream, Prebuilt::Product(dtype.unsigned()), blocks)?;
+        launches.pack(Some(product.alpha)).pack(Some(product.beta)).divisor(across).divisor(down).sizes(&[wanted]);
+        launches.line(&rows).line(&columns).line(&depth).walk(batch);
+        wanted += if wanted == 0 { 0 } else { blocks };
         Ok(())
-    })?;
-    // SAFETY: the parameters are a `ProductParams` over these operands.
-    unsafe { launches.submit(stream, &product.accesses(), &[]) }
+    })
 }

@@ -100,20 +100,14 @@ impl Plan {
     }
 }
 
-/// `ProductSum` in `cuda/product_thin.cuh`.
+/// `ProductSum` in `cuda/product_sum.cuh`.
 fn sum_type(dtype: DType) -> DType {
     if dtype.is_integer() && dtype.size() < 4 { DType::U32 } else { dtype.wide() }
 }
 
-pub fn product(stream: &Stream, mut product: Product) -> Result<()> {
-    let ([rows, columns, depth], [c, ..], last) = (product.sizes(), product.strides(), product.c.layout.rank() - 1);
-    // Packs run along the result's rows, so a column-major result is computed as its transpose.
-    if rows > 1 && columns > 1 && c[0] == 1 {
-        std::mem::swap(&mut product.a, &mut product.b);
-        for matrices in [&mut product.a, &mut product.b, &mut product.c] {
-            matrices.layout = matrices.layout.swap_axes(last - 1, last)?;
-        }
-    }
+/// Packs run along the result's rows.
+pub fn product(stream: &Stream, product: Product) -> Result<()> {
+    let ([rows, columns, depth], last) = (product.sizes(), product.c.layout.rank() - 1);
     if rows.min(columns) == 1
         && product.c.layout.len().saturating_mul(depth) >= 1 << 21
         && depth > 1
@@ -129,8 +123,7 @@ pub fn product(stream: &Stream, mut product: Product) -> Result<()> {
     let (c, wide, count) = (&product.c, sum_type(product.c.dtype), product.c.layout.len());
     let parts = RawArray::new(stream, &[depth.div_ceil(plan.chunk_length), count], wide)?;
     let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
-    let [a, b] = [&product.a, &product.b].map(RawArray::clone);
-    let unscaled = Product { alpha: Scalar::of(1.0, c.dtype), a, b, beta: Scalar::of(0.0, c.dtype), c: first };
+    let unscaled = Product::plain(product.a.clone(), product.b.clone(), first);
     plan.launch(stream, &unscaled, &parts, count * wide.size())?;
     sum_into(stream, &product, &Job::of(&parts), 0)
 }
@@ -152,7 +145,7 @@ fn as_reduction(stream: &Stream, product: &Product) -> Result<()> {
 }
 
 /// Sets `c` to `alpha` times the sums of a job along an axis, plus `beta` times itself.
-fn sum_into(stream: &Stream, Product { alpha, beta, c, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
+pub fn sum_into(stream: &Stream, Product { alpha, beta, c, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
     let sum = |total: &RawArray| reduce::reduce(stream, Reduction::Sum, terms, AxisSet(1 << axis), total);
     let (dtype, is_scaled) = (terms.dtype(terms.results[0]).sum(), alpha.bytes() != Scalar::of(1.0, c.dtype).bytes());
     if c.dtype == dtype && !is_scaled && beta.is_zero() && c.layout.is_contiguous() {

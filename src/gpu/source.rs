@@ -103,6 +103,7 @@ impl Entry {
             "normalize.cuh" => "NORMALIZE_THREADS",
             "product_thin.cuh" if function.contains(", 1, 4>") => "THREADS, 4",
             "product_thin.cuh" => "THREADS, 2",
+            "product_split.cuh" => "384, 1",
             "scan.cuh" => "THREADS, 4",
             _ => "THREADS",
         };

@@ -82,8 +82,8 @@ impl Curand {
     /// coordinates, then their second, and so on: one row each.
     pub fn set_dimensions(&mut self, dimensions: u32) -> Result<()> {
         // SAFETY: the handle is live.
-        self.generator
-            .call("dimensions", |raw| unsafe { sys::curandSetQuasiRandomGeneratorDimensions(raw, dimensions) })?;
+        let set = |raw| unsafe { sys::curandSetQuasiRandomGeneratorDimensions(raw, dimensions) };
+        self.generator.call("dimensions", set)?;
         self.dimensions = dimensions as usize;
         Ok(())
     }
@@ -192,8 +192,8 @@ impl Curand {
         let values = RawArray::new(stream, &[len.next_multiple_of(multiple)], dtype)?;
         stream.run("Curand", &[values.write(), Access { buffer: &self.state, intent: Intent::Modify }], || {
             // SAFETY: both handles are live.
-            self.generator
-                .call("stream", |raw| unsafe { sys::curandSetStream(raw, stream.raw().unwrap_or_default()) })?;
+            let set = |raw| unsafe { sys::curandSetStream(raw, stream.raw().unwrap_or_default()) };
+            self.generator.call("stream", set)?;
             self.generator.call(what, |raw| match stream.queue().filter(|_| len > 0) {
                 Some(queue) => queue.in_turn(|| generate(raw, values.address() as _, values.layout.len())),
                 None => sys::CURAND_STATUS_SUCCESS,

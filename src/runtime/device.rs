@@ -1,6 +1,6 @@
 //! The CPU and the GPUs.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::{LazyLock, OnceLock};
 use std::{env, fmt};
 
@@ -79,10 +79,10 @@ impl Device {
     pub fn gpu(ordinal: usize) -> Result<Device> {
         static OPENED: Mutex<BTreeMap<usize, &Shared>> = Mutex::new(BTreeMap::new());
         let mut opened = OPENED.lock();
-        if !opened.contains_key(&ordinal) {
+        if let Entry::Vacant(place) = opened.entry(ordinal) {
             let shared =
                 Shared::open(ordinal).map_err(|cause| error!(Unavailable, "GPU {ordinal} is not usable: {cause}"))?;
-            opened.insert(ordinal, Box::leak(Box::new(shared)));
+            place.insert(Box::leak(Box::new(shared)));
         }
         Ok(Device { shared: opened[&ordinal], fallback: None })
     }

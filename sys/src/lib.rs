@@ -61,7 +61,8 @@ use bind_when_linked;
 macro_rules! libraries {
     ($($module:ident, linked if $linked:meta: $title:literal, $unix:expr, $windows:expr, $companion:expr;)*) => {$(
         #[doc = concat!("Bindings to ", $title, ". NVIDIA's reference gives each function's contract.")]
-        #[allow(missing_docs, nonstandard_style, clippy::missing_safety_doc, clippy::too_many_arguments)]
+        #[allow(missing_docs, nonstandard_style, clippy::too_many_arguments)]
+        #[allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
         pub mod $module {
             /// The shared library behind this module.
             pub static LIBRARY: crate::Library =

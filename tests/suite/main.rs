@@ -11,6 +11,7 @@ mod large;
 mod memory;
 mod numpy;
 mod operation;
+mod precision;
 mod random;
 mod samples;
 mod streams;
@@ -98,6 +99,7 @@ fn main() -> std::process::ExitCode {
         hazards::tests(),
         kernels::tests(),
         numpy::tests(),
+        precision::tests(),
         random::tests(),
         streams::tests(),
         views::tests(),
