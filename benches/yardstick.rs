@@ -1,12 +1,16 @@
 //! Times the cases of `cases.py`, checks each result against the CPU's, and prints the lines that `score.py` reads.
 //!
-//!     cargo bench --bench yardstick -- [--unchecked] [CASE_PREFIX ...]
+//!     cargo bench --bench yardstick -- [--unchecked] [--cpu] [CASE_PREFIX ...]
+//!
+//! `--cpu` times the CPU path on a sixteenth of each case, for `numpy_peer.py`.
 
 mod common;
 
+use std::sync::LazyLock;
+
 use common::{limits, microseconds};
 use cuarray::prelude::*;
-use cuarray::{Admits, DynExpr, Result, Shape};
+use cuarray::{DynExpr, Result, Shape};
 
 const N: usize = 1 << 26;
 const S: usize = 8192;
@@ -17,13 +21,25 @@ const WIDE: [usize; 2] = [4, N / 4];
 
 type C32 = Complex<f32>;
 
+fn has_flag(flag: &str) -> bool {
+    std::env::args().any(|word| word == flag)
+}
+
+fn scaled(shape: &[usize]) -> Vec<usize> {
+    static IS_SCALED: LazyLock<bool> = LazyLock::new(|| has_flag("--cpu"));
+    let divisor = |axis: usize| match shape[axis] {
+        _ if !*IS_SCALED => 1,
+        _ if shape.len() == 4 => [16, 1, 1, 1][axis],
+        0x10000.. => 16,
+        2048.. => 4,
+        _ => 1,
+    };
+    (0..shape.len()).map(|axis| shape[axis] / divisor(axis)).collect()
+}
+
 /// Uniform in [0.5, 1.5); `u8` in 0..100. The same on every device.
-fn input<T: Element, Sh: Shape<Rank: Admits<Sh::Rank>>>(
-    stream: &Stream,
-    rng: &mut Rng,
-    shape: Sh,
-) -> Result<Array<T, Sh::Rank>> {
-    let mut unit = Array::<f32, Sh::Rank>::zeros(stream, shape)?;
+fn input<T: Element, Sh: Shape>(stream: &Stream, rng: &mut Rng, shape: Sh) -> Result<Array<T, Sh::Rank>> {
+    let mut unit = CuTensor::<f32>::zeros(stream, scaled(shape.lengths()))?;
     rng.fill_uniform(&mut unit, if T::DTYPE == DType::U8 { 0.0..100.0 } else { 0.5..1.5 })?;
     let mut values = unit.cast::<T>().eval()?.into_untyped();
     if T::DTYPE.is_complex() {
@@ -102,15 +118,15 @@ impl Bench {
 /// A fresh array of samples.
 fn sampled(stream: &Stream, fill: impl FnOnce(&mut CuVector<f32>) -> Result<()>) -> Result<CuVector<f32>> {
     // SAFETY: `fill` writes every element.
-    let mut values = unsafe { CuVector::uninit(stream, N) }?;
+    let mut values = unsafe { CuVector::uninit(stream, scaled(&[N])[0]) }?;
     fill(&mut values).map(|()| values)
 }
 
 fn main() -> Result<()> {
-    let (flags, prefixes): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));
-    let bench =
-        Bench { stream: Device::best().stream(), prefixes, checks: !flags.iter().any(|flag| flag == "--unchecked") };
-    eprintln!("device: {}", Device::best());
+    let device = if has_flag("--cpu") { Device::cpu() } else { Device::best() };
+    let prefixes = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    let bench = Bench { stream: device.stream(), prefixes, checks: device.is_gpu() && !has_flag("--unchecked") };
+    eprintln!("device: {device}");
     if bench.stream.device().is_gpu() {
         let [launch, copy] = limits(&bench.stream)?;
         println!("limit\tlaunch\t{launch:.2}\nlimit\tcopy\t{copy:.2}");
@@ -140,7 +156,7 @@ fn main() -> Result<()> {
         "map.add_u8": u8, a = 4 * N, b = 4 * N => (a + b).eval();
         "map.sigmoid_f16": f16, a = 2 * N => a.sigmoid().eval();
         "map.mul_complex": C32, a = N, b = N => (a * b).eval();
-        "map.add_offset_f16": f16, a = 2 * N, b = 2 * N => (a.slice(1..2 * N - 2)? + b.slice(3..)?).eval();
+        "map.add_offset_f16": f16, a = 2 * N, b = 2 * N => (a.slice(1..a.len() - 2)? + b.slice(3..)?).eval();
         "map.add_row": f32, a = M, b = S => (a + b).eval();
         "map.div_col_f16": f16, a = [2 * S, S], b = [2 * S, 1] => (a / b).eval();
         "map.add_row_narrow": f32, a = [N / 4, 3], b = 3 => (a + b).eval();
@@ -150,7 +166,7 @@ fn main() -> Result<()> {
         "copy.nchw_to_nhwc": f32, a = [64, 64, 128, 128] => a.permute([0, 2, 3, 1])?.to_contiguous();
         "copy.hwc_to_chw_u8": u8, a = [32, 1080, 1920, 3] => a.permute([0, 3, 1, 2])?.to_contiguous();
         "copy.flip": f32, a = M => a.flip(1)?.to_contiguous();
-        "copy.block": f32, a = M => a.slice((1..S - 1, 3..S - 2))?.to_contiguous();
+        "copy.block": f32, a = M => a.slice((1..a.shape()[0] - 1, 3..a.shape()[1] - 2))?.to_contiguous();
         "reduce.sum": f32, a = N => a.sum();
         "reduce.sum_axis0": f32, a = M => a.sum_axis(0);
         "reduce.sum_axis1": f32, a = M => a.sum_axis(1);
@@ -174,7 +190,8 @@ fn main() -> Result<()> {
             (p - m.clone() * 1e-3 / (v.clone().sqrt() + 1e-8), m, v).eval()
         };
         "fused.stencil": f32, a = M => {
-            let shifted = |down: usize, right: usize| a.slice((down..down + S - 2, right..right + S - 2));
+            let edge = a.shape()[0] - 2;
+            let shifted = |down: usize, right: usize| a.slice((down..down + edge, right..right + edge));
             ((shifted(0, 1)? + shifted(2, 1)? + shifted(1, 0)? + shifted(1, 2)?) * 0.25).eval()
         };
         "fused.layer_norm": f32, a = [1 << 16, 1024], gain = 1024, bias = 1024 => a.layer_norm(gain, bias, 1e-5);

@@ -1,4 +1,4 @@
-// Softmax and layer normalisation of lines that fit in shared memory: one read and one write.
+// Softmax, its gradient and layer normalisation of lines that fit in shared memory: one read and one write.
 #pragma once
 #include "reducers.cuh"
 
@@ -6,7 +6,7 @@ namespace cuarray {
 
 constexpr int NORMALIZE_THREADS = 512;
 
-// The operands are the output, the input, and layer normalisation's gain and bias.
+// The operands are the output, the input, and layer normalisation's gain and bias, or the upstream gradient.
 struct NormalizeParams {
     f64 epsilon;
     // 2^lane_bits threads share a line.
@@ -103,6 +103,22 @@ template <class T, bool PLAIN> CUARRAY_INLINE void softmax_of(const NormalizePar
     s.each_pack([&](char* kept, auto span) {
         if (p.takes_logarithm) s.write(kept, span, [&](int, R x) { return x - largest - scale; });
         else s.write(kept, span, [&](int, R x) { return (is_half<T> ? weight(x, true) : x) * scale; });
+    });
+}
+
+template <class T> CUARRAY_INLINE void softmax_grad(const NormalizeParams& p) {
+    using R = Wide<T>;
+    const Share<T, false> s(p, 0);
+    R expected = 0;
+    s.each_pack([&](char* kept, auto span) {
+        const Pack y = load<16>(kept), upstream = s.read(2, span);
+        const auto term = [&](int e) { return e < span.count ? wide(get<T>(y, e)) * wide(get<T>(upstream, e)) : 0; };
+        expected += reducers::merge_terms<16 / sizeof(T)>(term, Plus{});
+    });
+    expected = merge_neighbours(expected, 1 << p.lane_bits, Plus{});
+    s.each_pack([&](char* kept, auto span) {
+        const Pack upstream = s.read(2, span);
+        s.write(kept, span, [&](int e, R y) { return y * (wide(get<T>(upstream, e)) - expected); });
     });
 }
 

@@ -1,6 +1,6 @@
 // Running sums along one line for each position of a walk, in one pass and in a fixed order.
 //
-// A block takes a chunk of some lines. The chunks' totals form a Fenwick tree whose radix is the number of
+// A block takes a chunk of some lines. The chunks' totals form a Fenwick tree whose radix is at most a warp of
 // lanes: each chunk publishes one node, and waits only for nodes of earlier blocks, which have all started.
 #pragma once
 #include "reducers.cuh"
@@ -24,15 +24,16 @@ struct ScanParams {
 // The sum of the line's earlier chunks, given this one's. The block's threads are all lanes.
 template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 chunk, u32 item, u32 lane, Total own) {
     constexpr int WORDS = sizeof(Total) / 4;
-    const u32 last_digit = (1 << p.lane_bits) - 1;
+    const u32 digit_bits = lesser(p.lane_bits, 5u), last_digit = (1 << digit_bits) - 1, digit = lane & last_digit;
     const bool is_active = item < p.walk.count;
     const auto word = [&](u64 node, int i) -> volatile u64& { return p.nodes[(node * WORDS + i) * p.walk.count + item]; };
-    u32 words[WORDS], shift = 0;
-    const auto sum_levels = [&](auto goes_on) {
+    u32 words[WORDS];
+    // Lanes past the radix take further levels at the same time.
+    const auto sum_levels = [&](u32 first_shift, u32 end_shift) {
         Total sum{};
-        for (; shift < 32 && goes_on(chunk >> shift); shift += p.lane_bits) {
-            if (!is_active || lane >= (chunk >> shift & last_digit)) continue;
-            const u32 node = (((chunk >> shift & ~last_digit) + lane + 1) << shift) - 1;
+        for (u32 shift = first_shift + (lane >> digit_bits) * digit_bits; shift < end_shift; shift += digit_bits << (p.lane_bits - digit_bits)) {
+            if (!is_active || digit >= (chunk >> shift & last_digit)) continue;
+            const u32 node = (((chunk >> shift & ~last_digit) + digit + 1) << shift) - 1;
 #pragma unroll
             for (int i = 0; i < WORDS; ++i) {
                 u64 seen;
@@ -46,14 +47,14 @@ template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 c
         return merge_apart(sum, p.distance, Plus{});
     };
     // The node of a chunk that ends a group stands for the whole group.
-    const auto ends_group = [&](u32 digits) { return (digits & last_digit) == last_digit; };
-    const Total covered = ends_group(chunk) ? sum_levels(ends_group) : Total{}, node = covered + own;
+    const u32 ended = (__ffs(~chunk) - 1) / digit_bits * digit_bits;
+    const Total covered = ended > 0 ? sum_levels(0, ended) : Total{}, node = covered + own;
     memcpy(words, &node, sizeof(Total));
 #pragma unroll
     for (int i = 0; i < WORDS; ++i) {
         if (is_active && lane == 0) word(chunk, i) = 1ull << 32 | words[i];
     }
-    return sum_levels([](u32 digits) { return digits != 0; }) + covered;
+    return sum_levels(ended, 32 - __clz(chunk)) + covered;
 }
 
 template <class T> constexpr int MAX_RUN = sizeof(reducers::Total<T>) == 16 ? 8 : 16;
@@ -82,22 +83,22 @@ template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams
     const auto slot = [&](u32 i) { return tile + i + i / BANKS; };
     const auto interleaved = [&](int k) -> Total& { return PLAIN ? slot(member)[k * (THREADS + THREADS / BANKS)] : *slot(team * run + member + k * span); };
     const auto consecutive = [&](int k) -> Total& { return PLAIN ? slot(lane * run * distance + column)[k * (DISTANCE + DISTANCE / BANKS)] : *slot(team * run + (lane * run + k) * distance + column); };
-    Total running[MAX_RUN];
+    constexpr int LOADS = PLAIN ? MAX_RUN : 8, UNROLLED = PLAIN ? MAX_RUN : 2;
     const char* from = at[1] + first * in_stride;
+#pragma unroll 1
+    for (int done = 0; done < run; done += LOADS) {
+        Total loaded[LOADS];
 #pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k, from += in_stride << lane_bits) {
-        running[k] = k < count ? cast<Total>(get<T>(load<sizeof(T)>(from), 0)) : Total{};
-    }
+        for (int k = 0; k < LOADS; ++k, from += in_stride << lane_bits) loaded[k] = done + k < count ? cast<Total>(get<T>(load<sizeof(T)>(from), 0)) : Total{};
 #pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k) {
-        if (k < run) interleaved(k) = running[k];
+        for (int k = 0; k < LOADS; ++k) {
+            if (done + k < run) interleaved(done + k) = loaded[k];
+        }
     }
     __syncthreads();
     Total through{};
-#pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k) {
-        if (k < run) running[k] = through = through + consecutive(k);
-    }
+#pragma unroll(UNROLLED)
+    for (int k = 0; k < run; ++k) consecutive(k) = through = through + consecutive(k);
 
     const auto earlier = [&](u32 by) { return shuffle(through, [&](u32 word) { return __shfl_up_sync(~0u, word, by); }); };
 #pragma unroll 1
@@ -121,16 +122,12 @@ template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams
         if (p.chunks > 1) before = look_back(p, chunk, item, lane, whole) + before;
     }
 
-#pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k) {
-        if (k < run) consecutive(k) = before + running[k];
-    }
+#pragma unroll(UNROLLED)
+    for (int k = 0; k < run; ++k) consecutive(k) = before + consecutive(k);
     __syncthreads();
     char* to = at[0] + first * out_stride;
-#pragma unroll
-    for (int k = 0; k < MAX_RUN; ++k, to += out_stride << lane_bits) {
-        if (k < count) *reinterpret_cast<Out*>(to) = cast<Out>(interleaved(k));
-    }
+#pragma unroll(UNROLLED)
+    for (int k = 0; k < count; ++k, to += out_stride << lane_bits) *reinterpret_cast<Out*>(to) = cast<Out>(interleaved(k));
 }
 
 template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {

@@ -40,6 +40,17 @@ pub enum Normalization {
         bias: RawArray,
         epsilon: f64,
     },
+    /// The input is a softmax's output, and the upstream gradient has its shape.
+    Gradient {
+        upstream: RawArray,
+    },
+}
+
+/// What a sort gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sorted {
+    Values,
+    Indices,
 }
 
 /// Samples from the counters `first + *base` on.
@@ -69,8 +80,8 @@ pub trait Backend: Sync {
         dense: &RawArray,
     ) -> Result<bool>;
     fn cumsum(&self, stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) -> Result<()>;
-    /// Along the last axis of a contiguous input.
-    fn argsort(&self, stream: &Stream, input: &RawArray, dense: &RawArray) -> Result<()>;
+    /// Along the last axis. A `bool` is 0 or 1.
+    fn sort(&self, stream: &Stream, gives: Sorted, input: &RawArray, output: &RawArray) -> Result<()>;
     /// Writes `values`; zero for a bad index. The indexed axis may be empty.
     fn take(&self, stream: &Stream, indexing: &Indexing) -> Result<()>;
     /// Writes `array`; nothing if any index is bad. The indexed axis may be empty.

@@ -19,7 +19,7 @@ use std::ops::Range;
 
 use num_complex::Complex;
 
-use crate::backend::{Backend, Indexing, Normalization, Product, Sampling};
+use crate::backend::{Backend, Indexing, Normalization, Product, Sampling, Sorted};
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
@@ -44,8 +44,8 @@ impl Backend for Cpu {
         scan::cumsum(stream, input, axis, dense)
     }
 
-    fn argsort(&self, stream: &Stream, input: &RawArray, dense: &RawArray) -> Result<()> {
-        sort::argsort(stream, input, dense)
+    fn sort(&self, stream: &Stream, gives: Sorted, input: &RawArray, output: &RawArray) -> Result<()> {
+        sort::sort(stream, gives, input, output)
     }
 
     fn take(&self, stream: &Stream, indexing: &Indexing) -> Result<()> {

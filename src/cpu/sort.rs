@@ -1,26 +1,38 @@
 //! Stable sorting.
 
-use super::{run, run_mut};
+use super::evaluate::copy_strided;
+use super::run;
+use crate::backend::Sorted;
 use crate::runtime::RawArray;
 use crate::{DType, Result, Stream, parallel};
 
-pub fn argsort(stream: &Stream, input: &RawArray, dense: &RawArray) -> Result<()> {
-    let values = stream.copied(input, input.dtype.widest())?;
-    let (from, to, dtype) = (values.address(), dense.address(), values.dtype);
-    let length = input.shape().last().copied().unwrap_or(1);
+pub fn sort(stream: &Stream, gives: Sorted, input: &RawArray, output: &RawArray) -> Result<()> {
+    let (input, wide) = (stream.contiguous(input)?, stream.copied(input, input.dtype.widest())?);
+    let (length, dtype, width) = (input.shape()[input.layout.rank() - 1], wide.dtype, output.dtype.size());
     let rows = input.layout.len() / length;
-    stream.submit(&[values.read(), dense.write()], move |_| {
-        parallel::for_each_range(rows, 16 * length, &|rows| {
-            let mut keyed = Vec::new();
-            for row in rows.map(|row| row * length..(row + 1) * length) {
-                // SAFETY: both buffers are locked and dense, and each row is one thread's.
-                let (values, indices) = unsafe { (run::<u64>(from, row.clone()), run_mut::<i64>(to, row)) };
-                keyed.extend(values.iter().map(|&bits| key(bits, dtype)).zip(0..));
-                keyed.sort_unstable();
-                indices.iter_mut().zip(keyed.drain(..)).for_each(|(index, (_, place))| *index = place);
-            }
-        });
-        Ok(())
+    stream.write_dense(output, |dense| {
+        let [elements, keys, results] = [&input, &wide, dense].map(RawArray::address);
+        stream.submit(&[input.read(), wide.read(), dense.write()], move |_| {
+            parallel::for_each_range(rows, 16 * length, &|rows| {
+                let mut keyed = Vec::new();
+                for row in rows.map(|row| row * length..(row + 1) * length) {
+                    // SAFETY: the buffer is locked and dense.
+                    keyed.extend(
+                        unsafe { run::<u64>(keys, row.clone()) }.iter().map(|&bits| key(bits, dtype)).zip(0i64..),
+                    );
+                    keyed.sort_unstable();
+                    for (to, (_, place)) in row.clone().zip(keyed.drain(..)) {
+                        let from = match gives {
+                            Sorted::Values => elements + (row.start + place as usize) * width,
+                            Sorted::Indices => &raw const place as usize,
+                        };
+                        // SAFETY: the buffers are locked and dense, and each row is one thread's.
+                        unsafe { copy_strided(width, (results + to * width, 0), (from, 0), 1) };
+                    }
+                }
+            });
+            Ok(())
+        })
     })
 }
 

@@ -40,7 +40,7 @@ pub fn transfer(stream: &Stream, to: &RawArray, from: &RawArray) -> Result<()> {
 }
 
 /// Foreign code may leave any byte in a `bool`, which Rust must never see. A copy makes each 0 or 1.
-fn with_valid_values(stream: &Stream, array: &RawArray) -> Result<RawArray> {
+pub fn with_valid_values(stream: &Stream, array: &RawArray) -> Result<RawArray> {
     if array.dtype == DType::Bool { stream.copied(array, array.dtype) } else { Ok(array.clone()) }
 }
 

@@ -25,6 +25,7 @@ pub enum Call {
     Reduce(Reduction, u32),
     Cumsum(usize),
     Softmax(usize, bool),
+    SoftmaxGrad(usize),
     /// With the bits of epsilon.
     LayerNorm(u64),
     Matmul,
@@ -111,7 +112,7 @@ impl<'a> Operands<'a> {
             Call::Reduce(reduction, axes) => {
                 reduction.name().bytes().fold(axes.into(), |bits: u64, byte| bits.rotate_left(8) ^ u64::from(byte))
             }
-            Call::Cumsum(axis) | Call::Softmax(axis, _) => axis as u64,
+            Call::Cumsum(axis) | Call::Softmax(axis, _) | Call::SoftmaxGrad(axis) => axis as u64,
             Call::LayerNorm(bits) => bits,
         };
         std::hash::BuildHasher::hash_one(

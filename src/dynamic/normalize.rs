@@ -45,11 +45,10 @@ impl<'a> Lines<'a> {
         Ok(self.term(&term.reduce(self.stream, reduction, AxisSet(1 << self.axis))?))
     }
 
-    fn compute(&self, one_pass: Option<&Normalization>, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {
+    fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {
         let Lines { what, stream, ref input, axis } = *self;
         let output = RawArray::new(stream, input.shape(), input.dtype)?;
-        let try_one_pass = |how| stream.backend().normalize(stream, how, input, axis, &output);
-        if !input.layout.is_empty() && !one_pass.map_or(Ok(false), try_one_pass)? {
+        if !input.layout.is_empty() && !stream.backend().normalize(stream, how, input, axis, &output)? {
             assign(what, stream, std::slice::from_ref(&output), &[composed()?.cast(input.dtype)])?;
         }
         Ok(Array::from_raw(output, stream))
@@ -74,7 +73,7 @@ impl DynExpr<'_> {
 
     fn compute_softmax(&self, what: &str, axis: usize, takes_logarithm: bool) -> Result<DynTensor> {
         let lines = Lines::new(what, &self.term, axis)?;
-        lines.compute(Some(&Normalization::Softmax { takes_logarithm }), || {
+        lines.compute(&Normalization::Softmax { takes_logarithm }, || {
             let (stream, reduction) = (lines.stream, Reduction::SoftmaxLine { takes_logarithm });
             let pairs = lines.term(&lines.input).reduce(stream, reduction, AxisSet(1 << axis))?;
             let part = |part| {
@@ -93,11 +92,14 @@ impl DynExpr<'_> {
 
     /// See [`Reduce::softmax_grad`](crate::Reduce::softmax_grad).
     pub fn softmax_grad(self, upstream: DynExpr, axis: usize) -> Result<DynTensor> {
-        let lines = Lines::new("softmax_grad", &self.term, axis)?;
-        let (y, g) = (lines.wide(&lines.input), lines.wide(&lines.operand(&upstream.term)?));
-        lines.compute(None, || {
-            let expected = lines.reduce(&Term::apply(Op::Mul, [y.clone(), g.clone()]), Reduction::Sum)?;
-            Ok(Term::apply(Op::Mul, [y, Term::apply(Op::Sub, [g, expected])]))
+        memo::make(self.term.stream("softmax_grad")?, Call::SoftmaxGrad(axis), &[&self.term, &upstream.term], || {
+            let lines = Lines::new("softmax_grad", &self.term, axis)?;
+            let upstream = lines.operand(&upstream.term)?;
+            lines.compute(&Normalization::Gradient { upstream: upstream.clone() }, || {
+                let (y, g) = (lines.wide(&lines.input), lines.wide(&upstream));
+                let expected = lines.reduce(&Term::apply(Op::Mul, [y.clone(), g.clone()]), Reduction::Sum)?;
+                Ok(Term::apply(Op::Mul, [y, Term::apply(Op::Sub, [g, expected])]))
+            })
         })
     }
 
@@ -113,7 +115,7 @@ impl DynExpr<'_> {
     fn compute_layer_norm(&self, gain: &DynExpr, bias: &DynExpr, epsilon: f64) -> Result<DynTensor> {
         let lines = Lines::new("layer_norm", &self.term, self.term.shape()?.len().saturating_sub(1))?;
         let (gain, bias) = (lines.operand(&gain.term)?, lines.operand(&bias.term)?);
-        lines.compute(Some(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }), || {
+        lines.compute(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }, || {
             let x = lines.wide(&lines.input);
             let centred = Term::apply(Op::Sub, [x.clone(), lines.reduce(&x, Reduction::Mean)?]);
             let variance = lines.reduce(&Term::apply(Op::Square, [centred.clone()]), Reduction::Mean)?;

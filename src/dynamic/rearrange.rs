@@ -3,8 +3,9 @@
 use std::slice::from_ref;
 use std::sync::Arc;
 
+use super::host::with_valid_values;
 use super::{DynExpr, Term, apart_from, assign, check_type, check_writable};
-use crate::backend::Indexing;
+use crate::backend::{Indexing, Sorted};
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_axis};
 use crate::runtime::{IndexCheck, RawArray};
@@ -100,18 +101,18 @@ pub fn put(what: &str, stream: &Stream, array: RawArray, axis: usize, indices: &
     stream.backend().put(stream, &Indexing { array, axis, indices, values, check })
 }
 
-/// The sorting indices, in any layout, and the array that they index.
-fn argsort(what: &str, stream: &Stream, term: &Term, axis: usize) -> Result<[RawArray; 2]> {
-    let dtype = term.dtype()?;
+fn sort(what: &str, gives: Sorted, term: &Term, axis: usize) -> Result<DynTensor> {
+    let (stream, dtype) = (term.stream(what)?, term.dtype()?);
     ensure!(!dtype.is_complex(), DType, "{what} has no meaning for {dtype}");
     check_axis(what, term.shape()?, axis)?;
-    let (input, last) = (term.to_array(what, stream)?, term.shape()?.len() - 1);
-    let rows = input.viewed(input.layout.swap_axes(axis, last)?);
-    // The copy also makes each bool 0 or 1.
-    let rows = if dtype == DType::Bool { stream.copied(&rows, dtype) } else { stream.contiguous(&rows) }?;
-    let order = RawArray::new(stream, rows.shape(), DType::I64)?;
-    stream.write_dense(&order, |dense| stream.backend().argsort(stream, &rows, dense))?;
-    Ok([order.viewed(order.layout.swap_axes(axis, last)?), input])
+    let input = with_valid_values(stream, &term.to_array(what, stream)?)?;
+    let output = RawArray::new(stream, input.shape(), if gives == Sorted::Indices { DType::I64 } else { dtype })?;
+    if !output.layout.is_empty() {
+        let order: Vec<_> = (0..input.layout.rank()).filter(|&other| other != axis).chain([axis]).collect();
+        let lines = |array: &RawArray| array.layout.permute(&order).map(|layout| array.viewed(layout));
+        stream.backend().sort(stream, gives, &lines(&input)?, &lines(&output)?)?;
+    }
+    Ok(Array::from_raw(output, stream))
 }
 
 impl DynExpr<'_> {
@@ -128,15 +129,11 @@ impl DynExpr<'_> {
 
     /// See [`Rearrange::argsort`](crate::Rearrange::argsort).
     pub fn argsort(self, axis: usize) -> Result<DynTensor> {
-        let stream = self.term.stream("argsort")?;
-        let [order, _] = argsort("argsort", stream, &self.term, axis)?;
-        Ok(Array::from_raw(stream.contiguous(&order)?, stream))
+        sort("argsort", Sorted::Indices, &self.term, axis)
     }
 
     /// See [`Rearrange::sort`](crate::Rearrange::sort).
     pub fn sort(self, axis: usize) -> Result<DynTensor> {
-        let stream = self.term.stream("sort")?;
-        let [order, input] = argsort("sort", stream, &self.term, axis)?.map(|array| Term::array(array, stream));
-        take("sort", stream, &input, axis, &order)
+        sort("sort", Sorted::Values, &self.term, axis)
     }
 }

@@ -75,6 +75,7 @@ pub enum Prebuilt {
     Reduce(Pattern),
     Partials(Reducer, DType),
     Softmax(DType),
+    SoftmaxGrad(DType),
     LayerNorm(DType),
     Scan(DType),
     Random(Sampler, DType),
@@ -88,9 +89,11 @@ pub enum Prebuilt {
     Take,
     PutElect,
     PutWrite,
-    SortKeys,
-    SortRowKeys,
-    SortIndices,
+    /// With the type of a key.
+    SortLines(DType),
+    SortWords,
+    SortResults,
+    Deliver,
 }
 
 impl Reducer {
@@ -110,7 +113,8 @@ impl Prebuilt {
         use Prebuilt::*;
         use Reducer::{ArgExtreme, Extreme, Norm, SoftmaxLine, Sum, Variance};
 
-        let mut all = vec![Take, PutElect, PutWrite, SortKeys, SortRowKeys, SortIndices, Split, SplitProduct];
+        let mut all = vec![Take, PutElect, PutWrite, SortWords, SortResults, Deliver, Split, SplitProduct];
+        all.extend([DType::U16, DType::U32, DType::U64].map(SortLines));
         all.extend([DType::F32, DType::C32].map(Product));
         for family in functions().map(Family::of) {
             if !all.contains(&Map(Pattern::Flat, family)) {
@@ -131,7 +135,7 @@ impl Prebuilt {
                 }
             }
             if dtype.is_float() {
-                all.extend([Softmax(dtype), LayerNorm(dtype)]);
+                all.extend([Softmax(dtype), SoftmaxGrad(dtype), LayerNorm(dtype)]);
                 all.extend([Random(Sampler::Uniform, dtype), Random(Sampler::Normal, dtype)]);
             }
             if dtype == DType::Bool {
@@ -178,6 +182,7 @@ impl Prebuilt {
                 plain("reduce.cuh", "PartialsParams", &format!("reduce_partials<reducers::{reducer:?}<{dtype}>>"))
             }
             Softmax(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("softmax<{dtype}>")),
+            SoftmaxGrad(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("softmax_grad<{dtype}>")),
             LayerNorm(dtype) => plain("normalize.cuh", "NormalizeParams", &format!("layer_norm<{dtype}>")),
             Thin(dtype, rows) => plain(
                 "product_thin.cuh",
@@ -194,9 +199,10 @@ impl Prebuilt {
             Take => plain("indexing.cuh", "IndexParams", "take"),
             PutElect => plain("indexing.cuh", "IndexParams", "put_elect"),
             PutWrite => plain("indexing.cuh", "IndexParams", "put_write"),
-            SortKeys => plain("sort_keys.cuh", "SortKeysParams", "sort_keys"),
-            SortRowKeys => plain("sort_keys.cuh", "SortKeysParams", "sort_row_keys"),
-            SortIndices => plain("sort_keys.cuh", "SortKeysParams", "sort_indices"),
+            SortLines(key) => plain("sort.cuh", "SortLinesParams", &format!("sort_lines<{key}>")),
+            SortWords => plain("sort.cuh", "SortWordsParams", "sort_words"),
+            SortResults => plain("sort.cuh", "SortWordsParams", "sort_results"),
+            Deliver => plain("deliver.cuh", "DeliverParams", "deliver"),
         }
     }
 }

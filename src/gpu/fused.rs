@@ -85,6 +85,7 @@ pub(super) fn function(
     static LOADED: LazyLock<RwLock<Known>> = LazyLock::new(RwLock::default);
     let (kind, reducer) = match pattern {
         Pattern::Flat => (0, 0),
+        Pattern::Scattered => (6, 0),
         Pattern::Tiled => (1, 0),
         Pattern::Oblong => (2, 0),
         Pattern::Short(reducer, _) => (3, reducer as usize),
@@ -121,10 +122,12 @@ pub fn compile_every_pattern(job: &Job, architecture: u32) -> Result<()> {
     let summed = Reducer::Sum.canonical(dtype).unwrap_or(dtype);
     let modes = |input| Mode::pack(job.results.iter().map(|_| Mode::Unit).chain(job.arrays.iter().map(|_| input)));
     let reducing = [Pattern::Short, Pattern::Rows, Pattern::Columns].map(|of| of(Reducer::Sum, summed));
-    [Pattern::Flat, Pattern::Tiled, Pattern::Oblong].into_iter().chain(reducing).try_for_each(|pattern| {
-        let input = if matches!(pattern, Pattern::Tiled | Pattern::Oblong) { Mode::Staged } else { Mode::Unit };
-        compile(&kernel_source(job, pattern, modes(input), 2), architecture).map(drop)
-    })
+    [Pattern::Flat, Pattern::Scattered, Pattern::Tiled, Pattern::Oblong].into_iter().chain(reducing).try_for_each(
+        |pattern| {
+            let input = if matches!(pattern, Pattern::Tiled | Pattern::Oblong) { Mode::Staged } else { Mode::Unit };
+            compile(&kernel_source(job, pattern, modes(input), 2), architecture).map(drop)
+        },
+    )
 }
 
 fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String {

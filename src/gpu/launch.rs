@@ -61,6 +61,12 @@ impl Launches {
     }
 
     #[inline]
+    pub fn words(&mut self, words: &[u64]) -> &mut Self {
+        self.words.extend_from_slice(words);
+        self
+    }
+
+    #[inline]
     pub fn sizes(&mut self, sizes: &[usize]) -> &mut Self {
         sizes.iter().fold(self, |this, &size| this.word(size as u64))
     }
@@ -149,12 +155,18 @@ impl Launches {
     #[inline]
     pub unsafe fn submit(&mut self, stream: &Stream, accesses: &[Access], checks: &[Arc<IndexCheck>]) -> Result<()> {
         let _ = NOTED.try_with(|noted| noted.borrow_mut().as_deref_mut().map(|noted| noted.clone_from(self)));
-        stream.submit_taken(accesses, checks, self, |this, stream| {
-            this.kernels.iter().try_for_each(|(function, geometry, first)| {
-                let parameters = this.words[*first..].as_ptr().cast_mut().cast();
-                // SAFETY: the caller's; `submit` orders the memory, and the driver only reads the parameters.
-                unsafe { function.launch(queue(stream), geometry, &mut [parameters]) }
-            })
+        // SAFETY: the caller's; `submit_taken` orders the memory.
+        stream.submit_taken(accesses, checks, self, |this, stream| unsafe { this.launch(stream) })
+    }
+
+    /// # Safety
+    /// Each launch's parameters must fit its kernel, and the memory that it touches must be ordered for `stream`.
+    #[inline]
+    pub unsafe fn launch(&self, stream: &Stream) -> Result<()> {
+        self.kernels.iter().try_for_each(|(function, geometry, first)| {
+            let parameters = self.words[*first..].as_ptr().cast_mut().cast();
+            // SAFETY: the caller's; the driver only reads the parameters.
+            unsafe { function.launch(queue(stream), geometry, &mut [parameters]) }
         })
     }
 }

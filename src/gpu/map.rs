@@ -14,7 +14,7 @@ use crate::ops::table::Builtin;
 use crate::runtime::RawArray;
 use crate::{ErrorKind, Result, Stream};
 
-/// From here on, a pass to copy a transposed operand costs more than a compilation is worth saving.
+/// From here on, a prebuilt kernel's detour costs more than a compilation is worth saving.
 const LARGE_BYTES: usize = 4 << 20;
 
 pub fn map(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
@@ -47,32 +47,33 @@ fn one_step(stream: &Stream, job: &Job, function: Builtin, output: &RawArray) ->
     let mut widths = Widths::from_elem(output.dtype.size(), 1);
     arguments.iter().for_each(|value| widths.push(job.dtype(*value).size()));
 
-    let (mut launches, mut transposed) = (Launches::default(), None);
+    let (mut launches, mut transposed, mut scatters) = (Launches::default(), None, false);
     walk.order_by(|axis| axis.strides[0]);
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         let plan = Plan::new(walk, &widths, 1, |operand| array(&arguments[operand - 1]).is_none());
+        scatters |= plan.scatters();
         if plan.staged().is_some() && !family.has_tiles() {
             transposed = plan.staged();
             return Ok(());
         }
-        plan.begin(&mut launches, prebuilt::function(context(stream), Prebuilt::Map(plan.pattern(), family))?, walk)?;
+        plan.begin(&mut launches, prebuilt::function(context(stream), Prebuilt::Map(plan.pattern, family))?, walk)?;
         launches.settings(plan.modes(), function.code(), arguments.iter().map(scalar)).walk_of_rank(walk, ANY_RANK);
         Ok(())
     })?;
-    let Some(Value::Array(index)) = transposed.map(|operand| arguments[operand - 1]) else {
-        // SAFETY: the parameters are those of the pattern for this family, over these operands.
-        return unsafe { launches.submit(stream, &job.accesses(from_ref(output)), &[]) };
-    };
-    let through_a_copy = || {
+    let mut with_prebuilt = || {
+        let Some(Value::Array(index)) = transposed.map(|operand| arguments[operand - 1]) else {
+            // SAFETY: the parameters are those of the pattern for this family, over these operands.
+            return unsafe { launches.submit(stream, &job.accesses(from_ref(output)), &[]) };
+        };
         let distinct = job.arrays[index].viewed(job.arrays[index].layout.broadcast(job.shape)?.without_repeats());
         let copy = stream.copied_in_order(&distinct, &output.layout)?;
         let arrays = job.arrays.iter().enumerate().map(|(other, &array)| if other == index { &copy } else { array });
         one_step(stream, &job.over(job.shape, arrays), function, output)
     };
-    if output.bytes() < LARGE_BYTES || !fused::is_enabled() {
-        return through_a_copy();
+    if (scatters || transposed.is_some()) && output.bytes() >= LARGE_BYTES && fused::is_enabled() {
+        return or_without_nvrtc(compiled(stream, job, from_ref(output)), with_prebuilt);
     }
-    or_without_nvrtc(compiled(stream, job, from_ref(output)), through_a_copy)
+    with_prebuilt()
 }
 
 fn compiled(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
@@ -81,8 +82,8 @@ fn compiled(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
     outputs.iter().chain(job.arrays.iter().copied()).for_each(|array| widths.push(array.dtype.size()));
     walk.order_by(|axis| axis.strides[0]);
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
-        let (plan, rank) = (Plan::new(walk, &widths, outputs.len(), |_| false), walk.axes.len().max(1));
-        plan.begin(&mut launches, fused::function(context(stream), job, plan.pattern(), plan.modes(), rank)?, walk)?;
+        let (plan, rank) = (Plan::new(walk, &widths, outputs.len(), |_| false).compiled(), walk.axes.len().max(1));
+        plan.begin(&mut launches, fused::function(context(stream), job, plan.pattern, plan.modes(), rank)?, walk)?;
         launches.settings(plan.modes(), 0, job.scalars.iter().copied().map(Some)).walk_of_rank(walk, rank);
         Ok(())
     })?;

@@ -67,6 +67,7 @@ impl Operands<'_> {
 
 pub struct Plan<'a> {
     operands: Operands<'a>,
+    pub pattern: Pattern,
     tiles: Option<Tiles>,
     /// For a flat kernel whose packs follow the first output's alignment: the axes of a row.
     row_axes: usize,
@@ -90,11 +91,20 @@ impl<'a> Plan<'a> {
                 _ => 0,
             };
         }
-        Plan { operands, tiles, row_axes }
+        Plan { operands, pattern: tiles.as_ref().map_or(Pattern::Flat, Tiles::pattern), tiles, row_axes }
     }
 
-    pub fn pattern(&self) -> Pattern {
-        self.tiles.as_ref().map_or(Pattern::Flat, Tiles::pattern)
+    /// Whether a warp would write many sectors with each instruction, and each sector with many.
+    pub fn scatters(&self) -> bool {
+        self.pattern == Pattern::Flat && self.operands.modes[0] == Mode::Strided && self.operands.lanes > 2
+    }
+
+    /// The plan for a kernel that is compiled for the job.
+    pub fn compiled(mut self) -> Self {
+        if self.scatters() {
+            (self.pattern, self.operands.lanes) = (Pattern::Scattered, 1);
+        }
+        self
     }
 
     pub fn modes(&self) -> u64 {
@@ -121,7 +131,7 @@ impl<'a> Plan<'a> {
             }
         };
         let inputs = outputs..widths.len();
-        let blocks = packs.div_ceil(THREADS * Pattern::Flat.depth(inputs.len(), false));
+        let blocks = packs.div_ceil(THREADS * self.pattern.depth(inputs.len(), false));
 
         let has_whole_packs = walk.axes.len() <= 1 || (walk.axes.len() <= 3 && walk.axes[0].len.is_multiple_of(lanes));
         let loads_plainly = |input: usize| match modes[input] {

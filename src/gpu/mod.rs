@@ -29,7 +29,7 @@ pub use launch::Launches;
 pub use prebuilt::{check_usable, function_of_symbol};
 pub use recipe::{Recipe, note_launch};
 
-use crate::backend::{Backend, Indexing, Normalization, Product, Sampling};
+use crate::backend::{Backend, Indexing, Normalization, Product, Sampling, Sorted};
 use crate::driver::{Context, Queue};
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
@@ -70,8 +70,8 @@ impl Backend for Gpu {
         scan::cumsum(stream, input, axis, dense)
     }
 
-    fn argsort(&self, stream: &Stream, input: &RawArray, dense: &RawArray) -> Result<()> {
-        sort::argsort(stream, input, dense)
+    fn sort(&self, stream: &Stream, gives: Sorted, input: &RawArray, output: &RawArray) -> Result<()> {
+        sort::sort(stream, gives, input, output)
     }
 
     fn take(&self, stream: &Stream, indexing: &Indexing) -> Result<()> {

@@ -31,11 +31,18 @@ pub fn normalize(
     axis: usize,
     dense: &RawArray,
 ) -> Result<bool> {
-    let (affine, epsilon, takes_logarithm) = match how {
-        &Normalization::Softmax { takes_logarithm } => ([None; 2], 0.0, takes_logarithm),
-        Normalization::Layer { gain, bias, epsilon } => ([Some(gain), Some(bias)], *epsilon, false),
+    let (kernel, others, epsilon, takes_logarithm) = match how {
+        &Normalization::Softmax { takes_logarithm } => {
+            (Prebuilt::Softmax(input.dtype), [None; 2], 0.0, takes_logarithm)
+        }
+        Normalization::Gradient { upstream } => {
+            (Prebuilt::SoftmaxGrad(input.dtype), [Some(upstream), None], 0.0, false)
+        }
+        Normalization::Layer { gain, bias, epsilon } => {
+            (Prebuilt::LayerNorm(input.dtype), [Some(gain), Some(bias)], *epsilon, false)
+        }
     };
-    let operands = [Some(dense), Some(input), affine[0], affine[1]];
+    let operands = [Some(dense), Some(input), others[0], others[1]];
     let (line, mut walk) = lines(input.shape(), axis, operands.map(|array| array.map_or(Track::NONE, RawArray::track)));
     let (lanes, is_small) = (16 / input.dtype.size(), input.layout.len() <= 1 << 16);
     // Packs follow the output's alignment, which may take one more.
@@ -48,6 +55,8 @@ pub fn normalize(
         true => packs.div_ceil(8).max(packs.div_ceil(2).min(32)),
         // One thread to a column, so that neighbouring threads read neighbouring columns.
         false if packs <= 12 => 1,
+        // While the cache holds the array, wasted sectors cost less than further launches.
+        false if input.layout.len() <= 1 << 19 && line.len <= 1 << 14 => packs,
         false => return Ok(false),
     };
     let lane_bits = bits_for(sharers.min(MAX_LANES));
@@ -56,7 +65,6 @@ pub fn normalize(
     if shared_bytes > shared_limit(context(stream)) {
         return Ok(false);
     }
-    let kernel = if affine[0].is_some() { Prebuilt::LayerNorm } else { Prebuilt::Softmax }(input.dtype);
 
     let mut launches = Launches::default();
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {

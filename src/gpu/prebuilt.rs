@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::catalog::Prebuilt;
+use super::catalog::Prebuilt::{self, LayerNorm, Softmax, SoftmaxGrad, SortLines, SplitProduct};
 use crate::Result;
 use crate::driver::{Context, Function};
 use crate::error::error;
@@ -38,8 +38,8 @@ linked! {
     fn cudaRuntimeGetVersion(version: *mut i32);
     fn cudaGetLastError();
     fn cuarray_radix_sort(
-        workspace: usize, workspace_bytes: *mut usize, keys: usize, sorted_keys: usize, values: usize,
-        sorted_values: usize, count: u32, key_bits: i32, stream: cuarray_sys::driver::CUstream
+        workspace: usize, workspace_bytes: *mut usize, words: usize, sorted: usize, count: u32, first_bit: i32,
+        end_bit: i32, stream: cuarray_sys::driver::CUstream
     );
 }
 
@@ -77,7 +77,7 @@ pub fn function(context: &Context, kernel: Prebuilt) -> Result<Function> {
     }
     // SAFETY: the build script lists the kernels' symbols in the catalog's order.
     let function = unsafe { function_of_symbol(context, SYMBOLS[PLACES[&kernel]] as _) }?.starting_early(context)?;
-    if matches!(kernel, Prebuilt::Softmax(_) | Prebuilt::LayerNorm(_) | Prebuilt::SplitProduct) {
+    if matches!(kernel, Softmax(_) | SoftmaxGrad(_) | LayerNorm(_) | SplitProduct | SortLines(_)) {
         function.allow_shared_bytes(context, super::normalize::shared_limit(context) as u32)?;
     }
     LOADED.write().insert((context.ordinal, kernel), function);

@@ -117,6 +117,16 @@ impl Sharing {
         Sharing::new(stream, items, length, 1, THREADS / items.min(32).next_power_of_two())
     }
 
+    /// `None` if a thread's run would be too long.
+    fn in_one_block(length: usize, max_lanes: usize) -> Option<Sharing> {
+        let lanes = length.div_ceil(BATCH).next_power_of_two().min(max_lanes);
+        (length <= lanes * BATCH * MAX_RUN).then(|| Sharing {
+            lane_bits: bits_for(lanes),
+            chunk_length: length,
+            chunks: 1,
+        })
+    }
+
     fn groups(&self, items: usize) -> usize {
         items.div_ceil(THREADS >> self.lane_bits)
     }
@@ -180,8 +190,8 @@ impl Kernel {
         sharing: Sharing,
         [items, chunk_stride, columns]: [usize; 3],
     ) -> Result<&'a mut Launches> {
-        let ([flip, divisor, is_variant], groups) = (self.options, sharing.groups(items));
-        launches.add(function, groups.saturating_mul(sharing.chunks))?.word(flip).word(divisor).word(is_variant);
+        let groups = sharing.groups(items);
+        launches.add(function, groups.saturating_mul(sharing.chunks))?.words(&self.options);
         Ok(launches.divisor(groups).sizes(&[sharing.chunk_length, chunk_stride]).pair(sharing.lane_bits, columns))
     }
 
@@ -211,7 +221,12 @@ impl Kernel {
         let partials = RawArray::new(stream, &[parts, count, width], DType::U8)?;
         write(&partials, Some(width))?;
 
-        let sharing = Sharing::across(stream, count, parts);
+        let sharing = match parts * count <= 1 << 20 && count < 4096 {
+            // The cache has them all, so more threads to each result beat whole sectors and a third launch.
+            true => Sharing::in_one_block(parts, THREADS / (count / 128).next_power_of_two()),
+            false => None,
+        };
+        let sharing = sharing.unwrap_or_else(|| Sharing::across(stream, count, parts));
         let function = prebuilt::function(context(stream), Prebuilt::Partials(self.reducer, self.dtype))?;
         self.in_parts(stream, sharing.chunks, dense, &mut |target, partial| {
             let mut launches = Launches::default();

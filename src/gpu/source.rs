@@ -42,6 +42,8 @@ pub enum Reducer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Pattern {
     Flat,
+    /// Flat, with one element in a pack, so that a warp writes neighbours where a pack could not. Never prebuilt.
+    Scattered,
     Tiled,
     Oblong,
     Short(Reducer, DType),
@@ -54,6 +56,7 @@ impl Pattern {
     pub fn lanes(self, width: usize) -> usize {
         (16 >> width.trailing_zeros()).min(match self {
             Pattern::Rows(Reducer::ArgExtreme, _) | Pattern::Columns(..) => 8,
+            Pattern::Scattered => 1,
             _ => 16,
         })
     }
@@ -62,6 +65,7 @@ impl Pattern {
     pub fn depth(self, inputs: usize, is_brief: bool) -> usize {
         match self {
             Pattern::Flat if inputs <= 1 => 2,
+            Pattern::Scattered => 2,
             Pattern::Rows(..) | Pattern::Columns(..) if is_brief && inputs <= 2 => 4,
             _ => 1,
         }
@@ -71,7 +75,7 @@ impl Pattern {
     pub fn entry(self, name: &str, body: &str) -> Entry {
         let reducing = |function, reducer, dtype| format!("{function}<reducers::{reducer:?}<{dtype}>>");
         let (header, params, function) = match self {
-            Pattern::Flat => ("map.cuh", "FlatParams", "map".to_owned()),
+            Pattern::Flat | Pattern::Scattered => ("map.cuh", "FlatParams", "map".to_owned()),
             Pattern::Tiled => ("map_tiled.cuh", "TiledParams", "map_tiled".to_owned()),
             Pattern::Oblong => ("map_oblong.cuh", "OblongParams", "map_oblong".to_owned()),
             Pattern::Short(reducer, dtype) => {
@@ -104,6 +108,7 @@ impl Entry {
             "product_thin.cuh" if function.contains(", 1, 4>") => "THREADS, 4",
             "product_thin.cuh" => "THREADS, 2",
             "product_split.cuh" => "384, 1",
+            "scan.cuh" if function.ends_with("f16>") || function.ends_with("f32>") => "THREADS, FULL_OCCUPANCY",
             "scan.cuh" => "THREADS, 4",
             _ => "THREADS",
         };

@@ -7,10 +7,13 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::copy_nonoverlapping;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::catalog::Prebuilt;
+use super::launch::{Launches, THREADS};
 use super::queue;
 use crate::driver::Fence;
 use crate::runtime::{Access, Buffer, Intent, RawArray};
@@ -61,6 +64,9 @@ pub fn upload(stream: &Stream, dense: &RawArray, from: &[u8]) -> Result<()> {
 
 pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -> Result<()> {
     let (host, bytes) = (to.as_mut_ptr() as usize, to.len());
+    if bytes <= 4 * THREADS {
+        return deliver(stream, to, dense);
+    }
     if bytes <= SINGLE_BYTES {
         let pinned = RawArray::pinned(stream.device(), dense.shape(), dense.dtype)?;
         transfer(stream, &pinned, dense)?;
@@ -89,6 +95,35 @@ pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -
             Ok(())
         })
     })
+}
+
+/// Through the kernel of `cuda/deliver.cuh`.
+fn deliver(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -> Result<()> {
+    let mailbox = Buffer::pinned(stream.device(), 8 * THREADS)?;
+    mailbox.lend_to_host(true)?;
+    // SAFETY: the buffer is aligned host memory that nothing else has, and the kernel writes it word by word.
+    let words = unsafe { std::slice::from_raw_parts(mailbox.address as *const AtomicU64, to.len().div_ceil(4)) };
+    words.iter().for_each(|word| word.store(0, Ordering::Release));
+    let mut launches = Launches::default();
+    launches.prebuilt(stream, Prebuilt::Deliver, 1)?.sizes(&[mailbox.address, dense.address(), to.len()]);
+    let wait = || {
+        let start = Instant::now();
+        while words.iter().any(|word| word.load(Ordering::Acquire) == 0) {
+            // Only the driver can tell long work from a fault.
+            if start.elapsed() > Duration::from_micros(200) {
+                let ended = queue(stream).fence().and_then(|fence| fence.synchronize());
+                return ended.inspect_err(|_| std::mem::forget(mailbox.clone()));
+            }
+            std::hint::spin_loop();
+        }
+        Ok(())
+    };
+    // SAFETY: the parameters are a `DeliverParams`, and the mailbox is not reused before all of it has arrived.
+    stream.read_later(&[dense.read()], || unsafe { launches.launch(stream) }, wait)?;
+    for (bytes, word) in to.chunks_mut(4).zip(words) {
+        bytes.write_copy_of_slice(&word.load(Ordering::Acquire).to_le_bytes()[..bytes.len()]);
+    }
+    Ok(())
 }
 
 struct Staging {

@@ -178,6 +178,17 @@ impl Stream {
         self.run_with_checks(what, accesses, work)?.1.verify()
     }
 
+    /// Like [`Stream::read`], for work whose values `wait` waits for, with the buffers' locks let go.
+    pub(crate) fn read_later(
+        &self,
+        accesses: &[Access],
+        work: impl FnOnce() -> Result<()>,
+        wait: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let ((), checks) = self.run_with_checks("reading a value", accesses, work)?;
+        wait().and_then(|()| checks.verify())
+    }
+
     /// Orders an array for other code's work on this stream. That code cannot be told of a bad
     /// index later, so the array's checks are waited for now.
     pub(crate) fn hand_over(&self, array: &RawArray) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, seeded, values};
 
 crate::tests! {
     Both: elementwise_operations, casts, copies_of_many_shapes, reductions, long_reductions, normalizations, running_sums, sorting,
+        large_arrays,
         indexing, products, products_into_views, correlations;
 }
 
@@ -229,12 +230,13 @@ fn long_reductions(stream: &Stream) -> Result<()> {
 }
 
 /// Shapes, each with an axis, whose lines take a part of a thread, a warp, a block, or several blocks.
-const LINES: [(&[usize], usize); 14] = [
+const LINES: [(&[usize], usize); 15] = [
     (&[5, 1], 1),
     (&[300, 10], 1),
     (&[7, 53], 1),
     (&[7, 53], 0),
     (&[3, 1000], 1),
+    (&[3, 4001], 1),
     (&[9, 9001], 1),
     (&[2, 60003], 1),
     (&[5000, 16], 1),
@@ -268,6 +270,28 @@ fn normalizations(stream: &Stream) -> Result<()> {
 
 fn running_sums(stream: &Stream) -> Result<()> {
     along_lines(stream, &["cumsum"], |_| true, Tame)
+}
+
+/// Sizes at which other kernels take over: several levels of a scan, rounds of a sort, and scattered writes.
+fn large_arrays(stream: &Stream) -> Result<()> {
+    Table::run(stream, |table| {
+        for (name, dtype, shape) in [
+            ("cumsum:0", DType::I32, &[4_500_001][..]),
+            ("cumsum:0", DType::U8, &[200_001, 5]),
+            ("sort:0", DType::F32, &[4100, 600]),
+            ("argsort:1", DType::I64, &[3, 70_000]),
+        ] {
+            let input = table.values(dtype, shape, Wild)?;
+            table.case(name, &[input], Form::Dense)?;
+        }
+        for dtype in [DType::U8, DType::F32] {
+            let input = table.values(dtype, &[2100, 2001], Wild)?;
+            let [[_, actual], [_, expected]] =
+                [arrange(stream, &input, Form::Stepped)?, arrange(&cpu(), &input, Form::Stepped)?];
+            table.failures.note(compare(&actual, &expected, Tolerance::EXACT), || format!("scattered {dtype}"));
+        }
+        Ok(())
+    })
 }
 
 fn sorting(stream: &Stream) -> Result<()> {

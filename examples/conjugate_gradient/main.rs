@@ -1,0 +1,36 @@
+//! Solves Poisson's equation on the unit square. The host reads one value from the device, to test convergence.
+
+mod solver;
+
+use std::time::Instant;
+
+use cuarray::Result;
+use cuarray::prelude::*;
+
+/// The interior points along each side.
+const N: usize = 255;
+const STEPS_BETWEEN_TESTS: usize = 20;
+
+fn main() -> Result<()> {
+    let device = Device::best();
+    println!("device: {device}");
+
+    // For u = x(1 - x) y(1 - y) the five-point formula is exact, so the answer is known.
+    let points = CuVector::linspace(&device.stream(), 0.0, 1.0, N + 2)?.into_slice(1..=N)?;
+    let bump = (&points * (1.0 - &points)).eval()?;
+    let mut solver =
+        solver::Solver::new(((bump.insert_axis(1)? + &bump) * (2.0 / ((N + 1) * (N + 1)) as f64)).eval()?)?;
+    let goal = (&solver.energy * 1e-22).eval()?;
+
+    let (start, mut steps) = (Instant::now(), 0);
+    while solver.energy.greater(&goal).eval()?.item()? {
+        solver.advance(STEPS_BETWEEN_TESTS)?;
+        steps += STEPS_BETWEEN_TESTS;
+    }
+    let time = start.elapsed();
+
+    let error = (solver.solution - bump.outer(&bump)?).abs().max()?.item()?;
+    println!("{N} x {N} unknowns: {steps} steps in {time:.1?}, largest error {error:.1e}");
+    assert!(error < 1e-10, "the solution is wrong");
+    Ok(())
+}
