@@ -2,8 +2,6 @@
 
 use std::env;
 
-use cuarray_sys::driver as cuda;
-
 /// The oldest architecture that both CUDA 12 and 13 compile for.
 const OLDEST: u32 = 75;
 
@@ -17,7 +15,7 @@ pub fn flags(supported: &[u32]) -> Result<Vec<String>, String> {
     if native.is_empty() {
         // A card newer than the toolkit runs the PTX of the newest architecture before it.
         let nearest = |visible| supported.iter().copied().filter(|&arch| OLDEST <= arch && arch <= visible).max();
-        native = visible().into_iter().filter_map(nearest).collect();
+        native = visible().unwrap_or_default().into_iter().filter_map(nearest).collect();
     }
     native.sort_unstable();
     native.dedup();
@@ -41,23 +39,23 @@ fn parse(list: &str) -> Result<Vec<u32>, String> {
         .collect()
 }
 
-fn visible() -> Vec<u32> {
-    let attribute = |device, attribute| {
-        let mut value = 0;
-        // SAFETY: the pointer is to a live integer.
-        unsafe { cuda::cuDeviceGetAttribute(&mut value, attribute, device) };
-        value as u32
-    };
-    let mut count = 0;
-    // SAFETY: the pointer is to a live integer, which stays zero if there is no driver.
+/// Not through `cuarray-sys`, whose `link` feature would make this script need cuBLAS.
+fn visible() -> Result<Vec<u32>, libloading::Error> {
+    const CAPABILITY_MAJOR_AND_MINOR: [i32; 2] = [75, 76];
+    // SAFETY: the signatures are those of cuda.h, and the pointers are to live integers, which a failure leaves zero.
     unsafe {
-        cuda::cuInit(0);
-        cuda::cuDeviceGetCount(&mut count);
+        let driver = libloading::Library::new(if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" })?;
+        let driver = std::mem::ManuallyDrop::new(driver);
+        let get = driver.get::<unsafe extern "C" fn(*mut i32, i32, i32) -> u32>(b"cuDeviceGetAttribute")?;
+        let mut count = 0;
+        driver.get::<unsafe extern "C" fn(u32) -> u32>(b"cuInit")?(0);
+        driver.get::<unsafe extern "C" fn(*mut i32) -> u32>(b"cuDeviceGetCount")?(&mut count);
+        let digit = |device, attribute| {
+            let mut value = 0;
+            get(&mut value, attribute, device);
+            value as u32
+        };
+        let [major, minor] = CAPABILITY_MAJOR_AND_MINOR;
+        Ok((0..count).map(|device| 10 * digit(device, major) + digit(device, minor)).collect())
     }
-    (0..count)
-        .map(|device| {
-            10 * attribute(device, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-                + attribute(device, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
-        })
-        .collect()
 }

@@ -190,12 +190,9 @@ impl Product {
         Product { alpha: Scalar::of(1.0, a.dtype), beta: Scalar::of(0.0, a.dtype), a, b, c }
     }
 
-    /// The same product with a row-major result: a column-major one is computed as its transpose.
-    pub fn row_major(self) -> Result<Product> {
-        let ([rows, columns, _], last) = (self.sizes(), self.c.layout.rank() - 1);
-        if rows == 1 || columns == 1 || self.strides()[0][0] != 1 {
-            return Ok(self);
-        }
+    /// The same product, as that of the transposes.
+    pub fn transposed(self) -> Result<Product> {
+        let last = self.c.layout.rank() - 1;
         let turned = |matrices: &RawArray| Ok(matrices.viewed(matrices.layout.swap_axes(last - 1, last)?));
         Ok(Product { a: turned(&self.b)?, b: turned(&self.a)?, c: turned(&self.c)?, ..self })
     }

@@ -101,6 +101,9 @@ typedef int32_t cuarray_op;
 // One of the `CUARRAY_REDUCE_` constants.
 typedef int32_t cuarray_reduction;
 
+// How a GPU multiplies large matrices of `float` and `float _Complex`.
+typedef int32_t cuarray_precision;
+
 #define CUARRAY_CPU -1
 
 #define CUARRAY_REDUCE_SUM 0
@@ -131,6 +134,15 @@ typedef int32_t cuarray_reduction;
 #define CUARRAY_REDUCE_ALL 12
 
 #define CUARRAY_REDUCE_NORM 13
+
+// As accurate as `float` arithmetic, by the fastest means. The default.
+#define CUARRAY_PRECISION_FULL 0
+
+// cuBLAS's own `float` arithmetic.
+#define CUARRAY_PRECISION_PLAIN 1
+
+// Tensor cores may round the operands to 11 significant bits.
+#define CUARRAY_PRECISION_TF32 2
 
 #define CUARRAY_OK 0
 
@@ -360,6 +372,9 @@ cuarray_status cuarray_layer_norm(cuarray_expr *x,
                                   cuarray_expr *bias,
                                   double epsilon,
                                   cuarray_array **out);
+
+// Sets the precision of this thread's later products.
+cuarray_status cuarray_set_precision(cuarray_precision precision);
 
 // The product of vectors, matrices or batches of them, as NumPy's `@`.
 cuarray_status cuarray_matmul(cuarray_expr *a, cuarray_expr *b, cuarray_array **out);

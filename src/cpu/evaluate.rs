@@ -16,8 +16,9 @@ pub const BLOCK: usize = 1024;
 
 /// A job's steps over numbered registers: one for each array, scalar and step.
 pub struct Evaluator {
-    /// Its first operands are the job's arrays.
-    pub walk: Walk,
+    /// One for each operand, with the axes merged that it alone allows. The first are the job's arrays.
+    walks: SmallVec<[Walk; 3]>,
+    count: usize,
     widths: Vec<usize>,
     scalars: Vec<Scalar>,
     steps: Vec<(Loop, SmallVec<[usize; 3]>)>,
@@ -52,7 +53,8 @@ impl Evaluator {
             (function, step.arguments.iter().map(register).collect())
         });
         Evaluator {
-            walk,
+            walks: (0..walk.starts.len()).map(|operand| walk.of_operand(operand)).collect(),
+            count: walk.count(),
             widths: values.map(|value| job.dtype(value).size()).collect(),
             scalars: job.scalars.to_vec(),
             steps: steps.collect(),
@@ -65,7 +67,7 @@ impl Evaluator {
     }
 
     pub fn registers(&self) -> Registers {
-        let words = |width: usize| (self.walk.count().min(BLOCK) * width).div_ceil(16);
+        let words = |width: usize| (self.count.min(BLOCK) * width).div_ceil(16);
         let mut memory = Vec::<u128>::with_capacity(self.widths.iter().map(|&width| words(width)).sum());
         let mut next = memory.as_mut_ptr();
         let own = self.widths.iter().map(|&width| {
@@ -95,7 +97,7 @@ impl Evaluator {
         for array in 0..self.arrays() {
             let (own, width) = (registers.own[array], self.widths[array]);
             registers.values[array] = own;
-            self.walk.for_each_run(array, range.start, range.len(), |done, at, stride, len| {
+            self.walks[array].for_each_run(0, range.start, range.len(), |done, at, stride, len| {
                 if len == range.len() && stride == width as isize {
                     registers.values[array] = at as _;
                 } else {
@@ -127,6 +129,9 @@ pub unsafe fn copy_strided(width: usize, to: (usize, isize), from: (usize, isize
         unsafe {
             match (to.1 == WIDTH as isize, from.1) {
                 (true, stride) if stride == WIDTH as isize && count > 8 => out.copy_from_nonoverlapping(source, count),
+                (true, stride) if stride == -(WIDTH as isize) => {
+                    (0..count).for_each(|i| out.add(i).write(source.sub(i).read()))
+                }
                 (true, 0) => {
                     let value = source.read();
                     (0..count).for_each(|i| out.add(i).write(value));
@@ -156,18 +161,29 @@ pub fn map(stream: &Stream, job: &Job, outputs: &[RawArray]) -> Result<()> {
     let mut walk = Walk::new(job.shape, job.tracks().chain(outputs.iter().map(RawArray::track)));
     walk.order_by(|axis| axis.strides[first_output]);
     let evaluator = Evaluator::new(job, walk);
+    // A step writes straight into the first output, if that is contiguous and no operand.
+    let (first, width) = (&evaluator.walks[first_output], outputs[0].dtype.size());
+    let is_apart = !job.arrays.iter().any(|array| array.footprint().may_overlap(&outputs[0].footprint()));
+    let is_dense = matches!(&first.axes[..], [axis] if axis.strides[0] == width as isize);
+    let direct = (is_apart && is_dense).then_some(first.starts[0]);
     stream.submit(&job.accesses(outputs), move |_| {
-        let Evaluator { walk, widths, results, steps, .. } = &evaluator;
-        parallel::for_each_range(walk.count(), steps.len(), &|range| {
+        let Evaluator { walks, widths, results, steps, .. } = &evaluator;
+        parallel::for_each_range(evaluator.count, steps.len(), &|range| {
             let mut registers = evaluator.registers();
             for first in range.clone().step_by(BLOCK) {
                 let count = BLOCK.min(range.end - first);
+                if let Some(start) = direct {
+                    let (own, values) = (&mut registers.own[results[0]], &mut registers.values[results[0]]);
+                    *own = (start + first * widths[results[0]]) as _;
+                    *values = *own;
+                }
                 // SAFETY: the buffers are locked. An output that coincides with an input is written
                 // only after all of this block was read, and no other thread has these positions.
                 unsafe {
                     for (output, values) in evaluator.evaluate(&mut registers, first..first + count).enumerate() {
                         let width = widths[results[output]];
-                        walk.for_each_run(first_output + output, first, count, |done, at, stride, len| {
+                        let count = if output == 0 && direct.is_some() { 0 } else { count };
+                        walks[first_output + output].for_each_run(0, first, count, |done, at, stride, len| {
                             copy_strided(width, (at, stride), (values as usize + done * width, width as isize), len);
                         });
                     }

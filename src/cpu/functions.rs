@@ -1,15 +1,18 @@
 //! One Rust function for each row of the operation table.
 //!
-//! Correctly rounded operations work in the element's own arithmetic (`f32` for the halves). The
-//! others work in `f64` and round once.
+//! Correctly rounded operations work in the element's own arithmetic. The others work in `f64` and round once.
+//! The halves are computed as `f32`, and rounded again.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use num_complex::{Complex, Complex64};
 use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
 use super::complex;
+use super::evaluate::BLOCK;
+use super::vector::{exp_for_f32, vectorised};
 use crate::element::read;
 use crate::ops::program::Loop;
 use crate::ops::table::{Builtin, Op};
@@ -20,13 +23,16 @@ macro_rules! lanes {
     (|$($name:ident: $type:ty),+| $body:expr) => {
         Box::new(move |out: *mut u8, operands: &[*const u8], count: usize| {
             let &[$($name),+] = operands else { unreachable!("the table fixes the number of operands") };
-            for i in 0..count {
-                // SAFETY: a loop's contract.
-                $(let $name: $type = unsafe { read($name.add(i * size_of::<$type>())) };)+
-                let result = $body;
-                // SAFETY: a loop's contract.
-                unsafe { write(out, i, result) };
-            }
+            vectorised(
+                #[inline(always)]
+                move || for i in 0..count {
+                    // SAFETY: a loop's contract.
+                    $(let $name: $type = unsafe { read($name.add(i * size_of::<$type>())) };)+
+                    let result = $body;
+                    // SAFETY: a loop's contract.
+                    unsafe { write(out, i, result) };
+                },
+            )
         })
     };
 }
@@ -51,10 +57,9 @@ pub fn of(function: Builtin) -> Loop {
             U16 => integer::<u16>(op),
             U32 => integer::<u32>(op),
             U64 => integer::<u64>(op),
-            F16 => float::<f16, f32>(op),
-            BF16 => float::<bf16, f32>(op),
-            F32 => float::<f32, f32>(op),
-            F64 => float::<f64, f64>(op),
+            F16 | BF16 => through_f32(function, Builtin::Op(op, F32)),
+            F32 => float::<f32>(op),
+            F64 => float::<f64>(op),
             C32 => complex::<f32>(op),
             C64 => complex::<f64>(op),
         },
@@ -68,7 +73,48 @@ pub fn cast(from: DType, to: DType) -> Loop {
             out.copy_from_nonoverlapping(operands[0], count * to.size())
         });
     }
-    with_element!(from, From => with_element!(to, To => lanes!(|x: From| x.cast::<To>())))
+    macro_rules! by_slices {
+        ($from:ty => $to:ty, |$input:ident, $output:ident| $convert:expr) => {
+            Box::new(|out, operands, count| {
+                // SAFETY: a loop's contract; the results are zeroed so that they are values.
+                let ($input, $output) = unsafe {
+                    out.cast::<$to>().write_bytes(0, count);
+                    (super::run::<$from>(operands[0] as _, 0..count), super::run_mut::<$to>(out as _, 0..count))
+                };
+                $convert
+            })
+        };
+    }
+    match (from, to) {
+        (DType::F16, DType::F32) => by_slices!(f16 => f32, |halves, out| halves.convert_to_f32_slice(out)),
+        (DType::F32, DType::F16) => by_slices!(f32 => f16, |floats, out| out.convert_from_f32_slice(floats)),
+        (DType::F32, DType::BF16) => lanes!(|x: f32| bf16::from_f32(x)),
+        (DType::F16, _) => through_f32(Builtin::Cast { from, to }, Builtin::Cast { from: DType::F32, to }),
+        _ => with_element!(from, From => with_element!(to, To => lanes!(|x: From| x.cast::<To>()))),
+    }
+}
+
+/// Computes `function` by the same one of `f32`, block by block.
+fn through_f32(function: Builtin, wide: Builtin) -> Loop {
+    let casts = function.operand_types().zip(wide.operand_types()).map(|(from, to)| (from.size(), cast(from, to)));
+    let (widen, result): (Vec<_>, _) = (casts.collect(), function.result_type());
+    let (compute, narrow) = (of(wide), (wide.result_type() != result).then(|| cast(wide.result_type(), result)));
+    Box::new(move |out, operands, count| {
+        let mut memory = std::mem::MaybeUninit::<[[f32; BLOCK]; 4]>::uninit();
+        let blocks = [0, 1, 2, 3].map(|i| memory.as_mut_ptr().cast::<f32>().wrapping_add(i * BLOCK).cast::<u8>());
+        for first in (0..count).step_by(BLOCK) {
+            let (len, out) = (BLOCK.min(count - first), out.wrapping_add(first * result.size()));
+            for (((width, cast), operand), block) in widen.iter().zip(operands).zip(blocks) {
+                cast(block, &[operand.wrapping_add(first * width)], len);
+            }
+            compute(
+                if narrow.is_some() { blocks[3] } else { out },
+                &blocks.map(<*mut u8>::cast_const)[..widen.len()],
+                len,
+            );
+            narrow.iter().for_each(|narrow| narrow(out, &[blocks[3]], len));
+        }
+    })
 }
 
 fn any<T: Element>(op: Op) -> Loop {
@@ -82,8 +128,8 @@ fn any<T: Element>(op: Op) -> Loop {
 
 fn ordered<T: Element + PartialOrd>(
     op: Op,
-    min: impl Fn(T, T) -> T + Send + Sync + 'static,
-    max: impl Fn(T, T) -> T + Send + Sync + 'static,
+    min: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
+    max: impl Fn(T, T) -> T + Copy + Send + Sync + 'static,
 ) -> Loop {
     match op {
         Op::Less => lanes!(|a: T, b: T| a < b),
@@ -159,15 +205,9 @@ pub fn minimum<W: num_traits::Float>(a: W, b: W) -> W {
     -maximum(-a, -b)
 }
 
-/// `W` is the type that `T`'s arithmetic is done in.
-fn float<T: Element + PartialOrd, W: Element + num_traits::Float>(op: Op) -> Loop {
+fn float<W: Element + num_traits::Float>(op: Op) -> Loop {
     macro_rules! rounded {
-        (|$($name:ident),+| $body:expr) => {
-            lanes!(|$($name: T),+| {
-                $(let $name: W = $name.cast();)+
-                Element::cast::<T>($body)
-            })
-        };
+        (|$($name:ident),+| $body:expr) => { lanes!(|$($name: W),+| Element::cast::<W>($body)) };
     }
     let step = |a: W, slope: W| {
         if a > W::zero() {
@@ -190,7 +230,7 @@ fn float<T: Element + PartialOrd, W: Element + num_traits::Float>(op: Op) -> Loo
         Op::Recip => rounded!(|a| a.recip()),
         Op::Abs => rounded!(|a| a.abs()),
         Op::Sign => rounded!(|a| if a.is_zero() { W::zero() } else { a.signum() }),
-        Op::Conj => lanes!(|a: T| a),
+        Op::Conj => rounded!(|a| a),
         Op::Sqrt => rounded!(|a| a.sqrt()),
         Op::Floor => rounded!(|a| a.floor()),
         Op::Ceil => rounded!(|a| a.ceil()),
@@ -199,19 +239,26 @@ fn float<T: Element + PartialOrd, W: Element + num_traits::Float>(op: Op) -> Loo
         Op::ReluGrad => rounded!(|a| step(a, W::zero())),
         Op::LeakyRelu => rounded!(|a, slope| if a > W::zero() { a } else { a * slope }),
         Op::LeakyReluGrad => rounded!(|a, slope| step(a, slope)),
-        Op::IsNan => lanes!(|a: T| a.cast::<W>().is_nan()),
-        Op::IsFinite => lanes!(|a: T| a.cast::<W>().is_finite()),
-        Op::Powi => lanes!(|a: T, n: i32| a.cast::<f64>().powf(n.into()).cast::<T>()),
+        Op::Exp => rounded!(|a| exp::<W>(a.cast())),
+        Op::Sigmoid => rounded!(|a| {
+            let tail = exp::<W>(-a.cast::<f64>().abs());
+            (if a >= W::zero() { 1.0 } else { tail }) / (1.0 + tail)
+        }),
+        Op::IsNan => lanes!(|a: W| a.is_nan()),
+        Op::IsFinite => lanes!(|a: W| a.is_finite()),
+        Op::Powi => lanes!(|a: W, n: i32| a.cast::<f64>().powf(n.into()).cast::<W>()),
         _ => match (real_unary(op), real_binary(op)) {
-            (Some(f), _) => lanes!(|a: T| f(a.cast()).cast::<T>()),
-            (_, Some(f)) => lanes!(|a: T, b: T| f(a.cast(), b.cast()).cast::<T>()),
-            _ => ordered(
-                op,
-                |a: T, b: T| minimum::<W>(a.cast(), b.cast()).cast(),
-                |a, b| maximum::<W>(a.cast(), b.cast()).cast(),
-            ),
+            (Some(f), _) => rounded!(|a| f(a.cast())),
+            (_, Some(f)) => rounded!(|a, b| f(a.cast(), b.cast())),
+            _ => ordered(op, minimum::<W>, maximum),
         },
     }
+}
+
+/// For a result of type `W`.
+#[inline(always)]
+fn exp<W: Element>(x: f64) -> f64 {
+    if W::DTYPE == DType::F32 { exp_for_f32(x) } else { x.exp() }
 }
 
 fn sigmoid_grad(x: f64) -> f64 {
@@ -225,7 +272,6 @@ fn normal_cdf(x: f64) -> f64 {
 
 fn real_unary(op: Op) -> Option<fn(f64) -> f64> {
     Some(match op {
-        Op::Exp => f64::exp,
         Op::ExpM1 => f64::exp_m1,
         Op::Ln => f64::ln,
         Op::Ln1p => f64::ln_1p,
@@ -234,10 +280,6 @@ fn real_unary(op: Op) -> Option<fn(f64) -> f64> {
         Op::Tan => f64::tan,
         Op::Tanh => f64::tanh,
         Op::Erf => libm::erf,
-        Op::Sigmoid => |x| {
-            let tail = (-x.abs()).exp();
-            (if x >= 0.0 { 1.0 } else { tail }) / (1.0 + tail)
-        },
         Op::SigmoidGrad => sigmoid_grad,
         Op::TanhGrad => |x| 4.0 * sigmoid_grad(2.0 * x),
         // Below -40 the distribution's tail is zero; clamping keeps an infinity from multiplying it.

@@ -13,6 +13,7 @@ mod random;
 mod reduce;
 mod scan;
 mod sort;
+mod vector;
 
 use std::mem::MaybeUninit;
 use std::ops::Range;

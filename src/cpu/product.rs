@@ -3,8 +3,10 @@
 use matrixmultiply::CGemmOption::Standard;
 use num_complex::Complex;
 
+use super::run;
+use super::vector::vectorised;
 use crate::backend::Product;
-use crate::{DType, Result, Scalar, Stream, parallel};
+use crate::{DType, Float, Result, Scalar, Stream, parallel};
 
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
     let dtype = if product.c.dtype.is_integer() { product.c.dtype.widest() } else { product.c.dtype.wide() };
@@ -13,6 +15,8 @@ pub fn product(stream: &Stream, product: Product) -> Result<()> {
             Product { a: stream.compacted(&product.a, dtype)?, b: stream.compacted(&product.b, dtype)?, ..product };
         return widened.through_temporary(stream, dtype, |product| self::product(stream, product));
     }
+    // Bands are cut from the rows.
+    let product = if product.sizes()[0] < product.sizes()[1].min(16) { product.transposed()? } else { product };
     let (batch, [rows, columns, depth], strides) = (product.batch(), product.sizes(), product.strides());
     let (alpha, beta) = (product.alpha, product.beta);
     // A fixed band, so that the bits do not depend on the number of threads.
@@ -53,6 +57,31 @@ struct Band {
 }
 
 impl Band {
+    /// For the shapes that the library's packing would only slow; returns false for others.
+    unsafe fn try_directly<T: Float>(&self, alpha: T, beta: T) -> bool {
+        let Band { sizes: [m, k, n], starts: [c, a, b], strides: [[c0, c1], [a0, a1], [b0, b1]] } = *self;
+        let (c, a, b) = (c as *mut T, a as *const T, b as *const T);
+        let (is_dots, is_small) = (n == 1 && a1 == 1 && b0 == 1, k <= 16 && n <= 32 && n % 4 == 0 && b1 == 1);
+        // SAFETY: the caller's, as in `multiply`.
+        let rows = move |i: isize| unsafe {
+            let put = |j: usize, sum: T| {
+                let out = c.offset(i * c0 + j as isize * c1);
+                *out = if beta == T::default() { alpha * sum } else { alpha * sum + beta * *out };
+            };
+            if is_dots {
+                return put(0, dot(run(a.offset(i * a0) as _, 0..k), run(b as _, 0..k)));
+            }
+            for left in (0..n).step_by(4) {
+                let sums = (0..k as isize).fold([T::default(); 4], |sums, l| {
+                    let (factor, row) = (*a.offset(i * a0 + l * a1), *b.offset(l * b0).add(left).cast::<[T; 4]>());
+                    std::array::from_fn(|j| sums[j] + factor * row[j])
+                });
+                (0..4).for_each(|j| put(left + j, sums[j]));
+            }
+        };
+        (is_dots || is_small).then(|| (0..m as isize).for_each(rows)).is_some()
+    }
+
     unsafe fn multiply(&self, dtype: DType, alpha: Scalar, beta: Scalar) {
         let Band { sizes: [m, k, n], starts: [c, a, b], strides: [[c0, c1], [a0, a1], [b0, b1]] } = *self;
         macro_rules! gemm {
@@ -63,6 +92,8 @@ impl Band {
         // SAFETY: the caller's; the sizes and strides are the operands' own.
         unsafe {
             match dtype {
+                DType::F32 if self.try_directly::<f32>(alpha.to(), beta.to()) => {}
+                DType::F64 if self.try_directly::<f64>(alpha.to(), beta.to()) => {}
                 DType::F32 => gemm!(sgemm(), Scalar::to),
                 DType::F64 => gemm!(dgemm(), Scalar::to),
                 DType::C32 => gemm!(cgemm(Standard, Standard), |x: Scalar| bytemuck::cast(x.to::<Complex<f32>>())),
@@ -86,4 +117,19 @@ impl Band {
             }
         }
     }
+}
+
+fn dot<T: Float>(a: &[T], b: &[T]) -> T {
+    const LANES: usize = 32;
+    if a.len() > 64 * LANES {
+        let middle = a.len().next_power_of_two() / 2;
+        return dot(&a[..middle], &b[..middle]) + dot(&a[middle..], &b[middle..]);
+    }
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let sums = vectorised(
+        #[inline(always)]
+        || a.iter().zip(b).fold([T::default(); LANES], |sums, (a, b)| std::array::from_fn(|i| sums[i] + a[i] * b[i])),
+    );
+    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| a * b);
+    sums.into_iter().take(a.len() * LANES).chain(rest).fold(T::default(), |total, term| total + term)
 }

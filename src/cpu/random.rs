@@ -3,11 +3,13 @@
 use std::f64::consts::TAU;
 
 use super::generate;
+use super::vector::vectorised;
 use crate::backend::Sampling;
 use crate::ops::{Distribution, round_keys};
 use crate::runtime::{Access, Intent, RawArray};
 use crate::{DType, Element, Result, Stream, bf16, f16};
 
+#[inline(always)]
 fn philox(key: u64, mut counter: [u32; 4]) -> [u32; 4] {
     for [k0, k1] in round_keys(key) {
         let (first, second) = (u64::from(counter[0]) * 0xd251_1f53, u64::from(counter[2]) * 0xcd9e_8d57);
@@ -103,7 +105,16 @@ impl Draw<'_> {
             let first = first.wrapping_add(base.map_or(0, |address| unsafe { *(address as *const u64) }));
             let counters =
                 (positions.start / N..positions.end.div_ceil(N)).map(|block| first.wrapping_add(block as u64));
-            counters.flat_map(|counter| samples(philox(key, [counter as u32, (counter >> 32) as u32, 0, 0]))).collect()
+            let mut values = vec![[T::default(); N]; counters.len()];
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (values, counter) in values.iter_mut().zip(counters) {
+                        *values = samples(philox(key, [counter as u32, (counter >> 32) as u32, 0, 0]));
+                    }
+                },
+            );
+            values.into_flattened()
         })
     }
 }

@@ -5,12 +5,16 @@ use std::ops::Range;
 use num_complex::Complex64;
 
 use super::evaluate::{BLOCK, Evaluator, Registers};
-use super::{Widest, functions, run, with_widest};
+use super::vector::vectorised;
+use super::{Widest, functions, run};
 use crate::layout::Walk;
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
 use crate::{DType, Element, Result, Stream, parallel};
+
+/// The most rows that are merged one after another, which keeps the error that of a pairwise sum.
+const RUN: usize = 16;
 
 /// A job seen as a matrix of lines: one for each result, with the reduced elements along it.
 struct Lines {
@@ -23,7 +27,9 @@ struct Lines {
 
 pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, dense: &RawArray) -> Result<()> {
     let dtype = job.dtype(job.results[0]);
-    let job = &if dtype == dtype.widest() { job.clone() } else { job.clone().cast(dtype.widest()) };
+    // A pass that only widens would take as long as the sum.
+    let dtype_read = if dtype.wide() == DType::F32 { DType::F32 } else { dtype.widest() };
+    let job = &if dtype == dtype_read { job.clone() } else { job.clone().cast(dtype_read) };
     let (mut along, across) =
         (Walk::new(&axes.mask(job.shape), job.tracks()), Walk::new(&axes.complement().mask(job.shape), job.tracks()));
     if !matches!(reduction, Reduction::ArgMin | Reduction::ArgMax) {
@@ -37,7 +43,13 @@ pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, d
 
     let (out, result) = (dense.address(), dense.dtype);
     stream.submit(&job.accesses(std::slice::from_ref(dense)), move |_| {
-        lines.reduce(reduction, dtype, (out, result));
+        match dtype_read {
+            DType::F32 => lines.reduce_real::<f32>(reduction, (out, result)),
+            DType::F64 => lines.reduce_real::<f64>(reduction, (out, result)),
+            DType::I64 => lines.reduce_integer::<i64>(reduction, (out, result)),
+            DType::U64 => lines.reduce_integer::<u64>(reduction, (out, result)),
+            _ => lines.reduce_complex(reduction, (out, result)),
+        }
         Ok(())
     })
 }
@@ -46,33 +58,38 @@ pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, d
 type Output = (usize, DType);
 
 impl Lines {
-    fn reduce(&self, reduction: Reduction, dtype: DType, out: Output) {
+    fn reduce_integer<T: Widest + Ord>(&self, reduction: Reduction, out: Output) {
+        match reduction {
+            Reduction::Sum => self.fold(out, |x: T, _| x, T::plus, |total| total),
+            Reduction::Prod => self.fold(out, |x: T, _| x, T::times, |product| product),
+            _ => self.extreme(reduction, out, T::min, T::max),
+        }
+    }
+
+    fn reduce_real<T: Element + num_traits::Float>(&self, reduction: Reduction, out: Output) {
         use Reduction::*;
+        let (wide, divisor) = (|x: T, _| x.cast::<f64>(), reduction.divisor(self.length));
+        match reduction {
+            Sum | Mean => self.fold(out, wide, f64::plus, |total| total / divisor),
+            Prod => self.fold(out, wide, f64::times, |product| product),
+            Var { .. } | Std { .. } => self.variance(reduction, out, T::cast, |x: f64| x * x),
+            Norm if T::DTYPE == DType::F64 => self.fold(out, |x: f64, _| x.abs(), hypot, |norm| norm),
+            // The square of a narrower float cannot leave f64's range.
+            Norm => self.fold(out, |x: T, _| x.cast::<f64>().powi(2), f64::plus, f64::sqrt),
+            SoftmaxLine { .. } => unreachable!("the CPU computes a softmax by its definition"),
+            _ => self.extreme::<T>(reduction, out, functions::minimum, functions::maximum),
+        }
+    }
+
+    fn reduce_complex(&self, reduction: Reduction, out: Output) {
         let divisor = reduction.divisor(self.length);
         match reduction {
-            Sum => with_widest!(dtype, T => self.fold(out, |x: T, _| x, T::plus, |total| total)),
-            Prod => with_widest!(dtype, T => self.fold(out, |x: T, _| x, T::times, |product| product)),
-            Mean if dtype.is_complex() => self.fold(out, |x: Complex64, _| x, Widest::plus, |total| total / divisor),
-            Mean => self.fold(out, |x: f64, _| x, Widest::plus, |total| total / divisor),
-            Var { .. } | Std { .. } if dtype.is_complex() => self.variance(reduction, out, |z: Complex64| z.norm_sqr()),
-            Var { .. } | Std { .. } => self.variance(reduction, out, |x: f64| x * x),
-            Norm if dtype.is_complex() => self.fold(out, |z: Complex64, _| hypot(z.re, z.im), hypot, |norm| norm),
-            Norm if dtype == DType::F64 => self.fold(out, |x: f64, _| x.abs(), hypot, |norm| norm),
-            // The square of a narrower float cannot leave f64's range.
-            Norm => self.fold(out, |x: f64, _| x * x, Widest::plus, f64::sqrt),
-            SoftmaxLine { takes_logarithm } => self.fold(
-                out,
-                |x: f64, _| Complex64::new(x, 1.0),
-                merge_exponentials,
-                |line| {
-                    // An infinite element leaves its whole line undefined.
-                    let total = if line.re.is_finite() { line.im } else { f64::NAN };
-                    Complex64::new(line.re, if takes_logarithm { total.ln() } else { total.recip() })
-                },
-            ),
-            _ if dtype.is_float() => self.extreme::<f64>(reduction, out, functions::minimum, functions::maximum),
-            _ if dtype.widest() == DType::I64 => self.extreme(reduction, out, i64::min, i64::max),
-            _ => self.extreme(reduction, out, u64::min, u64::max),
+            Reduction::Sum | Reduction::Mean => {
+                self.fold(out, |z: Complex64, _| z, Widest::plus, |total| total / divisor)
+            }
+            Reduction::Prod => self.fold(out, |z: Complex64, _| z, Widest::times, |product| product),
+            Reduction::Norm => self.fold(out, |z: Complex64, _| hypot(z.re, z.im), hypot, |norm| norm),
+            _ => self.variance(reduction, out, |z: Complex64| z, |z| z.norm_sqr()),
         }
     }
 
@@ -100,8 +117,13 @@ impl Lines {
     }
 
     /// Chan's pairwise update of the count, the mean and the sum of squared deviations.
-    fn variance<T>(&self, reduction: Reduction, out: Output, squared: impl Fn(T) -> f64 + Sync)
-    where
+    fn variance<In: Element, T>(
+        &self,
+        reduction: Reduction,
+        out: Output,
+        widen: impl Fn(In) -> T + Sync,
+        squared: impl Fn(T) -> f64 + Sync,
+    ) where
         T: crate::Inexact + std::ops::Mul<f64, Output = T>,
     {
         let merge = |a: (f64, T, f64), b: (f64, T, f64)| {
@@ -112,7 +134,7 @@ impl Lines {
         let deviation = |x: T| squared(x * 0.0);
         self.fold(
             out,
-            |x: T, _| (1.0, x, deviation(x)),
+            |x: In, _| (1.0, widen(x), deviation(widen(x))),
             merge,
             |(_, _, deviations)| {
                 let variance = deviations / reduction.divisor(self.length);
@@ -130,7 +152,7 @@ impl Lines {
         finish: impl Fn(P) -> O + Sync,
     ) {
         let cast = functions::cast(O::DTYPE, dtype);
-        let tile = if self.are_rows { (BLOCK / self.length).max(1) } else { self.count.min(BLOCK) };
+        let tile = if self.are_rows { (BLOCK / self.length).max(1) } else { self.count.min(4 * BLOCK) };
         parallel::for_each_range(self.count.div_ceil(tile), tile.saturating_mul(self.length), &|tiles| {
             let mut registers = self.evaluator.registers();
             for lines in tiles.map(|i| i * tile..self.count.min((i + 1) * tile)) {
@@ -151,7 +173,9 @@ impl Lines {
         merge: &(impl Fn(P, P) -> P + Sync),
     ) -> Vec<P> {
         let size = lines.len().saturating_mul(stretch.len());
-        if size > BLOCK {
+        let is_narrow = lines.len() == self.count && lines.len() < BLOCK / RUN;
+        let is_too_long = if self.are_rows || is_narrow { size > BLOCK } else { stretch.len() > RUN };
+        if is_too_long {
             let middle = stretch.start + stretch.len().next_power_of_two() / 2;
             let (first, second) = (stretch.start..middle, middle..stretch.end);
             let (mut first, second) = if size > 4 * parallel::GRAIN {
@@ -169,7 +193,7 @@ impl Lines {
 
         let mut evaluate = |range: Range<usize>| {
             let len = range.len();
-            // SAFETY: the arrays are locked, and the one result is a block of the widest type.
+            // SAFETY: the arrays are locked, and the one result is a block of `T`.
             unsafe {
                 self.evaluator
                     .evaluate(registers, range)
@@ -177,32 +201,61 @@ impl Lines {
                     .map_or(&[][..], |values| run::<T>(values as usize, 0..len))
             }
         };
-        let mut partials = Vec::with_capacity(size);
-        if self.are_rows {
-            let first = lines.start * self.length + stretch.start;
-            for (done, row) in evaluate(first..first + size).chunks(stretch.len()).enumerate() {
-                partials.extend(row.iter().enumerate().map(|(i, &x)| lift(x, stretch.start + i)));
-                merge_rows(&mut partials[done..], 1, merge);
-                partials.truncate(done + 1);
-            }
-        } else {
-            // Neighbouring rows are neighbouring positions only if the tile has every line.
-            let together = if lines.len() == self.count { stretch.len() } else { 1 };
-            for top in stretch.step_by(together) {
-                let first = top * self.count + lines.start;
-                for (i, row) in evaluate(first..first + together * lines.len()).chunks(lines.len()).enumerate() {
-                    partials.extend(row.iter().map(|&x| lift(x, top + i)));
+        let mut partials = Vec::with_capacity(size.min(BLOCK));
+        vectorised(
+            #[inline(always)]
+            || {
+                if self.are_rows {
+                    let first = lines.start * self.length + stretch.start;
+                    for (done, line) in evaluate(first..first + size).chunks(stretch.len()).enumerate() {
+                        for (row, values) in line.chunks(BLOCK / RUN).enumerate() {
+                            let start = stretch.start + row * (BLOCK / RUN);
+                            add_row(
+                                &mut partials,
+                                done,
+                                values.iter().enumerate().map(|(i, &x)| lift(x, start + i)),
+                                merge,
+                            );
+                        }
+                        merge_rows(&mut partials[done..], 1, merge);
+                        partials.truncate(done + 1);
+                    }
+                } else if is_narrow {
+                    // Narrow rows, which here are neighbouring positions.
+                    let rows = evaluate(stretch.start * self.count..stretch.end * self.count).chunks(self.count);
+                    for (row, index) in rows.zip(stretch) {
+                        partials.extend(row.iter().map(|&x| lift(x, index)));
+                    }
+                    merge_rows(&mut partials, lines.len(), merge);
+                    partials.truncate(lines.len());
+                } else {
+                    for (index, left) in
+                        stretch.flat_map(|index| lines.clone().step_by(BLOCK).map(move |left| (index, left)))
+                    {
+                        let values =
+                            evaluate(index * self.count + left..index * self.count + lines.end.min(left + BLOCK));
+                        add_row(&mut partials, left - lines.start, values.iter().map(|&x| lift(x, index)), merge);
+                    }
                 }
-            }
-            merge_rows(&mut partials, lines.len(), merge);
-            partials.truncate(lines.len());
-        }
+            },
+        );
         partials
     }
 }
 
+/// Merges a row into the partial results from `start` on, or makes it those if there are none yet.
+#[inline(always)]
+fn add_row<P: Copy>(partials: &mut Vec<P>, start: usize, row: impl Iterator<Item = P>, merge: &impl Fn(P, P) -> P) {
+    if partials.len() == start {
+        return partials.extend(row);
+    }
+    for (partial, next) in partials[start..].iter_mut().zip(row) {
+        *partial = merge(*partial, next);
+    }
+}
+
 /// Merges the rows of a dense matrix pairwise, into its first.
-#[inline]
+#[inline(always)]
 fn merge_rows<P: Copy>(matrix: &mut [P], width: usize, merge: &impl Fn(P, P) -> P) {
     let mut rows = matrix.len() / width;
     while rows > 1 {
@@ -215,10 +268,4 @@ fn merge_rows<P: Copy>(matrix: &mut [P], width: usize, merge: &impl Fn(P, P) -> 
 /// Unlike `f64::hypot`, lets NaN win over infinity, as it does in a sum of squares.
 fn hypot(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::NAN } else { a.hypot(b) }
-}
-
-/// Each side is a largest element and the sum of `exp(element - largest)`.
-fn merge_exponentials(a: Complex64, b: Complex64) -> Complex64 {
-    let (high, low) = if a.re > b.re { (a, b) } else { (b, a) };
-    Complex64::new(high.re, high.im + low.im * if low.re == high.re { 1.0 } else { (low.re - high.re).exp() })
 }

@@ -45,6 +45,35 @@ impl<'a> Lines<'a> {
         Ok(self.term(&term.reduce(self.stream, reduction, AxisSet(1 << self.axis))?))
     }
 
+    /// For the CPU, to which an exponential costs more than a pass over memory.
+    fn softmax_by_definition(&self, takes_logarithm: bool) -> Result<Term> {
+        let x = self.wide(&self.input);
+        let shifted = Term::apply(Op::Sub, [x.clone(), self.reduce(&x, Reduction::Max)?]);
+        let weights = Term::apply(Op::Exp, [shifted.clone()]);
+        if takes_logarithm {
+            let logarithm = Term::apply(Op::Ln, [self.reduce(&weights, Reduction::Sum)?]);
+            return Ok(Term::apply(Op::Sub, [shifted, self.term(&logarithm.evaluate(self.what, self.stream)?)]));
+        }
+        let weights = self.term(&weights.evaluate(self.what, self.stream)?);
+        Ok(Term::apply(Op::Div, [weights.clone(), self.reduce(&weights, Reduction::Sum)?]))
+    }
+
+    fn softmax_in_two_passes(&self, takes_logarithm: bool) -> Result<Term> {
+        let Lines { stream, ref input, axis, .. } = *self;
+        let pairs = self.term(input).reduce(stream, Reduction::SoftmaxLine { takes_logarithm }, AxisSet(1 << axis))?;
+        let part = |part| {
+            let values = RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) };
+            // Many lines side by side repay a copy that loads in packs.
+            let is_worth_a_copy = axis + 1 < input.layout.rank() && input.layout.len() >= 1 << 24;
+            if is_worth_a_copy { stream.contiguous(&values) } else { Ok(values) }.map(|values| self.term(&values))
+        };
+        let (shifted, total) = (Term::apply(Op::Sub, [self.wide(input), part(0)?]), part(1)?);
+        Ok(match takes_logarithm {
+            true => Term::apply(Op::Sub, [shifted, total]),
+            false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),
+        })
+    }
+
     fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {
         let Lines { what, stream, ref input, axis } = *self;
         let output = RawArray::new(stream, input.shape(), input.dtype)?;
@@ -73,20 +102,9 @@ impl DynExpr<'_> {
 
     fn compute_softmax(&self, what: &str, axis: usize, takes_logarithm: bool) -> Result<DynTensor> {
         let lines = Lines::new(what, &self.term, axis)?;
-        lines.compute(&Normalization::Softmax { takes_logarithm }, || {
-            let (stream, reduction) = (lines.stream, Reduction::SoftmaxLine { takes_logarithm });
-            let pairs = lines.term(&lines.input).reduce(stream, reduction, AxisSet(1 << axis))?;
-            let part = |part| {
-                let values = RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) };
-                // Many lines side by side repay a copy that loads in packs.
-                let is_worth_a_copy = axis + 1 < lines.input.layout.rank() && lines.input.layout.len() >= 1 << 24;
-                if is_worth_a_copy { stream.contiguous(&values) } else { Ok(values) }.map(|values| lines.term(&values))
-            };
-            let (shifted, total) = (Term::apply(Op::Sub, [lines.wide(&lines.input), part(0)?]), part(1)?);
-            Ok(match takes_logarithm {
-                true => Term::apply(Op::Sub, [shifted, total]),
-                false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),
-            })
+        lines.compute(&Normalization::Softmax { takes_logarithm }, || match lines.stream.device().is_gpu() {
+            true => lines.softmax_in_two_passes(takes_logarithm),
+            false => lines.softmax_by_definition(takes_logarithm),
         })
     }
 

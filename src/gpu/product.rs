@@ -15,7 +15,9 @@ use crate::{DType, Precision, Result, Stream};
 pub const TILE: usize = 64;
 
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
-    let product = product.row_major()?;
+    // Our kernels write along rows.
+    let is_column_major = !product.sizes()[..2].contains(&1) && product.strides()[0][0] == 1;
+    let product = if is_column_major { product.transposed()? } else { product };
     if product_thin::suits(&product) {
         return product_thin::product(stream, product);
     }

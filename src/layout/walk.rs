@@ -88,6 +88,12 @@ impl Walk {
         self
     }
 
+    /// The same positions for one operand alone, which may let more axes merge.
+    pub fn of_operand(&self, operand: usize) -> Walk {
+        let alone = |axis: &Axis| Axis { len: axis.len, strides: axis.strides[operand..=operand].into() };
+        Walk { starts: self.starts[operand..=operand].into(), axes: self.axes.iter().map(alone).collect() }.merged()
+    }
+
     /// Reorders and reverses the axes so that `stride` is positive and grows, then merges them.
     #[inline]
     pub fn order_by(&mut self, stride: impl Fn(&Axis) -> isize) {
