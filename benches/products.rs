@@ -43,7 +43,10 @@ fn main() -> Result<()> {
             let time = |precision: Precision| {
                 precision.scope(|| common::microseconds(&stream, || DynExpr::from(&a).matmul((&b).into())))
             };
-            let (full, plain, tf32) = (time(Precision::Full)?, time(Precision::Plain)?, time(Precision::Tf32)?);
+            // The better of two rounds, as the card's clock lags behind its load.
+            let round = || Ok([time(Precision::Full)?, time(Precision::Plain)?, time(Precision::Tf32)?]);
+            let rounds = [round(), round()].into_iter().collect::<Result<Vec<_>>>()?;
+            let [full, plain, tf32] = [0, 1, 2].map(|i| rounds[0][i].min(rounds[1][i]));
             let [left, right] = turned.map(|is_turned| if is_turned { "ᵀ" } else { "" });
             let shape = format!("{batch} x [{rows}, {depth}]{left} [{depth}, {columns}]{right}");
             println!("{dtype} {shape:42}{full:9.1}{plain:9.1}{tf32:9.1}{:6.2}", plain / full);

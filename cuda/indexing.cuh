@@ -18,19 +18,19 @@ struct IndexParams {
     // For `put`: pairs of a target address and the last position that names it, then a word for "an index is bad".
     u64* table;
     u64 table_bits;
+    // For `take`: a thread's further elements, which share its index, are these steps on along an axis of this length.
+    // The last operand is then the place on that axis.
+    Line<4> repeats;
     Walk<4> walk;
 };
 
-CUARRAY_INLINE void copy_element(char* to, const char* from, u64 width) {
-    const auto copy = [&](auto word) {
-        using Word = decltype(word);
-        *reinterpret_cast<Word*>(to) = from ? *reinterpret_cast<const Word*>(from) : word;
-    };
-    if (width == 16) copy(uint4{});
-    else if (width == 8) copy(u64{});
-    else if (width == 4) copy(u32{});
-    else if (width == 2) copy(u16{});
-    else copy(u8{});
+// Calls `visit` with a zero of the elements' width.
+template <class Visit> CUARRAY_INLINE void with_word(u64 width, Visit visit) {
+    if (width == 16) visit(uint4{});
+    else if (width == 8) visit(u64{});
+    else if (width == 4) visit(u32{});
+    else if (width == 2) visit(u16{});
+    else visit(u8{});
 }
 
 // Calls `visit` with the addresses of this thread's value and indexed element (null if the index is bad).
@@ -51,8 +51,27 @@ template <class Visit> CUARRAY_INLINE void with_indexed(const IndexParams& p, Vi
     visit(at[0], is_valid ? at[2] + index * p.stride : nullptr, reinterpret_cast<u64>(at[3]));
 }
 
+constexpr int TAKE_DEPTH = 8;
+
 CUARRAY_INLINE void take(const IndexParams& p) {
-    with_indexed(p, [&](char* value, char* element, u64) { copy_element(value, element, p.width); });
+    with_indexed(p, [&](char* value, char* element, i64 place) {
+        with_word(p.width, [&](auto zero) {
+            using Word = decltype(zero);
+            constexpr int AT_ONCE = sizeof(Word) == 16 ? 4 : TAKE_DEPTH;
+            const i64* step = p.repeats.stride;
+            if (p.repeats.length == 1) return void(*reinterpret_cast<Word*>(value) = element ? *reinterpret_cast<Word*>(element) : zero);
+#pragma unroll 1
+            for (i64 left = p.repeats.length - place, done = 0; left > 0; left -= AT_ONCE * step[3], done += AT_ONCE) {
+                Word words[AT_ONCE];
+#pragma unroll
+                for (int k = 0; k < AT_ONCE; ++k) words[k] = element && k * step[3] < left ? *reinterpret_cast<Word*>(element + (done + k) * step[2]) : zero;
+#pragma unroll
+                for (int k = 0; k < AT_ONCE; ++k) {
+                    if (k * step[3] < left) *reinterpret_cast<Word*>(value + (done + k) * step[0]) = words[k];
+                }
+            }
+        });
+    });
 }
 
 // The table's entry for an address, claimed if it is new. The table is never more than half full.
@@ -74,7 +93,8 @@ CUARRAY_INLINE void put_elect(const IndexParams& p) {
 
 CUARRAY_INLINE void put_write(const IndexParams& p) {
     with_indexed(p, [&](char* value, char* element, u64 position) {
-        if (p.table[2ull << p.table_bits] == 0 && *entry_of(p, element) == position) copy_element(element, value, p.width);
+        if (p.table[2ull << p.table_bits] != 0 || *entry_of(p, element) != position) return;
+        with_word(p.width, [&](auto zero) { *reinterpret_cast<decltype(zero)*>(element) = *reinterpret_cast<decltype(zero)*>(value); });
     });
 }
 

@@ -53,8 +53,10 @@ template <class B> CUARRAY_INLINE void map_oblong(const OblongParams<B>& o) {
             const i32 y = o.source_packs.take_remainder(x) * LANES;
             if (y >= length) continue;
             const char* from = address(I, x, 0) + y * o.source_stride;
-            const Pack loaded = o.source_stride == W ? load_run<W, LANES>(from, W, Known<UNIT>{}, {y, length - y})
-                                                     : gather<W, LANES>(from, o.source_stride, length - y);
+            const Room room{y, length - y};
+            const Pack loaded = o.source_stride == W    ? load_run<W, LANES>(from, W, Known<UNIT>{}, room)
+                                : o.source_stride == -W ? load_run<W, LANES>(from, -W, Known<REVERSED>{}, room)
+                                                        : gather<W, LANES>(from, o.source_stride, room.ahead);
             char* to = tile[I] + padded(x * o.pitch + y * W, W);
             _Pragma("unroll") for (int i = 0; i < 16 / WORD; ++i) store<WORD>(to + i * WORD, extract<WORD>(loaded, i));
         }

@@ -16,6 +16,8 @@ struct ScanParams {
     u32 lane_bits, run;
     // Between the threads of a line.
     u32 distance, chunks;
+    // Whether each thread has a line, and the lines follow one another in both operands.
+    u64 is_packed;
     Lookahead lookahead;
     Line<2> line;
     Walk<2> walk;
@@ -66,30 +68,41 @@ template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams
     constexpr int MAX_RUN = cuarray::MAX_RUN<T>, BANKS = 128 / sizeof(Total);
     constexpr bool PLAIN = DISTANCE != 0, IS_ROW = DISTANCE == 1;
     const u32 run = PLAIN ? MAX_RUN : p.run, distance = PLAIN ? DISTANCE : p.distance, lane_bits = IS_ROW ? 8 : PLAIN ? 3 : p.lane_bits;
-    const i64 in_stride = IS_ROW ? sizeof(T) : p.line.stride[1], out_stride = IS_ROW ? sizeof(Out) : p.line.stride[0];
 
     // A team of `span` threads holds `distance` lines side by side.
     const u32 lanes = 1 << lane_bits, span = distance << lane_bits;
     const u32 member = threadIdx.x & (span - 1), team = threadIdx.x - member, column = member & (distance - 1);
     const u32 item = (group * (THREADS >> lane_bits) + (team >> lane_bits)) + column, lane = member >> (__ffs(distance) - 1);
     const i64 first = i64(chunk) * lanes * run + lane;
-    const i32 count = PLAIN ? MAX_RUN : item < p.walk.count ? lesser<i64>((p.line.length - first + lanes - 1) >> lane_bits, run) : 0;
+    i32 count = PLAIN ? MAX_RUN : item < p.walk.count ? lesser<i64>((p.line.length - first + lanes - 1) >> lane_bits, run) : 0;
     char* at[2];
     p.walk.locate(lesser(item, p.walk.count - 1), at);
+    i64 in_step = IS_ROW ? sizeof(T) : p.line.stride[1], out_step = IS_ROW ? sizeof(Out) : p.line.stride[0];
+    const char* from = at[1] + first * in_step;
+    char* to = at[0] + first * out_step;
+    in_step <<= lane_bits, out_step <<= lane_bits;
+    u32 first_slot = team * run + member, slot_step = span;
+    if (!PLAIN && p.is_packed) {
+        // The whole block moves its lines as one.
+        const i64 position = i64(group) * THREADS * run + threadIdx.x;
+        count = lesser<i64>((i64(p.walk.count) * run - position + THREADS - 1) / THREADS, run);
+        from = p.walk.start[1] + position * sizeof(T), in_step = THREADS * sizeof(T);
+        to = p.walk.start[0] + position * sizeof(Out), out_step = THREADS * sizeof(Out);
+        first_slot = threadIdx.x, slot_step = THREADS;
+    }
     wait_for_turn();
     p.lookahead.fetch();
 
     // Memory is visited with the lanes interleaved, and summed in consecutive runs.
     const auto slot = [&](u32 i) { return tile + i + i / BANKS; };
-    const auto interleaved = [&](int k) -> Total& { return PLAIN ? slot(member)[k * (THREADS + THREADS / BANKS)] : *slot(team * run + member + k * span); };
+    const auto interleaved = [&](int k) -> Total& { return PLAIN ? slot(member)[k * (THREADS + THREADS / BANKS)] : *slot(first_slot + k * slot_step); };
     const auto consecutive = [&](int k) -> Total& { return PLAIN ? slot(lane * run * distance + column)[k * (DISTANCE + DISTANCE / BANKS)] : *slot(team * run + (lane * run + k) * distance + column); };
     constexpr int LOADS = PLAIN ? MAX_RUN : 8, UNROLLED = PLAIN ? MAX_RUN : 2;
-    const char* from = at[1] + first * in_stride;
 #pragma unroll 1
     for (int done = 0; done < run; done += LOADS) {
         Total loaded[LOADS];
 #pragma unroll
-        for (int k = 0; k < LOADS; ++k, from += in_stride << lane_bits) loaded[k] = done + k < count ? cast<Total>(get<T>(load<sizeof(T)>(from), 0)) : Total{};
+        for (int k = 0; k < LOADS; ++k, from += in_step) loaded[k] = done + k < count ? cast<Total>(get<T>(load<sizeof(T)>(from), 0)) : Total{};
 #pragma unroll
         for (int k = 0; k < LOADS; ++k) {
             if (done + k < run) interleaved(done + k) = loaded[k];
@@ -125,9 +138,8 @@ template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams
 #pragma unroll(UNROLLED)
     for (int k = 0; k < run; ++k) consecutive(k) = before + consecutive(k);
     __syncthreads();
-    char* to = at[0] + first * out_stride;
 #pragma unroll(UNROLLED)
-    for (int k = 0; k < count; ++k, to += out_stride << lane_bits) *reinterpret_cast<Out*>(to) = cast<Out>(interleaved(k));
+    for (int k = 0; k < count; ++k, to += out_step) *reinterpret_cast<Out*>(to) = cast<Out>(interleaved(k));
 }
 
 template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {

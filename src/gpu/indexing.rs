@@ -5,14 +5,18 @@ use std::slice::from_ref;
 use super::catalog::Prebuilt;
 use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
 use crate::backend::Indexing;
-use crate::layout::Walk;
+use crate::layout::{Axis, Walk};
 use crate::runtime::RawArray;
 use crate::{DType, Result, Stream};
+
+/// As in `cuda/indexing.cuh`.
+const TAKE_DEPTH: usize = 8;
 
 struct Plan<'a> {
     indexing: &'a Indexing,
     walk: Walk,
     width: usize,
+    repeats: Axis,
 }
 
 impl<'a> Plan<'a> {
@@ -29,7 +33,21 @@ impl<'a> Plan<'a> {
             (width, row.len) = (2 * width, row.len / 2);
             row.strides.iter_mut().for_each(|stride| *stride *= 2);
         }
-        Ok(Plan { indexing, walk, width })
+        Ok(Plan { indexing, repeats: walk.unit_axis(), walk, width })
+    }
+
+    /// Has each thread take several elements along an axis on which the index stays the same, but not the fastest.
+    fn with_repeats(mut self) -> Self {
+        let is_large = self.walk.count() >= 1 << 20;
+        let suits = |axis: &usize| self.walk.axes[*axis].strides[1] == 0 && self.walk.axes[*axis].len >= TAKE_DEPTH;
+        if let Some(shared) = (1..self.walk.axes.len()).rfind(suits).filter(|_| is_large) {
+            (0..).zip(&mut self.walk.axes).for_each(|(place, axis)| axis.strides[3] = (place == shared).into());
+            let axis = &mut self.walk.axes[shared];
+            self.repeats = axis.clone();
+            axis.len = axis.len.div_ceil(TAKE_DEPTH);
+            self.repeats.strides.iter_mut().for_each(|stride| *stride *= axis.len as isize);
+        }
+        self
     }
 
     /// `table` is an address and a size in bits.
@@ -40,6 +58,7 @@ impl<'a> Plan<'a> {
             launch
                 .sizes(&[self.indexing.check.report.address, length, stride as usize, self.width])
                 .sizes(&table)
+                .line(&self.repeats)
                 .walk(walk);
             Ok(())
         })
@@ -48,7 +67,7 @@ impl<'a> Plan<'a> {
 
 pub fn take(stream: &Stream, indexing: &Indexing) -> Result<()> {
     let mut launches = Launches::default();
-    Plan::new(indexing)?.add(stream, &mut launches, Prebuilt::Take, [0, 0])?;
+    Plan::new(indexing)?.with_repeats().add(stream, &mut launches, Prebuilt::Take, [0, 0])?;
     let accesses = [indexing.array.read(), indexing.indices.read(), indexing.values.write()];
     // SAFETY: the parameters are an `IndexParams` over these operands, and the kernel checks each index.
     unsafe { launches.submit(stream, &accesses, from_ref(&indexing.check)) }

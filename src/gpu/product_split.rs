@@ -45,9 +45,9 @@ impl Plan {
         let most_parts = if product.c.layout.rank() < MAX_RANK { (depth / MIN_DEPTH).min(64) } else { 1 };
         let time = |plan: &Plan| plan.microseconds(context.multiprocessors);
         let best = (1..=most_parts).map(|parts| Plan { parts, ..whole }).min_by(|a, b| time(a).total_cmp(&time(b)))?;
-        // cuBLAS at its best makes 200,000 multiplications in a multiprocessor's microsecond.
+        // cuBLAS at its best makes 200,000 multiplications in a multiprocessor's microsecond, after 12 to start.
         let products = whole.sizes.iter().fold(whole.matrices as f64, |product, &size| product * size as f64);
-        (time(&best) < 0.95 * products / (2e5 * context.multiprocessors as f64)).then_some(best)
+        (time(&best) < 0.95 * (12.0 + products / (2e5 * context.multiprocessors as f64))).then_some(best)
     }
 
     fn tiles(&self) -> [usize; 2] {

@@ -117,16 +117,6 @@ impl Sharing {
         Sharing::new(stream, items, length, 1, THREADS / items.min(32).next_power_of_two())
     }
 
-    /// `None` if a thread's run would be too long.
-    fn in_one_block(length: usize, max_lanes: usize) -> Option<Sharing> {
-        let lanes = length.div_ceil(BATCH).next_power_of_two().min(max_lanes);
-        (length <= lanes * BATCH * MAX_RUN).then(|| Sharing {
-            lane_bits: bits_for(lanes),
-            chunk_length: length,
-            chunks: 1,
-        })
-    }
-
     fn groups(&self, items: usize) -> usize {
         items.div_ceil(THREADS >> self.lane_bits)
     }
@@ -221,12 +211,7 @@ impl Kernel {
         let partials = RawArray::new(stream, &[parts, count, width], DType::U8)?;
         write(&partials, Some(width))?;
 
-        let sharing = match parts * count <= 1 << 20 && count < 4096 {
-            // The cache has them all, so more threads to each result beat whole sectors and a third launch.
-            true => Sharing::in_one_block(parts, THREADS / (count / 128).next_power_of_two()),
-            false => None,
-        };
-        let sharing = sharing.unwrap_or_else(|| Sharing::across(stream, count, parts));
+        let sharing = Sharing::across(stream, count, parts);
         let function = prebuilt::function(context(stream), Prebuilt::Partials(self.reducer, self.dtype))?;
         self.in_parts(stream, sharing.chunks, dense, &mut |target, partial| {
             let mut launches = Launches::default();
@@ -257,7 +242,9 @@ impl Kernel {
             && walk.axes[0].len <= MAX_SHORT
             && (self.reducer != Reducer::ArgExtreme || reduced.clone().count() == 1);
         let line = walk.remove(if is_rows { reduced.min() } else { reduced.max_by_key(|&axis| walk.axes[axis].len) });
-        let is_rows = is_rows && !is_tiny;
+        // A batch of matrices whose rows are less than a pack is better read down each column.
+        let is_narrow = matches!(&walk.axes[..], [row, _, ..] if row.len * self.dtype.size() < 16) && line.len >= 64;
+        let is_rows = if is_rows { !is_tiny } else { is_narrow };
         let pattern = match (is_short, is_rows) {
             (true, _) => Pattern::Short(self.reducer, self.dtype),
             (_, true) => Pattern::Rows(self.reducer, self.dtype),

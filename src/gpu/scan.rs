@@ -16,7 +16,8 @@ pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) 
     // Neighbouring lines lie side by side, up to a warp of them. Where they do not, lanes fill the sectors.
     let distance = columns.min(32).next_power_of_two();
     let lanes = line.len.div_ceil(max_run).max(line.len.div_ceil(2).min(8 / distance)).min(THREADS / distance);
-    let lane_bits = bits_for(lanes);
+    let is_packed = columns == 1 && line.len <= max_run && input.layout.is_contiguous();
+    let lane_bits = if is_packed { 0 } else { bits_for(lanes) };
     let run = line.len.div_ceil(1 << lane_bits).min(max_run);
     let chunks = line.len.div_ceil(run << lane_bits);
 
@@ -31,7 +32,7 @@ pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) 
     walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
         let groups = walk.count().div_ceil(THREADS >> lane_bits);
         launches.prebuilt(stream, kernel, groups * chunks)?.sizes(&[next_node]).divisor(groups);
-        launches.pair(lane_bits, run).pair(distance, chunks);
+        launches.pair(lane_bits, run).pair(distance, chunks).word(is_packed.into());
         launches.lookahead(swept, groups * chunks, 4 << 20).line(&line).walk(walk);
         next_node += 8 * walk.count() * words_per_line;
         Ok(())

@@ -63,7 +63,8 @@ impl Tiles {
         // Each side takes further axes while it is short, and they carry on where it ends.
         let across = (1..first_down).find(|&axes| count(&walk.axes[..axes]) >= edge * 3 / 4).unwrap_or(first_down);
         let mut tiled = walk.clone();
-        if tiled.axes[first_down].strides[leader] < 0 {
+        // Short rows are written together, which takes their own order.
+        if tiled.axes[first_down].strides[leader] < 0 && count(&walk.axes[..across]) >= edge / 2 {
             tiled.reverse(first_down);
         }
         tiled.axes[across..=first_down].rotate_right(1);

@@ -152,11 +152,15 @@ fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
             let inputs = [table.values(dtype, shape, Tame)?, table.values(dtype, shape, Tame)?];
             table.every_form(&format!("cast:{dtype}"), &inputs[..1])?;
             table.every_form("sub", &inputs)?;
-            for _ in (0..6).filter(|_| shape.len() > 2) {
+            for _ in (0..6).filter(|_| shape.len() > 1) {
                 let mut order: Vec<_> = (0..shape.len()).collect();
                 order.shuffle(&mut table.rng);
-                let form = FORMS[table.rng.random_range(0..FORMS.len())];
-                let on = |stream: &Stream| arrange(stream, &inputs[0], form)?[0].permute(&order)?.to_contiguous();
+                let (form, flipped) =
+                    (FORMS[table.rng.random_range(0..FORMS.len())], table.rng.random_range(0..shape.len()));
+                let on = |stream: &Stream| {
+                    let [array, _] = arrange(stream, &inputs[0], form)?;
+                    concat(0, [array.permute(&order)?, array.permute(&order)?.flip(flipped)?])
+                };
                 let outcome = cuarray::testing::check_against_cpu(stream.device(), Tolerance::EXACT, on);
                 table.failures.note(outcome, || format!("permute {dtype} {shape:?} {form:?} to {order:?}"));
             }
@@ -278,11 +282,18 @@ fn large_arrays(stream: &Stream) -> Result<()> {
         for (name, dtype, shape) in [
             ("cumsum:0", DType::I32, &[4_500_001][..]),
             ("cumsum:0", DType::U8, &[200_001, 5]),
+            ("cumsum:1", DType::F32, &[70_001, 7]),
+            ("argmax:1", DType::F16, &[300, 301, 3]),
             ("sort:0", DType::F32, &[4100, 600]),
             ("argsort:1", DType::I64, &[3, 70_000]),
         ] {
-            let input = table.values(dtype, shape, Wild)?;
+            let input = table.values(dtype, shape, if name.starts_with("cumsum") { Tame } else { Wild })?;
             table.case(name, &[input], Form::Dense)?;
+        }
+        for dtype in [DType::U8, DType::C64] {
+            let indices = CuVector::arange(&cpu(), 100i64, -101, -2)?.into();
+            let input = table.values(dtype, &[11_003, 101], Wild)?;
+            table.case("take:1", &[input, indices], Form::Dense)?;
         }
         for dtype in [DType::U8, DType::F32] {
             let input = table.values(dtype, &[2100, 2001], Wild)?;
