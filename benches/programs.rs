@@ -21,7 +21,7 @@ fn report<R>(stream: &Stream, name: &str, steps: usize, mut work: impl FnMut() -
 
 fn main() -> Result<()> {
     let stream = Device::best().stream();
-    let mut training = training::Training::new(&stream)?;
+    let mut training = training::Training::new(&stream, 0)?;
     report(&stream, "digits", 1, || training.step())?;
     for edge in [255, 4095] {
         let mut solver = solver::Solver::new(CuMatrix::ones(&stream, [edge, edge])?)?;

@@ -1,18 +1,12 @@
 // Reads and writes at indices along one axis.
 #pragma once
-#include "walk.cuh"
+#include "report.cuh"
 
 namespace cuarray {
 
-// In host memory; read by src/runtime/check.rs.
-struct IndexReport {
-    u64 failures, acknowledged;
-    i64 index;
-};
-
 // The operands are the values, the indices, the indexed array at index 0, and (no address) the position's number.
 struct IndexParams {
-    volatile IndexReport* report;
+    Report* report;
     i64 length, stride;
     u64 width;
     // For `put`: pairs of a target address and the last position that names it, then a word for "an index is bad".
@@ -42,12 +36,7 @@ template <class Visit> CUARRAY_INLINE void with_indexed(const IndexParams& p, Vi
     p.walk.locate(item, at);
     const i64 given = *reinterpret_cast<const i64*>(at[1]), index = given < 0 ? given + p.length : given;
     const bool is_valid = u64(index) < u64(p.length);
-    // One report for each warp: host memory is far away.
-    const u32 failing = __ballot_sync(__activemask(), !is_valid);
-    if (!is_valid && threadIdx.x % 32 == __ffs(failing) - 1) {
-        p.report->index = given;
-        p.report->failures = p.report->acknowledged + 1;
-    }
+    p.report->fail_if(!is_valid, given);
     visit(at[0], is_valid ? at[2] + index * p.stride : nullptr, reinterpret_cast<u64>(at[3]));
 }
 

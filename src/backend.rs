@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::layout::{Track, Walk};
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Distribution, Reduction};
-use crate::runtime::{Access, Buffer, IndexCheck, RawArray};
+use crate::runtime::{Access, Buffer, DeviceCheck, RawArray};
 use crate::{DType, Layout, Result, Scalar, Slice, Stream, cpu, gpu};
 
 /// `c = alpha a b + beta c` over the last two axes. The axes before them are equal in all three.
@@ -26,7 +26,7 @@ pub struct Indexing {
     /// `i64`, in the shape of `values`.
     pub indices: RawArray,
     pub values: RawArray,
-    pub check: Arc<IndexCheck>,
+    pub check: Arc<DeviceCheck>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "it is made once for a call, and lent")]
@@ -139,8 +139,8 @@ impl Stream {
         let mut back = order.clone();
         order.sort_by_key(|&axis| std::cmp::Reverse(model.strides()[axis].unsigned_abs()));
         back.sort_by_key(|&place| order[place]);
-        let copy = self.copied(&from.viewed(from.layout.permute(order)?), from.dtype)?;
-        Ok(copy.viewed(copy.layout.permute(back)?))
+        let copy = self.copied(&from.permuted(&order)?, from.dtype)?;
+        copy.permuted(&back)
     }
 
     /// A row-major copy that repeats what the array repeats, without storing it twice.
@@ -201,8 +201,7 @@ impl Product {
     pub fn cut_depth(&self, index: usize) -> Result<[Product; 2]> {
         let last = self.c.layout.rank() - 1;
         let part = |range: Slice, beta| {
-            let a = self.a.viewed(self.a.layout.slice_axis(last, range)?);
-            let b = self.b.viewed(self.b.layout.slice_axis(last - 1, range)?);
+            let (a, b) = (self.a.narrowed(last, range)?, self.b.narrowed(last - 1, range)?);
             Ok(Product { alpha: self.alpha, a, b, beta, c: self.c.clone() })
         };
         Ok([part((..index).into(), self.beta)?, part((index..).into(), Scalar::of(1.0, self.c.dtype))?])

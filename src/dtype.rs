@@ -74,6 +74,11 @@ impl DType {
         self.is_float() || self.is_complex()
     }
 
+    /// Whether this is `f32`, `f64` or a complex type.
+    pub const fn is_field(self) -> bool {
+        matches!(self.real(), F32 | F64)
+    }
+
     /// The type of a complex number's parts; any other type itself.
     pub const fn real(self) -> DType {
         match self {

@@ -61,6 +61,25 @@ pub trait Float: Inexact + Ordered {}
 /// `Complex<f32>` and `Complex<f64>`.
 pub trait ComplexFloat: Inexact {}
 
+/// `f32`, `f64` and their complex types: those that have transforms and factorisations.
+pub trait Field: Inexact {
+    /// The complex type of the same precision.
+    type Complex: Field + ComplexFloat;
+}
+
+macro_rules! fields {
+    ($($real:ty),*) => {$(
+        impl Field for $real {
+            type Complex = Complex<$real>;
+        }
+        impl Field for Complex<$real> {
+            type Complex = Self;
+        }
+    )*};
+}
+
+fields!(f32, f64);
+
 macro_rules! elements {
     ($($type:ty: $dtype:ident, $sum:ty, $mean:ty, $real:ty, $($class:ident)+;)*) => {$(
         impl Element for $type {

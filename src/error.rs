@@ -33,6 +33,10 @@ pub enum ErrorKind {
     Fault,
     /// A CUDA library reported some other failure.
     Cuda,
+    /// A matrix is singular, not positive definite or not of full rank, or its iteration did not converge.
+    Numerical,
+    /// Another rank is missing, dead or late, or made another call.
+    Communication,
     /// A file could not be read or written, or is damaged.
     Io,
 }

@@ -39,6 +39,7 @@
 //! | Reductions, products, sorting and indexing | [`Reduce`], [`Products`], [`Rearrange`] |
 //! | Types that are known at run time | [`DynTensor`], [`DynExpr`] |
 //! | Overlap, futures and graphs | [`Stream`], [`PinnedBuffer`], [`Completion`], [`Graph`] |
+//! | With the features `fft`, `linalg`, `nn` and `nccl` | `Fft`, `Linalg`, `Nn`, `nccl` |
 //! | Random numbers | [`Rng`], [`Curand`] |
 //! | Other libraries and files | [`dlpack`], [`Stream::with_raw`], `Array::load_npy`, `Array::from_ndarray` |
 //! | Your own CUDA code, and checking it | [`kernel`], [`testing`] |
@@ -53,12 +54,20 @@ mod dynamic;
 mod element;
 mod error;
 mod expr;
+#[cfg(feature = "fft")]
+mod fft;
 mod gpu;
 mod graph;
 pub mod kernel;
 mod layout;
+#[cfg(feature = "linalg")]
+mod linalg;
+#[cfg(feature = "nccl")]
+pub mod nccl;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+#[cfg(feature = "nn")]
+mod nn;
 #[cfg(feature = "npy")]
 mod npy;
 mod ops;
@@ -77,11 +86,17 @@ pub use num_complex::Complex;
 pub use crate::array::*;
 pub use crate::dtype::DType;
 pub use crate::dynamic::DynExpr;
-pub use crate::element::{Bits, ComplexFloat, Element, Float, Inexact, Integer, Number, Ordered};
+pub use crate::element::{Bits, ComplexFloat, Element, Field, Float, Inexact, Integer, Number, Ordered};
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::expr::{Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
+#[cfg(feature = "fft")]
+pub use crate::fft::Fft;
 pub use crate::graph::Graph;
 pub use crate::layout::{BlasForm, Layout, MAX_RANK, Slice, Slices, step};
+#[cfg(feature = "linalg")]
+pub use crate::linalg::Linalg;
+#[cfg(feature = "nn")]
+pub use crate::nn::{Convolution, Nn, Pooling};
 pub use crate::ops::Reduction;
 pub use crate::ops::table::{Accuracy, Op};
 pub use crate::pinned::{Download, PinnedBuffer, PinnedGuard};
@@ -92,9 +107,15 @@ pub use crate::scalar::Scalar;
 
 /// What most programs need: `use cuarray::prelude::*`.
 pub mod prelude {
+    #[cfg(feature = "fft")]
+    pub use crate::Fft;
+    #[cfg(feature = "linalg")]
+    pub use crate::Linalg;
     pub use crate::{
         Array, Complex, CuMatrix, CuScalar, CuTensor, CuVector, DType, Device, DynTensor, Element, Expr, Float, Graph,
         Math, Outputs, PinnedBuffer, Products, Rank, Rearrange, Reduce, Rng, Stream, Update2, Update3, Update4,
         Update5, Update6, bf16, concat, f16, scalar, stack, step,
     };
+    #[cfg(feature = "nn")]
+    pub use crate::{Convolution, Nn, Pooling};
 }

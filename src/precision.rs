@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-/// How a GPU multiplies large matrices of `f32` and `Complex<f32>`. It is a setting of the calling thread, and a
+/// How a GPU multiplies large matrices of `f32` and `Complex<f32>`, and convolves `f32`. It is a setting of the calling thread, and a
 /// graph keeps the one that it was captured under. The CPU, the other types and small or thin products ignore it.
 ///
 /// ```

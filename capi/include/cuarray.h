@@ -2,9 +2,11 @@
 //
 // A function that returns a cuarray_status writes its results only on success, and otherwise leaves a message for
 // cuarray_last_error. Null pointers are errors unless a function gives them a meaning. Handles may be used on any
-// thread, and shared between threads except for an expression or a generator. Work runs on the destination's stream,
-// or else the first operand's, and is ordered automatically. Operands may overlap the destination.
-// No call changes the thread's current CUDA context.
+// thread, and shared between threads except for an expression, a generator or a communicator. Work runs on the
+// destination's stream, or else the first operand's, and is ordered automatically. Operands may overlap the
+// destination. No call changes the thread's current CUDA context.
+//
+// The installed header defines a CUARRAY_HAS_ macro for each optional feature that the library was built with.
 
 #pragma once
 
@@ -19,6 +21,12 @@ struct DLManagedTensorVersioned;
 
 // An array or a view. Its memory lives until the last handle, expression and graph that use it are gone.
 typedef struct cuarray_array cuarray_array;
+
+#if defined(CUARRAY_HAS_NCCL)
+// One rank of a group of GPUs. Every rank makes the same calls in the same order, each on its array's stream. If a
+// rank dies or is later than the timeout, pending results and later calls give `CUARRAY_ERROR_COMMUNICATION`.
+typedef struct cuarray_comm cuarray_comm;
+#endif
 
 // One of cuRAND's generators, for code that needs its very sequences. It needs a GPU, and cannot be captured.
 typedef struct cuarray_curand cuarray_curand;
@@ -98,8 +106,43 @@ typedef struct {
 // An elementwise operation: one of the constants in `cuarray_ops.h`.
 typedef int32_t cuarray_op;
 
+#if defined(CUARRAY_HAS_NCCL)
+// What the ranks of a communicator find each other by. One of them makes it, and passes it to the rest.
+typedef struct {
+  uint8_t bytes[144];
+} cuarray_unique_id;
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// A rank's place.
+typedef struct {
+  size_t rank;
+  size_t size;
+  cuarray_device device;
+} cuarray_comm_info;
+#endif
+
 // One of the `CUARRAY_REDUCE_` constants.
 typedef int32_t cuarray_reduction;
+
+#if defined(CUARRAY_HAS_NN)
+// How a filter moves over an image. The pairs are for the rows and the columns. All but the padding are at least 1.
+typedef struct {
+  size_t stride[2];
+  size_t padding[2];
+  size_t dilation[2];
+  size_t groups;
+} cuarray_convolution;
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// The windows of a pooling. The padding counts as zeros in an average, and is left out of a maximum.
+typedef struct {
+  size_t window[2];
+  size_t stride[2];
+  size_t padding[2];
+} cuarray_pooling;
+#endif
 
 // How a GPU multiplies large matrices of `float` and `float _Complex`.
 typedef int32_t cuarray_precision;
@@ -184,6 +227,12 @@ typedef int32_t cuarray_precision;
 
 // A bug in cuarray.
 #define CUARRAY_ERROR_INTERNAL 13
+
+// A matrix is singular, not positive definite or not of full rank, or its iteration did not converge.
+#define CUARRAY_ERROR_NUMERICAL 14
+
+// Another rank is missing, dead or late, or made another call.
+#define CUARRAY_ERROR_COMMUNICATION 15
 
 #ifdef __cplusplus
 extern "C" {
@@ -334,6 +383,26 @@ cuarray_status cuarray_assign(cuarray_array *array, cuarray_expr *x);
 // Computes each of `count` expressions into its array, in one pass and as if all were read before any is written.
 cuarray_status cuarray_assign_all(cuarray_array *const *arrays, cuarray_expr *const *values, size_t count);
 
+#if defined(CUARRAY_HAS_FFT)
+// The Fourier transform of real or complex values along one to three axes, as NumPy's `fftn`.
+cuarray_status cuarray_fft(cuarray_expr *x, const size_t *axes, size_t count, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The inverse of `cuarray_fft`.
+cuarray_status cuarray_ifft(cuarray_expr *x, const size_t *axes, size_t count, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The transform of real values, with only `n / 2 + 1` frequencies along the last of `axes`.
+cuarray_status cuarray_rfft(cuarray_expr *x, const size_t *axes, size_t count, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The inverse of `cuarray_rfft`, of length `len` along the last of `axes`.
+cuarray_status cuarray_irfft(cuarray_expr *x, const size_t *axes, size_t count, size_t len, cuarray_array **out);
+#endif
+
 // Records, without running them, the calls that `work` makes on this thread. Arrays that it makes have no values
 // until the first replay, and reading one is an error. If `work` returns another status than `CUARRAY_OK`, so does this.
 cuarray_status cuarray_capture(const cuarray_stream *stream,
@@ -346,6 +415,198 @@ cuarray_status cuarray_graph_replay(const cuarray_graph *graph, const cuarray_st
 
 // Frees a graph, or with null nothing. Replays that have begun go on.
 void cuarray_graph_free(cuarray_graph *graph);
+
+#if defined(CUARRAY_HAS_LINALG)
+// The `x` with `a x = b`, for a square matrix or a batch, and a vector or matrices. A singular matrix is reported by
+// the next read or wait that depends on the result.
+cuarray_status cuarray_solve(cuarray_expr *a, cuarray_expr *b, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// The inverse of a matrix, or of each in a batch.
+cuarray_status cuarray_inverse(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// The determinant of a matrix, or of each in a batch.
+cuarray_status cuarray_det(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// The lower Cholesky factor of a matrix, or of each in a batch. Only the lower triangle is read.
+cuarray_status cuarray_cholesky(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// Writes two handles: the reduced QR factorisation.
+cuarray_status cuarray_qr(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// The `x` that brings `a x` nearest to a vector or matrix `b`. The matrix must be of full rank.
+cuarray_status cuarray_least_squares(cuarray_expr *a, cuarray_expr *b, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// Writes three handles: `u`, `s` and `vh` of the reduced singular value decomposition.
+cuarray_status cuarray_svd(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// The singular values, descending.
+cuarray_status cuarray_singular_values(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// Writes two handles: a Hermitian matrix's eigenvalues, ascending, and its eigenvectors as columns.
+// Only the lower triangle is read.
+cuarray_status cuarray_eigh(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_LINALG)
+// The eigenvalues of `cuarray_eigh` alone.
+cuarray_status cuarray_eigvalsh(cuarray_expr *a, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Starts listening for the ranks at one of this machine's IP addresses, such as "10.0.0.1".
+cuarray_status cuarray_unique_id_new(const char *address, cuarray_unique_id *out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Joins as one of `size` ranks. Joining, and each operation, may wait `seconds` for the others.
+cuarray_status cuarray_comm_new(cuarray_device device,
+                                const cuarray_unique_id *id,
+                                size_t rank,
+                                size_t size,
+                                double seconds,
+                                cuarray_comm **out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Joins the job that torchrun, mpirun or srun started, on the GPU of this process's local rank.
+cuarray_status cuarray_comm_from_env(double seconds, cuarray_comm **out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Writes a handle for each of this process's `count` GPUs. Each rank needs a thread of its own.
+cuarray_status cuarray_comm_for_all_gpus(double seconds, cuarray_comm **out, size_t count);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// This rank's number, the number of ranks, and its GPU.
+cuarray_status cuarray_comm_describe(const cuarray_comm *comm, cuarray_comm_info *out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Waits for the communicator's operations, and leaves it. Null is ignored.
+void cuarray_comm_free(cuarray_comm *comm);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Replaces each rank's array with the sum, product, minimum, maximum or mean of all; or for `bool`, any or all.
+cuarray_status cuarray_all_reduce(cuarray_comm *comm, cuarray_array *array, cuarray_reduction reduction);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// `cuarray_all_reduce`, but only `root`'s array changes.
+cuarray_status cuarray_reduce_to_rank(cuarray_comm *comm,
+                                      cuarray_array *array,
+                                      cuarray_reduction reduction,
+                                      size_t root);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// This rank's part of what `cuarray_all_reduce` would give, cut into equal parts along the first axis.
+cuarray_status cuarray_reduce_scatter(cuarray_comm *comm,
+                                      const cuarray_array *array,
+                                      cuarray_reduction reduction,
+                                      cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Gives each rank's array the values of `root`'s.
+cuarray_status cuarray_broadcast_from_rank(cuarray_comm *comm, cuarray_array *array, size_t root);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// All ranks' arrays, stacked along a new first axis.
+cuarray_status cuarray_all_gather(cuarray_comm *comm, const cuarray_array *array, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Sends an array to another rank's `cuarray_receive`.
+cuarray_status cuarray_send(cuarray_comm *comm, const cuarray_array *array, size_t to);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Receives an array of this shape and type from another rank's `cuarray_send`.
+cuarray_status cuarray_receive(cuarray_comm *comm, cuarray_array *array, size_t from);
+#endif
+
+#if defined(CUARRAY_HAS_NCCL)
+// Sends and receives at once, as around a ring. The other ranks call this too.
+cuarray_status cuarray_exchange(cuarray_comm *comm,
+                                const cuarray_array *sent,
+                                size_t to,
+                                cuarray_array *received,
+                                size_t from);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// Correlates `[batch, channels, rows, columns]` images with `[outputs, inputs / groups, rows, columns]` weights.
+cuarray_status cuarray_conv2d(cuarray_expr *images,
+                              cuarray_expr *weights,
+                              cuarray_convolution how,
+                              cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// The gradient at a convolution's input, whose images have these rows and columns.
+cuarray_status cuarray_conv2d_input_grad(cuarray_expr *upstream,
+                                         cuarray_expr *weights,
+                                         size_t rows,
+                                         size_t columns,
+                                         cuarray_convolution how,
+                                         cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// The gradient at a convolution's weights, whose filters have these rows and columns.
+cuarray_status cuarray_conv2d_weight_grad(cuarray_expr *upstream,
+                                          cuarray_expr *images,
+                                          size_t rows,
+                                          size_t columns,
+                                          cuarray_convolution how,
+                                          cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// Each window's largest element.
+cuarray_status cuarray_max_pool2d(cuarray_expr *images, cuarray_pooling how, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// The gradient at the input of `cuarray_max_pool2d`.
+cuarray_status cuarray_max_pool2d_grad(cuarray_expr *upstream,
+                                       cuarray_expr *images,
+                                       cuarray_pooling how,
+                                       cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// Each window's mean.
+cuarray_status cuarray_avg_pool2d(cuarray_expr *images, cuarray_pooling how, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// The gradient at the input of `cuarray_avg_pool2d`, whose images have these rows and columns.
+cuarray_status cuarray_avg_pool2d_grad(cuarray_expr *upstream,
+                                       size_t rows,
+                                       size_t columns,
+                                       cuarray_pooling how,
+                                       cuarray_array **out);
+#endif
 
 // Reduces an expression as it is computed: along `count` axes, which the result drops, or with null along all.
 cuarray_status cuarray_reduce(cuarray_reduction reduction,

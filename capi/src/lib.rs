@@ -11,7 +11,15 @@ mod array;
 mod device;
 mod exchange;
 mod expr;
+#[cfg(feature = "fft")]
+mod fft;
 mod graph;
+#[cfg(feature = "linalg")]
+mod linalg;
+#[cfg(feature = "nccl")]
+mod nccl;
+#[cfg(feature = "nn")]
+mod nn;
 mod operations;
 mod random;
 mod status;

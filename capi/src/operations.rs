@@ -27,7 +27,7 @@ pub const CUARRAY_REDUCE_ANY: cuarray_reduction = 11;
 pub const CUARRAY_REDUCE_ALL: cuarray_reduction = 12;
 pub const CUARRAY_REDUCE_NORM: cuarray_reduction = 13;
 
-fn reduction_of(reduction: cuarray_reduction) -> Result<Reduction> {
+pub fn reduction_of(reduction: cuarray_reduction) -> Result<Reduction> {
     Ok(match reduction {
         CUARRAY_REDUCE_SUM => Reduction::Sum,
         CUARRAY_REDUCE_PROD => Reduction::Prod,

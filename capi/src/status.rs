@@ -36,6 +36,10 @@ pub const CUARRAY_ERROR_CUDA: cuarray_status = 11;
 pub const CUARRAY_ERROR_IO: cuarray_status = 12;
 /// A bug in cuarray.
 pub const CUARRAY_ERROR_INTERNAL: cuarray_status = 13;
+/// A matrix is singular, not positive definite or not of full rank, or its iteration did not converge.
+pub const CUARRAY_ERROR_NUMERICAL: cuarray_status = 14;
+/// Another rank is missing, dead or late, or made another call.
+pub const CUARRAY_ERROR_COMMUNICATION: cuarray_status = 15;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
@@ -87,6 +91,8 @@ fn status_of(kind: ErrorKind) -> cuarray_status {
         ErrorKind::Fault => CUARRAY_ERROR_FAULT,
         ErrorKind::Cuda => CUARRAY_ERROR_CUDA,
         ErrorKind::Io => CUARRAY_ERROR_IO,
+        ErrorKind::Numerical => CUARRAY_ERROR_NUMERICAL,
+        ErrorKind::Communication => CUARRAY_ERROR_COMMUNICATION,
         _ => CUARRAY_ERROR_INTERNAL,
     }
 }

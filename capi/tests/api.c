@@ -242,6 +242,51 @@ static void *the_thread_is_left_as_it_was(void *unused) {
   return unused;
 }
 
+static void optional_features_compute(void) {
+#ifdef CUARRAY_HAS_FFT
+  OK(cuarray_rfft(OF(square()), SIZES(0, 1), keep()));
+  cuarray_array *spectrum = LAST;
+  HOLDS(spectrum, 5, -7, 1, 5);
+  OK(cuarray_irfft(OF(spectrum), SIZES(0, 1), 2, keep()));
+  HOLDS(LAST, 1, 2, -2, 4);
+  FAILS(INDEX, "axis 2", cuarray_ifft(OF(spectrum), SIZES(2), &spectrum));
+#endif
+#ifdef CUARRAY_HAS_LINALG
+  cuarray_array *matrix = square(), *factors[2];
+  OK(cuarray_inverse(OF(matrix), keep()));
+  HOLDS(LAST, 0.5, -0.25, 0.25, 0.125);
+  OK(cuarray_qr(OF(matrix), factors));
+  OK(cuarray_matmul(OF(factors[0]), OF(factors[1]), keep()));
+  HOLDS(LAST, 1, 2, -2, 4);
+  cuarray_free(factors[0]), cuarray_free(factors[1]);
+  OK(cuarray_cholesky(OF(matrix), keep()));
+  FAILS(NUMERICAL, "not positive definite", cuarray_read(LAST, (float[4]){0}, 16));
+#endif
+#ifdef CUARRAY_HAS_NN
+  cuarray_array *flat = square();
+  OK(cuarray_reshape(flat, SIZES(1, 1, 2, 2), keep()));
+  cuarray_array *image = LAST;
+  OK(cuarray_conv2d(OF(image), OF(image), (cuarray_convolution){{1, 1}, {0, 1}, {1, 1}, 1}, keep()));
+  HOLDS(LAST, -6, 25, -6);
+  OK(cuarray_avg_pool2d(OF(image), (cuarray_pooling){{2, 1}, {1, 1}, {0, 0}}, keep()));
+  HOLDS(LAST, -0.5, 3);
+#endif
+#ifdef CUARRAY_HAS_NCCL
+  cuarray_comm *ranks;
+  cuarray_unique_id id;
+  FAILS(ARGUMENT, "no IP address", cuarray_unique_id_new("here", &id));
+  if (device == CUARRAY_CPU) return;
+  cuarray_array *own = square();
+  OK(cuarray_unique_id_new("127.0.0.1", &id));
+  OK(cuarray_comm_new(device, &id, 0, 1, 60, &ranks));
+  OK(cuarray_all_reduce(ranks, own, CUARRAY_REDUCE_MAX));
+  OK(cuarray_all_gather(ranks, own, keep()));
+  HOLDS(LAST, 1, 2, -2, 4);
+  FAILS(ARGUMENT, "no rank 1", cuarray_send(ranks, own, 1));
+  cuarray_comm_free(ranks);
+#endif
+}
+
 int main(void) {
   pthread_t thread;
   cuarray_memory memory;
@@ -253,6 +298,7 @@ int main(void) {
   mistakes_are_errors();
   replays_draw_what_calls_would();
   adopted_memory_is_released_once();
+  optional_features_compute();
   REQUIRE(pthread_create(&thread, NULL, the_thread_is_left_as_it_was, NULL) == 0 && pthread_join(thread, NULL) == 0);
 
   while (kept_count > 0) cuarray_free(kept[--kept_count]);

@@ -1,5 +1,7 @@
 //! Trains a small network to read handwritten digits. README.md beside this file credits the data.
 
+#[cfg(feature = "nccl")]
+mod parallel;
 mod training;
 
 use std::time::Instant;
@@ -8,17 +10,17 @@ use cuarray::Result;
 use cuarray::prelude::*;
 use cuarray::testing::{Tolerance, check_against_cpu};
 
-use crate::training::{Digits, Training};
+use crate::training::Training;
 
 const STEPS: usize = 2000;
 
 /// The loss and all the parameters after one step.
 fn after_one_step(stream: &Stream) -> Result<CuVector<f32>> {
-    let mut training = Training::new(stream)?;
+    let mut training = Training::new(stream, 0)?;
     concat(0, [training.step()?.into_reshape(1)?, training.parameters()?])
 }
 
-fn main() -> Result<()> {
+fn train() -> Result<Training> {
     let device = Device::best();
     println!("device: {device}");
     if device.is_gpu() {
@@ -27,7 +29,7 @@ fn main() -> Result<()> {
     }
 
     let stream = device.stream();
-    let mut training = Training::new(&stream)?;
+    let mut training = Training::new(&stream, 0)?;
     let (step, loss) = stream.capture(|| training.step())?;
     let start = Instant::now();
     for done in 1..=STEPS {
@@ -38,9 +40,20 @@ fn main() -> Result<()> {
     }
     let time = start.elapsed();
     println!("{STEPS} replays of a {step:?} took {time:.1?}: {:.1?} each", time / STEPS as u32);
+    Ok(training)
+}
 
-    let accuracy = training.accuracy(&Digits::load(&stream, true)?)?;
+fn test(training: Training) -> Result<()> {
+    let accuracy = training.held_out_accuracy()?;
     println!("held-out accuracy: {:.1}%", 100.0 * accuracy);
     assert!(accuracy >= 0.95, "the network has not learnt");
     Ok(())
+}
+
+fn main() -> Result<()> {
+    #[cfg(feature = "nccl")]
+    if cuarray::nccl::Launch::from_env()?.is_some() {
+        return test(parallel::train(STEPS)?);
+    }
+    test(train()?)
 }

@@ -8,14 +8,14 @@ const HIDDEN: usize = 128;
 const CLASSES: usize = 10;
 const BATCH: usize = 64;
 
-pub struct Digits {
+struct Digits {
     images: CuMatrix<f32>,
     labels: CuVector<i64>,
 }
 
 impl Digits {
     /// Every fifth image is held out.
-    pub fn load(stream: &Stream, held_out: bool) -> Result<Digits> {
+    fn load(stream: &Stream, held_out: bool) -> Result<Digits> {
         let lines = include_str!("digits.csv").lines().enumerate().filter(|(i, _)| (i % 5 == 0) == held_out);
         let numbers: Vec<u8> =
             lines.flat_map(|(_, line)| line.split(',')).map(|x| x.parse().expect("a count")).collect();
@@ -44,15 +44,18 @@ impl Layer {
         Ok(input.matmul(&self.weights[0])? + &self.bias[0])
     }
 
-    /// `slope` is the loss's gradient at the layer's output.
-    fn learn(&mut self, input: &CuMatrix<f32>, slope: &CuMatrix<f32>) -> Result<()> {
-        descend(&mut self.weights, &input.t().matmul(slope)?)?;
-        descend(&mut self.bias, &slope.sum_axis(0)?)
+    fn learn(&mut self, [at_weights, at_bias]: &[CuTensor<f32>; 2]) -> Result<()> {
+        descend(&mut self.weights, at_weights).and(descend(&mut self.bias, at_bias))
     }
 }
 
-fn descend<R: Rank>([values, momentum]: &mut [Array<f32, R>; 2], gradient: &Array<f32, R>) -> Result<()> {
-    (values, momentum).update(|values, momentum| {
+/// Those at a layer's weights and bias, from `slope`, the one at its output.
+fn gradients(input: &CuMatrix<f32>, slope: &CuMatrix<f32>) -> Result<[CuTensor<f32>; 2]> {
+    Ok([input.t().matmul(slope)?.into_dyn(), slope.sum_axis(0)?.into_dyn()])
+}
+
+fn descend<R: Rank>([values, momentum]: &mut [Array<f32, R>; 2], gradient: &CuTensor<f32>) -> Result<()> {
+    (&mut values.view_mut().into_dyn(), &mut momentum.view_mut().into_dyn()).update(|values, momentum| {
         let momentum = momentum * 0.9 + gradient;
         (values - momentum.clone() * 0.1, momentum)
     })
@@ -67,15 +70,21 @@ pub struct Training {
 }
 
 impl Training {
-    pub fn new(stream: &Stream) -> Result<Training> {
+    /// The network starts the same for every `seed`, which picks the batches.
+    pub fn new(stream: &Stream, seed: u64) -> Result<Training> {
         let mut rng = Rng::new(1);
         let layers = [Layer::new(stream, &mut rng, PIXELS, HIDDEN)?, Layer::new(stream, &mut rng, HIDDEN, CLASSES)?];
         let (classes, batch) = (CuVector::arange(stream, 0, CLASSES as i64, 1)?, CuVector::zeros(stream, BATCH)?);
-        Ok(Training { data: Digits::load(stream, false)?, layers, classes, batch, rng })
+        Ok(Training { data: Digits::load(stream, false)?, layers, classes, batch, rng: Rng::new(2 + seed) })
     }
 
     /// Learns from a random batch, and returns its cross-entropy.
     pub fn step(&mut self) -> Result<CuScalar<f32>> {
+        self.step_with(|_| Ok(()))
+    }
+
+    /// The same, where `adjust` may change the gradients first.
+    pub fn step_with(&mut self, adjust: impl FnOnce(&mut [CuTensor<f32>]) -> Result<()>) -> Result<CuScalar<f32>> {
         self.rng.fill_integers(&mut self.batch, 0..self.data.labels.len() as i64)?;
         let (images, labels) = (self.data.images.take(0, &self.batch)?, self.data.labels.take(0, &self.batch)?);
         let target = labels.insert_axis(1)?.equal(&self.classes).cast::<f32>();
@@ -87,12 +96,14 @@ impl Training {
 
         let output_slope = ((log_odds.exp() - target) / BATCH as f32).eval()?;
         let hidden_slope = (output_slope.matmul(second.weights[0].t())? * hidden.relu_grad()).eval()?;
-        second.learn(&hidden, &output_slope)?;
-        first.learn(&images, &hidden_slope)?;
+        let mut gradients = [gradients(&images, &hidden_slope)?, gradients(&hidden, &output_slope)?];
+        adjust(gradients.as_flattened_mut())?;
+        first.learn(&gradients[0]).and(second.learn(&gradients[1]))?;
         Ok(loss)
     }
 
-    pub fn accuracy(&self, digits: &Digits) -> Result<f64> {
+    pub fn held_out_accuracy(&self) -> Result<f64> {
+        let digits = Digits::load(self.batch.stream(), true)?;
         let hidden = self.layers[0].forward(&digits.images)?.relu().eval()?;
         self.layers[1].forward(&hidden)?.argmax_axis(1)?.equal(&digits.labels).mean()?.item()
     }

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use super::evaluate::copy_strided;
 use crate::backend::Indexing;
 use crate::layout::Walk;
-use crate::runtime::IndexCheck;
+use crate::runtime::DeviceCheck;
 use crate::{Result, Stream, parallel};
 
 struct Pairs {
     walk: Walk,
     line: (usize, isize),
     width: usize,
-    check: Arc<IndexCheck>,
+    check: Arc<DeviceCheck>,
 }
 
 impl Pairs {

@@ -6,8 +6,14 @@
 mod complex;
 mod correlate;
 mod evaluate;
+#[cfg(feature = "fft")]
+pub mod fft;
 mod functions;
 mod indexing;
+#[cfg(feature = "linalg")]
+mod linalg;
+#[cfg(feature = "nn")]
+mod nn;
 mod product;
 mod random;
 mod reduce;

@@ -5,18 +5,13 @@ use std::ptr::null_mut;
 
 use cuarray_sys::cublas;
 
-use super::{Context, Handle, Queue, library_error};
+use super::{Context, Handle, Queue};
 use crate::Result;
-use crate::error::error;
 
 pub struct Blas(Handle<cublas::cublasHandle_t>);
 
 pub fn check(context: &Context, function: &str, status: cublas::cublasStatus_t) -> Result<()> {
-    match status {
-        cublas::CUBLAS_STATUS_SUCCESS => Ok(()),
-        cublas::CUBLAS_STATUS_ALLOC_FAILED => Err(error!(OutOfMemory, "{function}: out of memory").with_status(status)),
-        _ => Err(context.explain(library_error(&cublas::LIBRARY, function, status))),
-    }
+    context.check_library(&cublas::LIBRARY, function, status, cublas::CUBLAS_STATUS_ALLOC_FAILED)
 }
 
 fn take(context: &Context) -> Result<Blas> {

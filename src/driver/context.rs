@@ -146,10 +146,30 @@ impl Context {
         probe.err().filter(|cause| cause.kind() == ErrorKind::Fault).unwrap_or(error)
     }
 
-    pub fn synchronize(&self) -> Result<()> {
+    /// Turns a library's status, of which zero is success, into a `Result`.
+    pub fn check_library(
+        &self,
+        library: &cuarray_sys::Library,
+        function: &str,
+        status: u32,
+        out_of_memory: u32,
+    ) -> Result<()> {
+        match status {
+            0 => Ok(()),
+            _ if status == out_of_memory => Err(error!(OutOfMemory, "{function}: out of memory").with_status(status)),
+            _ => Err(self.explain(library_error(library, function, status))),
+        }
+    }
+
+    /// [`Context::enter`], for calls that may wait for the whole device.
+    pub fn alone<R>(&self, work: impl FnOnce() -> R) -> R {
         let _no_capture = self.capturing.write();
+        self.enter(work)
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the call has no arguments.
-        unsafe { call!(self, cuCtxSynchronize()) }
+        self.alone(|| unsafe { call!(self, cuCtxSynchronize()) })
     }
 
     /// The free and the total bytes.

@@ -29,8 +29,7 @@ impl Generator {
         work: impl FnOnce(curand::curandGenerator_t) -> curand::curandStatus_t,
     ) -> Result<()> {
         // cuRAND allocates, frees and waits for the device as it likes.
-        let _no_capture = self.context.capturing.write();
-        let error = match self.context.enter(|| work(self.raw.0)) {
+        let error = match self.context.alone(|| work(self.raw.0)) {
             curand::CURAND_STATUS_SUCCESS => return Ok(()),
             curand::CURAND_STATUS_TYPE_ERROR => error!(Argument, "this kind of generator has no {function}"),
             curand::CURAND_STATUS_OUT_OF_RANGE => error!(Argument, "{function}: the argument is out of range"),

@@ -7,6 +7,8 @@ pub mod curand;
 mod graph;
 mod module;
 pub mod nvrtc;
+#[cfg(any(feature = "fft", feature = "linalg", feature = "nn"))]
+pub mod plans;
 mod queue;
 
 pub use context::{Context, LEAVES_NO_TRACE};

@@ -135,7 +135,7 @@ pub(crate) fn check_writable(what: &str, array: &RawArray, stream: &Stream) -> R
 }
 
 #[inline]
-fn check_type(what: &str, found: DType, expected: DType) -> Result<()> {
+pub(crate) fn check_type(what: &str, found: DType, expected: DType) -> Result<()> {
     ensure!(found == expected, DType, "{what}: {found} was given where {expected} is needed; cast it");
     Ok(())
 }

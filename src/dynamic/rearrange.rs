@@ -8,7 +8,7 @@ use super::{DynExpr, Term, apart_from, assign, check_type, check_writable};
 use crate::backend::{Indexing, Sorted};
 use crate::error::{ensure, error};
 use crate::layout::{Dims, broadcast_shapes, check_axis};
-use crate::runtime::{IndexCheck, RawArray};
+use crate::runtime::{DeviceCheck, RawArray};
 use crate::{Array, DType, DynTensor, Result, Stream};
 
 fn with_length(shape: &[usize], axis: usize, len: usize) -> Dims {
@@ -69,8 +69,9 @@ fn check_for(
     shape: &[usize],
     axis: usize,
     spoils_result: bool,
-) -> Result<Arc<IndexCheck>> {
-    IndexCheck::new(stream.device(), format!("{what}: axis {axis} of shape {shape:?}"), spoils_result)
+) -> Result<Arc<DeviceCheck>> {
+    let subject = format!("{what}: axis {axis} of shape {shape:?}");
+    DeviceCheck::new(stream.device(), spoils_result, move |index| error!(Index, "{subject} has no index {index}"))
 }
 
 fn take(what: &str, stream: &Stream, source: &Term, axis: usize, indices: &Term) -> Result<DynTensor> {
@@ -109,8 +110,7 @@ fn sort(what: &str, gives: Sorted, term: &Term, axis: usize) -> Result<DynTensor
     let output = RawArray::new(stream, input.shape(), if gives == Sorted::Indices { DType::I64 } else { dtype })?;
     if !output.layout.is_empty() {
         let order: Vec<_> = (0..input.layout.rank()).filter(|&other| other != axis).chain([axis]).collect();
-        let lines = |array: &RawArray| array.layout.permute(&order).map(|layout| array.viewed(layout));
-        stream.backend().sort(stream, gives, &lines(&input)?, &lines(&output)?)?;
+        stream.backend().sort(stream, gives, &input.permuted(&order)?, &output.permuted(&order)?)?;
     }
     Ok(Array::from_raw(output, stream))
 }

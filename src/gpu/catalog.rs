@@ -94,6 +94,12 @@ pub enum Prebuilt {
     SortWords,
     SortResults,
     Deliver,
+    Hermitian(DType),
+    Factor(DType),
+    Statuses,
+    Convolve(DType),
+    Pool(DType),
+    PoolGrad(DType),
 }
 
 impl Reducer {
@@ -145,6 +151,15 @@ impl Prebuilt {
                 all.extend((thin_columns(dtype) > 1).then(|| Thin(dtype, thin_columns(dtype))));
                 all.extend([Random(Sampler::Integers, dtype), Product(dtype)].iter().filter(|_| dtype.is_integer()));
             }
+        }
+        if cfg!(feature = "fft") {
+            all.extend([DType::C32, DType::C64].map(Hermitian));
+        }
+        if cfg!(feature = "linalg") {
+            all.extend(DType::ALL.into_iter().filter(|dtype| dtype.is_field()).map(Factor).chain([Statuses]));
+        }
+        for dtype in DType::ALL.into_iter().filter(|dtype| cfg!(feature = "nn") && dtype.is_float()) {
+            all.extend([Convolve(dtype), Pool(dtype), PoolGrad(dtype)]);
         }
         all
     }
@@ -202,6 +217,12 @@ impl Prebuilt {
             SortLines(key) => plain("sort.cuh", "SortLinesParams", &format!("sort_lines<{key}>")),
             SortWords => plain("sort.cuh", "SortWordsParams", "sort_words"),
             SortResults => plain("sort.cuh", "SortWordsParams", "sort_results"),
+            Hermitian(dtype) => plain("hermitian.cuh", "HermitianParams", &format!("hermitian<{dtype}>")),
+            Factor(dtype) => plain("factor.cuh", "FactorParams", &format!("factor<{dtype}>")),
+            Statuses => plain("factor.cuh", "StatusParams", "report_statuses"),
+            Convolve(dtype) => plain("window.cuh", "ConvolveParams", &format!("convolve<{dtype}>")),
+            Pool(dtype) => plain("window.cuh", "PoolParams", &format!("pool<{dtype}>")),
+            PoolGrad(dtype) => plain("window.cuh", "PoolParams", &format!("pool_grad<{dtype}>")),
             Deliver => plain("deliver.cuh", "DeliverParams", "deliver"),
         }
     }

@@ -12,7 +12,7 @@ use super::{context, prebuilt, queue};
 use crate::driver::{Function, Geometry};
 use crate::error::ensure;
 use crate::layout::{Axis, Walk};
-use crate::runtime::{Access, IndexCheck};
+use crate::runtime::{Access, DeviceCheck};
 use crate::{Result, Scalar, Stream};
 
 /// `THREADS` in `cuda/walk.cuh`.
@@ -153,7 +153,7 @@ impl Launches {
     /// # Safety
     /// Each launch's parameters must fit its kernel, which must touch only what `accesses` declares.
     #[inline]
-    pub unsafe fn submit(&mut self, stream: &Stream, accesses: &[Access], checks: &[Arc<IndexCheck>]) -> Result<()> {
+    pub unsafe fn submit(&mut self, stream: &Stream, accesses: &[Access], checks: &[Arc<DeviceCheck>]) -> Result<()> {
         let _ = NOTED.try_with(|noted| noted.borrow_mut().as_deref_mut().map(|noted| noted.clone_from(self)));
         // SAFETY: the caller's; `submit_taken` orders the memory.
         stream.submit_taken(accesses, checks, self, |this, stream| unsafe { this.launch(stream) })

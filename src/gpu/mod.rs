@@ -4,12 +4,22 @@ mod cache;
 #[allow(dead_code, reason = "the build script uses the rest")]
 mod catalog;
 mod correlate;
+#[cfg(feature = "nn")]
+mod cudnn;
+#[cfg(feature = "linalg")]
+mod factor;
+#[cfg(feature = "fft")]
+pub mod fft;
 pub mod fused;
 mod generate;
 mod indexing;
 mod launch;
+#[cfg(feature = "linalg")]
+mod linalg;
 mod map;
 mod map_plan;
+#[cfg(feature = "nn")]
+mod nn;
 mod normalize;
 mod prebuilt;
 mod product;

@@ -151,7 +151,7 @@ fn halves(product: &Product) -> Result<[Product; 2]> {
     };
     let half = |range: std::ops::Range<usize>| {
         let cut = |array: &RawArray, has_axis: bool| {
-            Ok(if has_axis { array.viewed(array.layout.slice_axis(axis, range.clone())?) } else { array.clone() })
+            if has_axis { array.narrowed(axis, range.clone()) } else { Ok(array.clone()) }
         };
         let (a, b) = (cut(&product.a, axis != last)?, cut(&product.b, axis != last - 1)?);
         Ok(Product { a, b, c: cut(&product.c, true)?, ..*product })

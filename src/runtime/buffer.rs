@@ -29,7 +29,7 @@ enum Origin {
 #[derive(Default)]
 pub(super) struct State {
     pub history: History,
-    /// The index checks that the contents depend on.
+    /// The checks that the contents depend on.
     pub checks: Checks,
     /// The capture that made the buffer, until something writes it for real.
     pub awaits_replay_of: Option<u64>,

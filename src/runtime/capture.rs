@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::history::History;
 use super::submit::Footing;
-use super::{Access, Buffer, Device, IndexCheck, Intent, Stream};
+use super::{Access, Buffer, Device, DeviceCheck, Intent, Stream};
 use crate::Result;
 use crate::driver::{Executable, Queue};
 use crate::error::ensure;
@@ -45,7 +45,7 @@ pub struct Recording {
     index_of: FxHashMap<usize, usize>,
     /// The buffers that the capture made, by lane and size.
     made: FxHashMap<(usize, usize), Vec<usize>>,
-    checks: Vec<Arc<IndexCheck>>,
+    checks: Vec<Arc<DeviceCheck>>,
     pub draws: Vec<Draws>,
     executable: Option<Executable>,
 }

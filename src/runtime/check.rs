@@ -4,29 +4,31 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Buffer, Device};
-use crate::Result;
-use crate::error::error;
+use crate::{Error, Result};
 
-/// Where one operation, and its replays, report an index that is out of range.
-pub struct IndexCheck {
-    /// An `IndexReport` of `cuda/indexing.cuh`.
+/// Where one operation, and its replays, report a failure, with a number such as the bad index.
+pub struct DeviceCheck {
+    /// A `Report` of `cuda/report.cuh`.
     pub(crate) report: Arc<Buffer>,
-    /// Such as "take: axis 0 of shape \[3\]".
-    subject: String,
+    describe: Box<dyn Fn(i64) -> Error + Send + Sync>,
     /// Whether a failure leaves the result meaningless, as opposed to unchanged.
     spoils_result: bool,
 }
 
-impl IndexCheck {
-    pub fn new(device: Device, subject: String, spoils_result: bool) -> Result<Arc<IndexCheck>> {
-        let check = IndexCheck { report: Buffer::pinned(device, 24)?, subject, spoils_result };
+impl DeviceCheck {
+    pub fn new(
+        device: Device,
+        spoils_result: bool,
+        describe: impl Fn(i64) -> Error + Send + Sync + 'static,
+    ) -> Result<Arc<DeviceCheck>> {
+        let check = DeviceCheck { report: Buffer::pinned(device, 24)?, describe: Box::new(describe), spoils_result };
         let loan = check.report.lend_to_host(true)?;
         check.words().iter().for_each(|word| word.store(0, Relaxed));
         drop(loan);
         Ok(Arc::new(check))
     }
 
-    /// The failures, those of them that were reported, and the last bad index.
+    /// The failures, those of them that were reported, and the last one's number.
     fn words(&self) -> &[AtomicU64; 3] {
         // SAFETY: the buffer is aligned host memory of this size, and is only ever accessed word by word.
         unsafe { &*(self.report.address as *const [AtomicU64; 3]) }
@@ -52,24 +54,24 @@ impl IndexCheck {
         }
         let [failures, acknowledged, index] = self.words();
         acknowledged.fetch_max(failures.load(Relaxed), Relaxed);
-        Err(error!(Index, "{} has no index {}", self.subject, index.load(Relaxed) as i64))
+        Err((self.describe)(index.load(Relaxed) as i64))
     }
 }
 
 /// Runs of checks, each with the failures that had been reported before it.
 #[derive(Clone, Default)]
-pub struct Checks(Vec<(Arc<IndexCheck>, u64)>);
+pub struct Checks(Vec<(Arc<DeviceCheck>, u64)>);
 
 impl Checks {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn add_run(&mut self, check: &Arc<IndexCheck>) {
+    pub fn add_run(&mut self, check: &Arc<DeviceCheck>) {
         self.add(check, check.acknowledged());
     }
 
-    fn add(&mut self, check: &Arc<IndexCheck>, baseline: u64) {
+    fn add(&mut self, check: &Arc<DeviceCheck>, baseline: u64) {
         match self.0.iter_mut().find(|(known, _)| Arc::ptr_eq(known, check)) {
             Some((_, earlier)) => *earlier = baseline.min(*earlier),
             None => self.0.push((check.clone(), baseline)),
@@ -81,7 +83,7 @@ impl Checks {
         other.0.iter().for_each(|(check, baseline)| self.add(check, *baseline));
     }
 
-    fn baseline(check: &IndexCheck, at_run: u64, lasting: bool) -> u64 {
+    fn baseline(check: &DeviceCheck, at_run: u64, lasting: bool) -> u64 {
         if lasting && check.spoils_result { at_run } else { check.acknowledged() }
     }
 

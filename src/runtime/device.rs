@@ -34,7 +34,7 @@ struct Shared {
     context: Option<&'static Context>,
     pool: Pool,
     pinned_pool: Pool,
-    /// The index checks of all its streams.
+    /// The checks of all its streams.
     checks: Mutex<Checks>,
     default_queue: Mutex<Option<Queue>>,
     default_stream: OnceLock<Stream>,

@@ -12,7 +12,7 @@ mod stream;
 mod submit;
 
 pub use buffer::{Buffer, HostLoan};
-pub use check::IndexCheck;
+pub use check::DeviceCheck;
 pub use device::Device;
 pub use event::{Completion, Event};
 pub use pool::{MemoryUsage, Pool, advise_huge_pages};

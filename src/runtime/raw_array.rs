@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Access, Buffer, Device, Intent, Stream};
 use crate::layout::{Footprint, Track, check_size};
-use crate::{DType, Layout, Result};
+use crate::{DType, Layout, Result, Slice};
 
 /// A buffer seen through a layout, every element of which lies inside it.
 #[derive(Clone)]
@@ -62,6 +62,14 @@ impl RawArray {
     /// The same buffer under a layout that was derived from this one.
     pub(crate) fn viewed(&self, layout: Layout) -> RawArray {
         RawArray { buffer: self.buffer.clone(), layout, dtype: self.dtype }
+    }
+
+    pub(crate) fn permuted(&self, order: &[usize]) -> Result<RawArray> {
+        Ok(self.viewed(self.layout.permute(order)?))
+    }
+
+    pub(crate) fn narrowed(&self, axis: usize, range: impl Into<Slice>) -> Result<RawArray> {
+        Ok(self.viewed(self.layout.slice_axis(axis, range)?))
     }
 
     pub(crate) fn broadcast(&self, shape: &[usize]) -> Result<RawArray> {

@@ -36,7 +36,7 @@ struct Shared {
     device: Device,
     queue: Option<Arc<Queue>>,
     priority: u8,
-    /// The index checks that its work depends on.
+    /// The checks that its work depends on.
     checks: Mutex<Checks>,
 }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::buffer::State;
 use super::check::Checks;
-use super::{Buffer, IndexCheck, RawArray, Stream, capture};
+use super::{Buffer, DeviceCheck, RawArray, Stream, capture};
 use crate::Result;
 use crate::error::ensure;
 
@@ -53,7 +53,7 @@ pub struct Access<'a> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Footing<'a> {
     pub accesses: &'a [Access<'a>],
-    pub checks: &'a [Arc<IndexCheck>],
+    pub checks: &'a [Arc<DeviceCheck>],
     /// The capture whose replay this is.
     pub replay_of: Option<u64>,
 }
@@ -143,7 +143,7 @@ impl Stream {
     pub(crate) fn submit_checked(
         &self,
         accesses: &[Access],
-        checks: &[Arc<IndexCheck>],
+        checks: &[Arc<DeviceCheck>],
         work: impl Fn(&Stream) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         self.submit_taken(accesses, checks, &mut Some(work), |work, stream| {
@@ -156,7 +156,7 @@ impl Stream {
     pub(crate) fn submit_taken<W: Default + Send + Sync + 'static>(
         &self,
         accesses: &[Access],
-        checks: &[Arc<IndexCheck>],
+        checks: &[Arc<DeviceCheck>],
         work: &mut W,
         run: fn(&W, &Stream) -> Result<()>,
     ) -> Result<()> {
@@ -170,12 +170,12 @@ impl Stream {
 
     /// Like [`Stream::submit`], for work that cannot be recorded.
     pub(crate) fn run<R>(&self, what: &str, accesses: &[Access], work: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.run_with_checks(what, accesses, work).map(|(result, _)| result)
+        self.run_checked(what, accesses, &[], work).map(|(result, _)| result)
     }
 
     /// Like [`Stream::run`], for work that has brought values to the host by the time that it returns.
     pub(crate) fn read(&self, what: &str, accesses: &[Access], work: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.run_with_checks(what, accesses, work)?.1.verify()
+        self.run_checked(what, accesses, &[], work)?.1.verify()
     }
 
     /// Like [`Stream::read`], for work whose values `wait` waits for, with the buffers' locks let go.
@@ -185,14 +185,14 @@ impl Stream {
         work: impl FnOnce() -> Result<()>,
         wait: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let ((), checks) = self.run_with_checks("reading a value", accesses, work)?;
+        let ((), checks) = self.run_checked("reading a value", accesses, &[], work)?;
         wait().and_then(|()| checks.verify())
     }
 
     /// Orders an array for other code's work on this stream. That code cannot be told of a bad
     /// index later, so the array's checks are waited for now.
     pub(crate) fn hand_over(&self, array: &RawArray) -> Result<()> {
-        let ((), checks) = self.run_with_checks("exporting an array", &[array.modify()], || Ok(()))?;
+        let ((), checks) = self.run_checked("exporting an array", &[array.modify()], &[], || Ok(()))?;
         if !checks.is_empty() {
             self.queue().map_or(Ok(()), |queue| queue.synchronize())?;
         }
@@ -205,15 +205,17 @@ impl Stream {
         drop(self.ordered(Footing { accesses: &[array.modify()], ..Footing::default() }, &mut || Ok(())));
     }
 
-    fn run_with_checks<R>(
+    /// Like [`Stream::run`], for work that reports to `checks`. Also returns all the checks that it depends on.
+    pub(crate) fn run_checked<R>(
         &self,
         what: &str,
         accesses: &[Access],
+        checks: &[Arc<DeviceCheck>],
         work: impl FnOnce() -> Result<R>,
     ) -> Result<(R, Checks)> {
         capture::forbid(what)?;
         let (mut work, mut result) = (Some(work), None);
-        let checks = self.ordered(Footing { accesses, ..Footing::default() }, &mut || {
+        let checks = self.ordered(Footing { accesses, checks, replay_of: None }, &mut || {
             result = work.take().map(|work| work()).transpose()?;
             Ok(())
         })?;

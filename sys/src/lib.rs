@@ -1,9 +1,9 @@
-//! Raw bindings to the CUDA driver, cuBLAS, cuRAND and NVRTC.
+//! Raw bindings to the CUDA driver, cuBLAS, cuRAND and NVRTC; and, each with its feature, cuFFT, cuSOLVER, cuDNN and NCCL.
 //!
 //! By default nothing is linked: a library is opened when one of its functions is first called, so a program
 //! starts on a machine without CUDA. A function that cannot be bound returns [`NOT_BOUND`], and
-//! [`Library::load`] says why. The feature `link` binds all but the driver at link time, and `static` does so
-//! from NVIDIA's archives.
+//! [`Library::load`] says why. The feature `link` binds cuBLAS, cuRAND and NVRTC at link time, and `static` does
+//! so from NVIDIA's archives.
 //!
 //! ```
 //! use cuarray_sys::driver;
@@ -59,7 +59,8 @@ macro_rules! bind_when_linked {
 use bind_when_linked;
 
 macro_rules! libraries {
-    ($($module:ident, linked if $linked:meta: $title:literal, $unix:expr, $windows:expr, $companion:expr;)*) => {$(
+    ($($(#[$wanted:meta])? $module:ident, linked if $linked:meta: $title:literal, $unix:expr, $windows:expr, $companion:expr;)*) => {$(
+        $(#[$wanted])?
         #[doc = concat!("Bindings to ", $title, ". NVIDIA's reference gives each function's contract.")]
         #[allow(missing_docs, nonstandard_style, clippy::too_many_arguments)]
         #[allow(clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
@@ -82,4 +83,12 @@ libraries! {
     curand, linked if feature = "link": "cuRAND", ["libcurand.so.10"], ["curand64_10.dll"], None;
     nvrtc, linked if feature = "link": "NVRTC", ["libnvrtc.so.13", "libnvrtc.so.12"], ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
         Some("libnvrtc-builtins.so.");
+    #[cfg(feature = "cufft")]
+    cufft, linked if any(): "cuFFT", ["libcufft.so.12", "libcufft.so.11"], ["cufft64_12.dll", "cufft64_11.dll"], None;
+    #[cfg(feature = "cusolver")]
+    cusolver, linked if any(): "cuSOLVER", ["libcusolver.so.12", "libcusolver.so.11"], ["cusolver64_12.dll", "cusolver64_11.dll"], None;
+    #[cfg(feature = "cudnn")]
+    cudnn, linked if any(): "cuDNN", ["libcudnn.so.9"], ["cudnn64_9.dll"], None;
+    #[cfg(feature = "nccl")]
+    nccl, linked if any(): "NCCL", ["libnccl.so.2"], ["nccl.dll"], None;
 }

@@ -60,7 +60,10 @@ impl Library {
 
     /// The files that [`Library::load`] tries, in order. A bare name is left to the loader's path.
     pub fn candidates(&self) -> Vec<PathBuf> {
-        let in_toolkit = self.file_names.iter().filter_map(|name| Some(Path::new(TOOLKIT?).join(name)));
+        // pip gives cuDNN and NCCL folders of their own, beside the toolkit's.
+        let beside = format!("../../{}/lib", self.title.to_lowercase());
+        let folders = TOOLKIT.into_iter().flat_map(|toolkit| [toolkit.into(), Path::new(toolkit).join(&beside)]);
+        let in_toolkit = folders.flat_map(|folder| self.file_names.iter().map(move |name| folder.join(name)));
         in_toolkit.filter(|path| path.exists()).chain(self.file_names.iter().map(PathBuf::from)).collect()
     }
 

@@ -8,11 +8,15 @@ mod graphs;
 mod hazards;
 mod kernels;
 mod large;
+#[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
+mod libraries;
 mod memory;
 mod numpy;
 mod operation;
 mod precision;
 mod random;
+#[cfg(feature = "nccl")]
+mod ranks;
 mod samples;
 mod streams;
 mod stress;
@@ -91,6 +95,10 @@ fn main() -> std::process::ExitCode {
         large::tests(),
         stress::tests(),
         memory::tests(),
+        #[cfg(feature = "nccl")]
+        ranks::tests(),
+        #[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
+        libraries::tests(),
         table::tests(),
         fusion::tests(),
         api::tests(),

@@ -28,15 +28,22 @@ fn array(stream: &Stream, text: &str) -> Result<DynTensor> {
     )
 }
 
-fn operations_match(stream: &Stream) -> Result<()> {
-    let named: HashMap<_, _> = CASES.lines().filter_map(|line| line.split_once(" = ")).collect();
-    let mut failures = Failures::default();
-    for (call, expected) in CASES.lines().filter_map(|line| line.split_once(" -> ")) {
+/// Each operation of a fixture, with its inputs and its result.
+pub fn cases<'a>(stream: &Stream, text: &'a str) -> impl Iterator<Item = Result<(&'a str, Vec<DynTensor>, DynTensor)>> {
+    let named: HashMap<_, _> = text.lines().filter_map(|line| line.split_once(" = ")).collect();
+    text.lines().filter_map(|line| line.split_once(" -> ")).map(move |(call, expected)| {
         let words: Vec<_> = call.split(' ').collect();
-        let inputs = words[1..].iter().map(|name| array(stream, named[name])).collect::<Result<Vec<_>>>()?;
-        let outcome =
-            run(words[0], &inputs).and_then(|actual| check(words[0], &inputs, &actual, &array(stream, expected)?));
-        failures.note(outcome, || call.to_owned());
+        let inputs = words[1..].iter().map(|name| array(stream, named[name])).collect::<Result<_>>()?;
+        Ok((words[0], inputs, array(stream, expected)?))
+    })
+}
+
+fn operations_match(stream: &Stream) -> Result<()> {
+    let mut failures = Failures::default();
+    for case in cases(stream, CASES) {
+        let (call, inputs, expected) = case?;
+        let outcome = run(call, &inputs).and_then(|actual| check(call, &inputs, &actual, &expected));
+        failures.note(outcome, || format!("{call} {}", inputs[0].dtype()));
     }
     failures.finish()
 }

@@ -1,17 +1,17 @@
-//! Writes `sys/src/bindings` from the toolkit's headers and the allowlists in `headers/`.
+//! Writes `sys/src/bindings` from the headers in the folders that it is given, and the allowlists in `headers/`.
 
 use std::error::Error;
 use std::path::Path;
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let include = env::args().nth(1).ok_or("usage: generate-bindings TOOLKIT_INCLUDE_FOLDER")?;
+    let includes: Vec<_> = env::args().skip(1).map(|folder| format!("-I{folder}")).collect();
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    for library in ["driver", "cublas", "curand", "nvrtc"] {
+    for library in ["driver", "cublas", "curand", "nvrtc", "cufft", "cusolver", "cudnn", "nccl"] {
         let header = here.join(format!("headers/{library}.h"));
         let mut builder = bindgen::builder()
             .header(header.to_str().ok_or("the checkout's path is not UTF-8")?)
-            .clang_args(["-I", &include])
+            .clang_args(&includes)
             .raw_line("// Written by scripts/generate-bindings; do not edit.")
             .disable_header_comment()
             .formatter(bindgen::Formatter::Prettyplease)
@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         for pattern in fs::read_to_string(header.with_extension("allow"))?.split_whitespace() {
             builder = builder.allowlist_item(pattern);
         }
-        if matches!(library, "cublas" | "curand") {
+        if !matches!(library, "driver" | "nvrtc") {
             builder = builder.blocklist_type("CUstream_st").raw_line("use crate::driver::CUstream_st;");
         }
         let bindings = builder.generate()?.to_string().replace("unsafe extern \"C\" {", "bind! {");

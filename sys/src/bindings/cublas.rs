@@ -1,7 +1,24 @@
 // Written by scripts/generate-bindings; do not edit.
 use crate::driver::CUstream_st;
 
+#[repr(C)]
+#[repr(align(8))]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct float2 {
+    pub x: f32,
+    pub y: f32,
+}
+#[repr(C)]
+#[repr(align(16))]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct double2 {
+    pub x: f64,
+    pub y: f64,
+}
 pub type cudaStream_t = *mut CUstream_st;
+pub type cuFloatComplex = float2;
+pub type cuDoubleComplex = double2;
+pub type cuComplex = cuFloatComplex;
 pub const CUDA_R_16F: cudaDataType_t = 2;
 pub const CUDA_C_16F: cudaDataType_t = 6;
 pub const CUDA_R_16BF: cudaDataType_t = 14;
@@ -191,5 +208,93 @@ bind! {
         batchCount: i64,
         computeType: cublasComputeType_t,
         algo: cublasGemmAlgo_t,
+    ) -> cublasStatus_t;
+    pub fn cublasSgetrfBatched(
+        handle: cublasHandle_t,
+        n: ::std::os::raw::c_int,
+        A: *const *mut f32,
+        lda: ::std::os::raw::c_int,
+        P: *mut ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasDgetrfBatched(
+        handle: cublasHandle_t,
+        n: ::std::os::raw::c_int,
+        A: *const *mut f64,
+        lda: ::std::os::raw::c_int,
+        P: *mut ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasCgetrfBatched(
+        handle: cublasHandle_t,
+        n: ::std::os::raw::c_int,
+        A: *const *mut cuComplex,
+        lda: ::std::os::raw::c_int,
+        P: *mut ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasZgetrfBatched(
+        handle: cublasHandle_t,
+        n: ::std::os::raw::c_int,
+        A: *const *mut cuDoubleComplex,
+        lda: ::std::os::raw::c_int,
+        P: *mut ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasSgetrsBatched(
+        handle: cublasHandle_t,
+        trans: cublasOperation_t,
+        n: ::std::os::raw::c_int,
+        nrhs: ::std::os::raw::c_int,
+        Aarray: *const *const f32,
+        lda: ::std::os::raw::c_int,
+        devIpiv: *const ::std::os::raw::c_int,
+        Barray: *const *mut f32,
+        ldb: ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasDgetrsBatched(
+        handle: cublasHandle_t,
+        trans: cublasOperation_t,
+        n: ::std::os::raw::c_int,
+        nrhs: ::std::os::raw::c_int,
+        Aarray: *const *const f64,
+        lda: ::std::os::raw::c_int,
+        devIpiv: *const ::std::os::raw::c_int,
+        Barray: *const *mut f64,
+        ldb: ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasCgetrsBatched(
+        handle: cublasHandle_t,
+        trans: cublasOperation_t,
+        n: ::std::os::raw::c_int,
+        nrhs: ::std::os::raw::c_int,
+        Aarray: *const *const cuComplex,
+        lda: ::std::os::raw::c_int,
+        devIpiv: *const ::std::os::raw::c_int,
+        Barray: *const *mut cuComplex,
+        ldb: ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cublasStatus_t;
+    pub fn cublasZgetrsBatched(
+        handle: cublasHandle_t,
+        trans: cublasOperation_t,
+        n: ::std::os::raw::c_int,
+        nrhs: ::std::os::raw::c_int,
+        Aarray: *const *const cuDoubleComplex,
+        lda: ::std::os::raw::c_int,
+        devIpiv: *const ::std::os::raw::c_int,
+        Barray: *const *mut cuDoubleComplex,
+        ldb: ::std::os::raw::c_int,
+        info: *mut ::std::os::raw::c_int,
+        batchSize: ::std::os::raw::c_int,
     ) -> cublasStatus_t;
 }

@@ -1,0 +1,55 @@
+//! Fourier transforms in `f64`, one axis after another.
+
+use std::sync::Arc;
+
+use num_complex::Complex64;
+use rustfft::{FftDirection, FftPlanner};
+
+use super::run_mut;
+use crate::driver::plans::Plans;
+use crate::dynamic::{Term, assign};
+use crate::fft::{Direction, Transform, fit_spectrum};
+use crate::runtime::RawArray;
+use crate::{DType, Op, Result, Stream, parallel, step};
+
+pub fn transform(stream: &Stream, transform: Transform) -> Result<RawArray> {
+    let Transform { direction, rank, ref input, ref output } = transform;
+    let (last, signal) = (input.layout.rank() - 1, transform.signal().shape());
+    let mut values = RawArray::new(stream, signal, DType::C64)?;
+    match direction {
+        Direction::Forward => stream.copy(&values, input),
+        Direction::Inverse => fit_spectrum(stream, &values, input, transform.scale()),
+    }?;
+    for axis in last + 1 - rank..=last {
+        if axis == last && !output.dtype.is_complex() {
+            mirror(stream, &values)?;
+        }
+        let lines = stream.contiguous(&values.viewed(values.layout.swap_axes(axis, last)?))?;
+        along_rows(stream, &lines, direction)?;
+        values = lines.viewed(lines.layout.swap_axes(axis, last)?);
+    }
+    stream.copy(output, &values.narrowed(last, ..output.shape()[last])?).map(|()| transform.output)
+}
+
+/// Gives each row's negative frequencies the conjugates of its positive ones.
+fn mirror(stream: &Stream, values: &RawArray) -> Result<()> {
+    let last = values.layout.rank() - 1;
+    let len = values.shape()[last];
+    let positive = Term::array(values.narrowed(last, step(1..len.div_ceil(2), -1))?, stream);
+    assign("irfft", stream, &[values.narrowed(last, len / 2 + 1..)?], &[Term::apply(Op::Conj, [positive])])
+}
+
+fn along_rows(stream: &Stream, dense: &RawArray, direction: Direction) -> Result<()> {
+    static PLANS: Plans<(usize, bool), Arc<dyn rustfft::Fft<f64>>> = Plans::new(16);
+    let (address, len) = (dense.address(), dense.shape()[dense.layout.rank() - 1]);
+    let (rows, is_forward) = (dense.layout.len() / len, direction == Direction::Forward);
+    let direction = if is_forward { FftDirection::Forward } else { FftDirection::Inverse };
+    let plan = PLANS.get(&(len, is_forward), || Ok(FftPlanner::new().plan_fft(len, direction)))?;
+    stream.submit(&[dense.modify()], move |_| {
+        parallel::for_each_range(rows, 8 * len, &|rows| {
+            // SAFETY: the buffer is locked and dense, and each row is one thread's.
+            plan.process(unsafe { run_mut::<Complex64>(address, rows.start * len..rows.end * len) })
+        });
+        Ok(())
+    })
+}

@@ -1,0 +1,152 @@
+//! Convolution and pooling by their definitions, in `f64`.
+
+use super::{Cpu, generate, run};
+use crate::nn::{Layers, Pass, Windows};
+use crate::runtime::RawArray;
+use crate::{DType, Result, Stream};
+
+type Place = [usize; 2];
+
+/// A dense array of four axes.
+struct Images<'a> {
+    values: &'a [f64],
+    shape: [usize; 4],
+}
+
+impl Images<'_> {
+    fn at(&self, outer: usize, channel: usize, [row, column]: Place) -> f64 {
+        self.values[((outer * self.shape[1] + channel) * self.shape[2] + row) * self.shape[3] + column]
+    }
+}
+
+fn places([rows, columns]: Place) -> impl Iterator<Item = Place> {
+    (0..rows).flat_map(move |row| (0..columns).map(move |column| [row, column]))
+}
+
+impl Windows {
+    /// The input's place under a window's tap, unless that is padding.
+    fn under(&self, window: Place, tap: Place) -> Option<Place> {
+        let along = |axis: usize| {
+            let padded = window[axis] * self.how.stride[axis] + tap[axis] * self.how.dilation[axis];
+            padded.checked_sub(self.how.padding[axis]).filter(|&place| place < self.input[axis])
+        };
+        Some([along(0)?, along(1)?])
+    }
+
+    /// The window whose tap is over a place of the input, if one is.
+    fn over(&self, place: Place, tap: Place) -> Option<Place> {
+        let along = |axis: usize| {
+            let start = (place[axis] + self.how.padding[axis]).checked_sub(tap[axis] * self.how.dilation[axis])?;
+            Some(start / self.how.stride[axis])
+                .filter(|&window| start % self.how.stride[axis] == 0 && window < self.output[axis])
+        };
+        Some([along(0)?, along(1)?])
+    }
+
+    fn inside(&self, window: Place) -> impl Iterator<Item = Place> {
+        places(self.size).filter_map(move |tap| self.under(window, tap))
+    }
+
+    /// The first largest element's place, or the last NaN's.
+    fn winner(&self, window: Place, value: impl Fn(Place) -> f64) -> Option<Place> {
+        self.inside(window)
+            .reduce(|best, next| if value(next) > value(best) || value(next).is_nan() { next } else { best })
+    }
+
+    fn taps(&self) -> f64 {
+        self.size[0] as f64 * self.size[1] as f64
+    }
+}
+
+/// Writes each element of `result` from its indices and the operands.
+fn compute(
+    stream: &Stream,
+    operands: &[&RawArray],
+    result: &RawArray,
+    element: impl Fn(&[Images], usize, usize, Place) -> f64 + Send + Sync + 'static,
+) -> Result<()> {
+    let shape = |array: &RawArray| [0, 1, 2, 3].map(|axis| array.shape()[axis]);
+    let copies = operands.iter().map(|operand| stream.copied(operand, DType::F64)).collect::<Result<Vec<_>>>()?;
+    let sources: Vec<_> = copies.iter().map(|copy| (copy.address(), copy.layout.len(), shape(copy))).collect();
+    let [_, channels, rows, columns] = shape(result);
+    stream.write_dense(result, |dense| {
+        generate(stream, dense, &copies.iter().map(RawArray::read).collect::<Vec<_>>(), move |positions| {
+            let operands: Vec<_> = sources
+                .iter()
+                // SAFETY: the copies are dense, and locked while this runs.
+                .map(|&(address, len, shape)| Images { values: unsafe { run(address, 0..len) }, shape })
+                .collect();
+            let plane = rows * columns;
+            positions
+                .map(|i| {
+                    element(&operands, i / plane / channels, i / plane % channels, [i % plane / columns, i % columns])
+                })
+                .collect()
+        })
+    })
+}
+
+impl Layers for Cpu {
+    fn convolve(&self, stream: &Stream, pass: Pass, &windows: &Windows, [x, w, y]: [&RawArray; 3]) -> Result<()> {
+        // In each group.
+        let (inputs, outputs, batch) = (w.shape()[1], w.shape()[0] / windows.how.groups, x.shape()[0]);
+        match pass {
+            Pass::Forward => compute(stream, &[x, w], y, move |of, n, k, window| {
+                let taps = places(windows.size).filter_map(|tap| Some((tap, windows.under(window, tap)?)));
+                let terms = |(tap, place)| {
+                    (0..inputs).map(move |c| of[0].at(n, k / outputs * inputs + c, place) * of[1].at(k, c, tap))
+                };
+                taps.flat_map(terms).fold(0.0, |sum, term| sum + term)
+            }),
+            Pass::InputGrad => compute(stream, &[y, w], x, move |of, n, c, place| {
+                let taps = places(windows.size).filter_map(|tap| Some((tap, windows.over(place, tap)?)));
+                let group = c / inputs * outputs..(c / inputs + 1) * outputs;
+                let terms =
+                    |(tap, window)| group.clone().map(move |k| of[0].at(n, k, window) * of[1].at(k, c % inputs, tap));
+                taps.flat_map(terms).fold(0.0, |sum, term| sum + term)
+            }),
+            Pass::WeightGrad => compute(stream, &[x, y], w, move |of, k, c, tap| {
+                let pairs = places(windows.output).filter_map(|window| Some((window, windows.under(window, tap)?)));
+                let terms = |(window, place)| {
+                    (0..batch).map(move |n| of[0].at(n, k / outputs * inputs + c, place) * of[1].at(n, k, window))
+                };
+                pairs.flat_map(terms).fold(0.0, |sum, term| sum + term)
+            }),
+        }
+    }
+
+    fn pool(
+        &self,
+        stream: &Stream,
+        takes_largest: bool,
+        &windows: &Windows,
+        input: &RawArray,
+        output: &RawArray,
+    ) -> Result<()> {
+        compute(stream, &[input], output, move |of, n, c, window| {
+            let value = |place| of[0].at(n, c, place);
+            match takes_largest {
+                true => windows.winner(window, value).map_or(f64::NEG_INFINITY, value),
+                false => windows.inside(window).fold(0.0, |sum, place| sum + value(place)) / windows.taps(),
+            }
+        })
+    }
+
+    fn pool_grad(
+        &self,
+        stream: &Stream,
+        &windows: &Windows,
+        input: Option<&RawArray>,
+        upstream: &RawArray,
+        gradient: &RawArray,
+    ) -> Result<()> {
+        let divisor = if input.is_some() { 1.0 } else { windows.taps() };
+        compute(stream, &[upstream].into_iter().chain(input).collect::<Vec<_>>(), gradient, move |of, n, c, place| {
+            let counts = |window: &Place| {
+                of.get(1).is_none_or(|input| windows.winner(*window, |other| input.at(n, c, other)) == Some(place))
+            };
+            let covering = places(windows.size).filter_map(|tap| windows.over(place, tap));
+            covering.filter(counts).fold(0.0, |sum, window| sum + of[0].at(n, c, window)) / divisor
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Plans the kernels of `cuda/factor.cuh`.
+
+use std::slice::from_ref;
+use std::sync::Arc;
+
+use super::catalog::Prebuilt;
+use super::context;
+use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
+use super::normalize::shared_limit;
+use crate::layout::{Axis, Track, Walk};
+use crate::runtime::{DeviceCheck, RawArray};
+use crate::{Layout, Result, Stream};
+
+/// Mirrors `Task` in `cuda/factor.cuh`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    Solve,
+    Invert,
+    Determinant,
+    Cholesky,
+}
+
+/// From here on, blocked algorithms win.
+const MAX_SIZE: usize = 96;
+
+/// `None`, having done nothing, if the matrices are too large. Only a determinant has no check, and only `Solve` a `b`.
+pub fn factor(
+    stream: &Stream,
+    task: Task,
+    a: &RawArray,
+    b: Option<&RawArray>,
+    check: Option<&Arc<DeviceCheck>>,
+) -> Result<Option<RawArray>> {
+    let (rank, context) = (a.layout.rank(), context(stream));
+    let (batch, size) = (&a.shape()[..rank - 2], a.shape()[rank - 1]);
+    let width = size + b.map_or(if task == Task::Invert { size } else { 0 }, |b| b.shape()[rank - 1]);
+    let team_bytes = (size.saturating_mul((width | 1) + 2) | 1).saturating_mul(a.dtype.size());
+    if size > MAX_SIZE || team_bytes > shared_limit(context) {
+        return Ok(None);
+    }
+    // A few matrices are done soonest by many threads each; many, with the least waiting.
+    let numbering = Layout::row_major(batch)?;
+    let each = if numbering.len() * size * width < context.multiprocessors << 13 { 2 } else { 16 };
+    let team_bits = bits_for((size * width / each).max(team_bytes.div_ceil(192)).min(THREADS));
+    let (column_bits, teams) = (team_bits.div_ceil(2).max(team_bits.saturating_sub(3)), THREADS >> team_bits);
+
+    let shape = if task == Task::Determinant { batch } else { b.unwrap_or(a).shape() };
+    let result = RawArray::new(stream, shape, a.dtype)?;
+    let tracks = [Some(&result), Some(a), b].map(|array| array.map_or(Track::NONE, RawArray::track));
+    let stride = |track: Track, axis: usize| {
+        track.strides.get(axis).map_or(0, |stride| stride.wrapping_mul(track.unit as isize))
+    };
+    let [rows, columns] = [rank - 2, rank - 1]
+        .map(|axis| Axis { len: size, strides: tracks.map(|track| stride(track, axis))[..].into() });
+    let mut launches = Launches::default();
+    let mut walk = Walk::new(batch, tracks.into_iter().chain([Track::counting(1, numbering.strides())])).merged();
+    walk.try_for_each_piece(MAX_POSITIONS, &mut |walk| {
+        launches.prebuilt(stream, Prebuilt::Factor(a.dtype), walk.count().div_ceil(teams))?;
+        launches.block(THREADS, teams * team_bytes).sizes(&[check.map_or(0, |check| check.report.address)]);
+        launches
+            .pair(team_bits - column_bits, column_bits)
+            .pair(task as usize, width)
+            .line(&rows)
+            .line(&columns)
+            .walk(walk);
+        Ok(())
+    })?;
+    // SAFETY: the parameters are a `FactorParams` over these operands, with shared memory for each team.
+    unsafe {
+        launches.submit(stream, &[a.read(), b.unwrap_or(a).read(), result.write()], check.map_or(&[], from_ref))
+    }?;
+    Ok(Some(result))
+}
+
+/// Has the `i32` statuses that are not zero spoil some results.
+pub fn report(stream: &Stream, statuses: &RawArray, results: &[RawArray], check: &Arc<DeviceCheck>) -> Result<()> {
+    let (count, mut launches) = (statuses.layout.len(), Launches::default());
+    launches.prebuilt(stream, Prebuilt::Statuses, count.div_ceil(THREADS))?;
+    launches.sizes(&[check.report.address, statuses.address(), count]);
+    let accesses: Vec<_> = results.iter().map(RawArray::modify).chain([statuses.read()]).collect();
+    // SAFETY: the parameters are a `StatusParams` over a dense array.
+    unsafe { launches.submit(stream, &accesses, from_ref(check)) }
+}

@@ -1,0 +1,401 @@
+//! Solvers and factorisations through cuSOLVER and cuBLAS's batched routines, on column-major copies.
+
+use std::slice::from_ref;
+use std::sync::Arc;
+
+use cuarray_sys::{cublas, cusolver};
+use parking_lot::Mutex;
+
+use super::factor::{Task, factor, report};
+use super::{Gpu, context, queue};
+use crate::driver::plans::{Owned, Plans};
+use crate::driver::{Queue, blas, library_error};
+use crate::dynamic::{Term, assign};
+use crate::error::{ensure, error};
+use crate::linalg::{Right, Solvers};
+use crate::runtime::{DeviceCheck, RawArray};
+use crate::{DType, DynExpr, DynTensor, Layout, Op, Reduction, Result, Scalar, Stream};
+
+/// Calls the routine of an element type. A second name is that of the complex ones.
+macro_rules! typed {
+    ($dtype:expr, $library:ident::$prefix:ident, $name:ident $arguments:tt) => { typed!($dtype, $library::$prefix, $name | $name $arguments) };
+    ($dtype:expr, $library:ident::$prefix:ident, $real:ident | $complex:ident ($($argument:expr),*)) => {
+        pastey::paste! {
+            match $dtype {
+                DType::F32 => $library::[<$prefix S $real>]($($argument as _),*),
+                DType::F64 => $library::[<$prefix D $real>]($($argument as _),*),
+                DType::C32 => $library::[<$prefix C $complex>]($($argument as _),*),
+                _ => $library::[<$prefix Z $complex>]($($argument as _),*),
+            }
+        }
+    };
+}
+
+macro_rules! solver {
+    ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
+}
+
+const LOWER: u32 = cusolver::CUBLAS_FILL_MODE_LOWER;
+
+/// Dense column-major matrices, which a routine overwrites.
+struct Matrices {
+    array: RawArray,
+    rows: usize,
+    columns: usize,
+    count: usize,
+}
+
+impl Matrices {
+    fn new(stream: &Stream, shape: &[usize], dtype: DType) -> Result<Matrices> {
+        let (batch, [rows, columns]) = (&shape[..shape.len() - 2], [2, 1].map(|back| shape[shape.len() - back]));
+        let count = batch.iter().product();
+        let fits = rows.saturating_mul(columns).max(count) <= i32::MAX as usize;
+        ensure!(
+            fits,
+            Shape,
+            "shape {shape:?} has 2^31 or more matrices, or elements in one, which cuSOLVER cannot take"
+        );
+        let mut array = RawArray::new(stream, &[batch, &[columns, rows]].concat(), dtype)?;
+        array.layout = array.layout.swap_axes(batch.len(), batch.len() + 1)?;
+        Ok(Matrices { array, rows, columns, count })
+    }
+
+    fn copy(stream: &Stream, from: &RawArray) -> Result<Matrices> {
+        let copy = Matrices::new(stream, from.shape(), from.dtype)?;
+        stream.copy(&copy.array, from).map(|()| copy)
+    }
+
+    fn at(&self, number: usize) -> usize {
+        self.array.address() + number * self.rows * self.columns * self.array.dtype.size()
+    }
+
+    /// The address of each, on the device.
+    fn addresses(&self, stream: &Stream) -> Result<RawArray> {
+        counting(stream, DType::U64, self.at(0) as i64, (self.at(1) - self.at(0)) as i64, self.count)
+    }
+
+    /// Whether one call for all beats a call for each.
+    fn are_many(&self) -> bool {
+        self.count >= 2 + (self.rows / 160).pow(2) && self.rows <= 1024
+    }
+
+    fn statuses(&self, stream: &Stream) -> Result<RawArray> {
+        RawArray::new(stream, &[self.count], DType::I32)
+    }
+}
+
+fn counting(stream: &Stream, dtype: DType, start: i64, step: i64, count: usize) -> Result<RawArray> {
+    DynTensor::sequence(stream, dtype, start.into(), step.into(), count).map(|numbers| numbers.raw())
+}
+
+/// The values, with zeros above the diagonal of their last two axes.
+fn lower_triangle(stream: &Stream, matrices: &RawArray) -> Result<Term> {
+    let [rows, columns] = [2, 1].map(|back| matrices.shape()[matrices.layout.rank() - back]);
+    // Each diagonal shares an element of this.
+    let is_kept = RawArray::new(stream, &[rows + columns - 1], DType::Bool)?;
+    stream.fill(&is_kept, 1.0).and(stream.fill(&is_kept.narrowed(0, ..columns - 1)?, 0.0))?;
+    let mask = Term::array(is_kept.viewed(Layout::new(&[rows, columns], &[1, -1], columns - 1)?), stream);
+    Ok(Term::apply(Op::Select, [mask, Term::array(matrices.clone(), stream), Term::constant(0.0, matrices.dtype)]))
+}
+
+/// A stream's own handle, which has memory that its calls share.
+struct Solver {
+    handle: Mutex<Owned<cusolver::cusolverDnHandle_t>>,
+    /// Keeps another queue from taking this one's place in the cache.
+    _queue: Arc<Queue>,
+}
+
+/// Runs a routine that modifies `arrays`. `size` asks for its workspace, in elements of the first one's type.
+///
+/// # Safety
+/// Both calls must be sound, and touch no device memory but the arrays and the workspace.
+unsafe fn call(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    size: impl FnOnce(cusolver::cusolverDnHandle_t, *mut i32) -> u32,
+    run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, i32) -> u32,
+) -> Result<()> {
+    static SOLVERS: Plans<usize, Solver> = Plans::new(16);
+    let (context, queue) = (context(stream), stream.queue().expect("a GPU's stream"));
+    let check =
+        |status| context.check_library(&cusolver::LIBRARY, name, status, cusolver::CUSOLVER_STATUS_ALLOC_FAILED);
+    let solver = SOLVERS.get(&(Arc::as_ptr(queue) as usize), || {
+        // SAFETY: the two functions belong together.
+        let handle = unsafe { Owned::new(Some(context), cusolver::cusolverDnCreate, cusolver::cusolverDnDestroy) };
+        let handle = handle.map_err(|status| library_error(&cusolver::LIBRARY, "cusolverDnCreate", status))?;
+        // SAFETY: both handles are live.
+        check(context.enter(|| unsafe { cusolver::cusolverDnSetStream(handle.raw, queue.raw()) }))?;
+        Ok(Solver { handle: Mutex::new(handle), _queue: queue.clone() })
+    })?;
+    let mut len = 0;
+    check(context.enter(|| size(solver.handle.lock().raw, &mut len)))?;
+    let elements = usize::try_from(len).map_err(|_| error!(Shape, "{name}: the matrix is too large for cuSOLVER"))?;
+    let workspace = RawArray::new(stream, &[elements], arrays[0].dtype)?;
+    let accesses: Vec<_> = arrays.iter().map(|array| array.modify()).chain([workspace.write()]).collect();
+    stream.run(name, &accesses, || {
+        let handle = solver.handle.lock();
+        check(context.enter(|| queue.in_turn(|| run(handle.raw, workspace.address(), len))))
+    })
+}
+
+/// The same for a batched routine of cuBLAS.
+unsafe fn call_blas(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    run: impl FnOnce(cublas::cublasHandle_t) -> u32,
+) -> Result<()> {
+    let workspace = RawArray::new(stream, &[4 << 20], DType::U8)?;
+    let accesses: Vec<_> = arrays.iter().map(|array| array.modify()).chain([workspace.write()]).collect();
+    let run = |handle| blas::check(context(stream), name, run(handle));
+    // SAFETY: the workspace is a block of the pool, which `run` has ordered.
+    stream.run(name, &accesses, || unsafe {
+        blas::with_handle(queue(stream), (workspace.address(), workspace.bytes()), run)
+    })
+}
+
+/// The first status that is not success.
+fn each(count: usize, call: impl FnMut(usize) -> u32) -> u32 {
+    (0..count).map(call).find(|&status| status != 0).unwrap_or(0)
+}
+
+/// Factors in place, and returns each row's pivot, from 1, and the statuses.
+fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
+    let (dtype, n, shape) = (a.array.dtype, a.rows, a.array.shape());
+    let (pivots, statuses) = (RawArray::new(stream, &shape[..shape.len() - 1], DType::I32)?, a.statuses(stream)?);
+    let (pivot, status) = (pivots.address(), statuses.address());
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        if a.are_many() {
+            let all = a.addresses(stream)?;
+            call_blas(stream, "getrfBatched", &[&a.array, &pivots, &statuses, &all], |handle| {
+                typed!(dtype, cublas::cublas, getrfBatched(handle, n, all.address(), n, pivot, status, a.count))
+            })
+        } else {
+            let size = |handle, len| solver!(dtype, getrf_bufferSize(handle, n, n, a.at(0), n, len));
+            call(stream, "getrf", &[&a.array, &pivots, &statuses], size, |handle, work, _| {
+                each(a.count, |i| {
+                    solver!(dtype, getrf(handle, n, n, a.at(i), n, work, (pivot + 4 * n * i), (status + 4 * i)))
+                })
+            })
+        }
+    }?;
+    Ok([pivots, statuses])
+}
+
+/// Overwrites `b` with the solutions, from `a`'s factors.
+fn substitute(stream: &Stream, a: &Matrices, pivots: &RawArray, b: &Matrices) -> Result<()> {
+    let (dtype, n, pivot, plain) = (a.array.dtype, a.rows, pivots.address(), cublas::CUBLAS_OP_N);
+    // SAFETY: the sizes and addresses are those of the arrays. The statuses only tell of bad arguments.
+    unsafe {
+        if a.are_many() {
+            let (left, right, mut status) = (a.addresses(stream)?, b.addresses(stream)?, 0i32);
+            return call_blas(stream, "getrsBatched", &[&a.array, pivots, &b.array, &left, &right], |handle| {
+                let (left, right, status) = (left.address(), right.address(), &raw mut status);
+                typed!(
+                    dtype,
+                    cublas::cublas,
+                    getrsBatched(handle, plain, n, b.columns, left, n, pivot, right, n, status, a.count)
+                )
+            });
+        }
+        let status = a.statuses(stream)?;
+        call(
+            stream,
+            "getrs",
+            &[&a.array, pivots, &b.array, &status],
+            |_, _| 0,
+            |handle, _, _| {
+                each(a.count, |i| {
+                    solver!(
+                        dtype,
+                        getrs(
+                            handle,
+                            plain,
+                            n,
+                            b.columns,
+                            a.at(i),
+                            n,
+                            (pivot + 4 * n * i),
+                            b.at(i),
+                            n,
+                            status.address()
+                        )
+                    )
+                })
+            },
+        )
+    }
+}
+
+fn diagonal(stream: &Stream, a: &Matrices) -> Result<Term> {
+    Ok(Term::array(a.array.viewed(a.array.layout.diagonal(0)?), stream))
+}
+
+fn job(wants_vectors: bool) -> u32 {
+    if wants_vectors { cusolver::CUSOLVER_EIG_MODE_VECTOR } else { cusolver::CUSOLVER_EIG_MODE_NOVECTOR }
+}
+
+impl Solvers for Gpu {
+    fn solve(&self, stream: &Stream, a: &RawArray, right: Right, check: &Arc<DeviceCheck>) -> Result<RawArray> {
+        let b = if let Right::Matrices(b) | Right::OfTriangle(b) = right { Some(b) } else { None };
+        if let Some(x) = factor(stream, if b.is_some() { Task::Solve } else { Task::Invert }, a, b, Some(check))? {
+            return Ok(x);
+        }
+        let (x, a) = (Matrices::new(stream, b.unwrap_or(a).shape(), a.dtype)?, Matrices::copy(stream, a)?);
+        match b {
+            Some(b) => stream.copy(&x.array, b),
+            None => stream.fill(&x.array, 0.0).and(stream.fill(&x.array.viewed(x.array.layout.diagonal(0)?), 1.0)),
+        }?;
+        let [pivots, statuses] = match right {
+            Right::OfTriangle(_) => {
+                let is_zero = Term::apply(Op::Equal, [diagonal(stream, &a)?, Term::constant(0.0, a.array.dtype)]);
+                [counting(stream, DType::I32, 1, 1, a.rows)?, is_zero.cast(DType::I32).evaluate("solve", stream)?]
+            }
+            _ => lu(stream, &a)?,
+        };
+        substitute(stream, &a, &pivots, &x)?;
+        report(stream, &statuses, from_ref(&x.array), check).map(|()| x.array)
+    }
+
+    fn det(&self, stream: &Stream, a: &RawArray) -> Result<RawArray> {
+        if let Some(det) = factor(stream, Task::Determinant, a, None, None)? {
+            return Ok(det);
+        }
+        let (dtype, a) = (a.dtype, Matrices::copy(stream, a)?);
+        let [pivots, statuses] = lu(stream, &a)?;
+        let (last, values) = (pivots.layout.rank() - 1, diagonal(stream, &a)?.cast(dtype.widest()));
+        let stayed = Term::apply(
+            Op::Equal,
+            [pivots, counting(stream, DType::I32, 1, 1, a.rows)?].map(|array| Term::array(array, stream)),
+        );
+        let signed = Term::apply(Op::Select, [stayed, values.clone(), Term::apply(Op::Neg, [values])]);
+        let product = DynExpr::new(signed).reduce(Reduction::Prod, Some(&[last]))?;
+        let is_singular =
+            Term::array(statuses.viewed(statuses.layout.reshape(product.shape())?), stream).cast(DType::Bool);
+        Term::apply(Op::Select, [is_singular, Term::Scalar(Scalar::of(0.0, dtype)), Term::of(&product).cast(dtype)])
+            .evaluate("det", stream)
+    }
+
+    fn cholesky(&self, stream: &Stream, a: &RawArray, check: &Arc<DeviceCheck>) -> Result<RawArray> {
+        if let Some(l) = factor(stream, Task::Cholesky, a, None, Some(check))? {
+            return Ok(l);
+        }
+        let a = Matrices::copy(stream, a)?;
+        let (dtype, n, statuses) = (a.array.dtype, a.rows, a.statuses(stream)?);
+        // SAFETY: the sizes and addresses are those of the arrays.
+        unsafe {
+            if a.are_many() {
+                let all = a.addresses(stream)?;
+                call(
+                    stream,
+                    "potrfBatched",
+                    &[&a.array, &statuses, &all],
+                    |_, _| 0,
+                    |handle, _, _| {
+                        solver!(dtype, potrfBatched(handle, LOWER, n, all.address(), n, statuses.address(), a.count))
+                    },
+                )
+            } else {
+                let size = |handle, len| solver!(dtype, potrf_bufferSize(handle, LOWER, n, a.at(0), n, len));
+                call(stream, "potrf", &[&a.array, &statuses], size, |handle, work, len| {
+                    each(a.count, |i| {
+                        solver!(dtype, potrf(handle, LOWER, n, a.at(i), n, work, len, (statuses.address() + 4 * i)))
+                    })
+                })
+            }
+        }?;
+        assign("cholesky", stream, from_ref(&a.array), &[lower_triangle(stream, &a.array)?])?;
+        report(stream, &statuses, from_ref(&a.array), check).map(|()| a.array)
+    }
+
+    fn qr(&self, stream: &Stream, a: &RawArray, wants_q: bool) -> Result<Vec<RawArray>> {
+        let a = Matrices::copy(stream, a)?;
+        let (dtype, m, n, k) = (a.array.dtype, a.rows, a.columns, a.rows.min(a.columns));
+        let (scales, statuses) = (RawArray::new(stream, &[k], dtype)?, a.statuses(stream)?);
+        let (arrays, tau, status) = ([&a.array, &scales, &statuses], scales.address(), statuses.address());
+        // SAFETY: the sizes and addresses are those of the arrays. The status only tells of bad arguments.
+        unsafe {
+            let size = |handle, len| solver!(dtype, geqrf_bufferSize(handle, m, n, a.at(0), m, len));
+            call(stream, "geqrf", &arrays, size, |handle, work, len| {
+                solver!(dtype, geqrf(handle, m, n, a.at(0), m, tau, work, len, status))
+            })?;
+            let turned =
+                lower_triangle(stream, &a.array.viewed(a.array.layout.slice(..k)?.t()))?.evaluate("qr", stream)?;
+            let r = turned.viewed(turned.layout.t());
+            if !wants_q {
+                return Ok(vec![r]);
+            }
+            let size = |handle, len| {
+                solver!(dtype, orgqr_bufferSize | ungqr_bufferSize(handle, m, k, k, a.at(0), m, tau, len))
+            };
+            call(stream, "orgqr", &arrays, size, |handle, work, len| {
+                solver!(dtype, orgqr | ungqr(handle, m, k, k, a.at(0), m, tau, work, len, status))
+            })?;
+            Ok(vec![r, a.array.narrowed(1, ..k)?])
+        }
+    }
+
+    fn svd(
+        &self,
+        stream: &Stream,
+        a: &RawArray,
+        wants_vectors: bool,
+        check: &Arc<DeviceCheck>,
+    ) -> Result<Vec<RawArray>> {
+        let a = Matrices::copy(stream, a)?;
+        let (dtype, m, n, job, statuses) = (a.array.dtype, a.rows, a.columns, job(wants_vectors), a.statuses(stream)?);
+        let (left, right) = (Matrices::new(stream, &[m, n], dtype)?, Matrices::new(stream, &[n, n], dtype)?);
+        let mut parts = vec![RawArray::new(stream, &[n], dtype.real())?, left.array, right.array];
+        let [s, u, v, status] = [&parts[0], &parts[1], &parts[2], &statuses].map(RawArray::address);
+        // SAFETY: the sizes and addresses are those of the arrays, and the settings outlive the call, which waits.
+        unsafe {
+            let settings =
+                Owned::new(None, cusolver::cusolverDnCreateGesvdjInfo, cusolver::cusolverDnDestroyGesvdjInfo);
+            let settings =
+                settings.map_err(|status| library_error(&cusolver::LIBRARY, "cusolverDnCreateGesvdjInfo", status))?;
+            let size = |handle, len| {
+                solver!(dtype, gesvdj_bufferSize(handle, job, 1, m, n, a.at(0), m, s, u, m, v, n, len, settings.raw))
+            };
+            call(
+                stream,
+                "gesvdj",
+                &[&a.array, &parts[0], &parts[1], &parts[2], &statuses],
+                size,
+                |handle, work, len| {
+                    solver!(
+                        dtype,
+                        gesvdj(handle, job, 1, m, n, a.at(0), m, s, u, m, v, n, work, len, status, settings.raw)
+                    )
+                },
+            )
+        }?;
+        parts.truncate(if wants_vectors { 3 } else { 1 });
+        report(stream, &statuses, &parts, check).map(|()| parts)
+    }
+
+    fn eigh(
+        &self,
+        stream: &Stream,
+        a: &RawArray,
+        wants_vectors: bool,
+        check: &Arc<DeviceCheck>,
+    ) -> Result<Vec<RawArray>> {
+        let a = Matrices::copy(stream, a)?;
+        let (dtype, n, job, statuses) = (a.array.dtype, a.rows, job(wants_vectors), a.statuses(stream)?);
+        let values = RawArray::new(stream, &[n], dtype.real())?;
+        let (w, status) = (values.address(), statuses.address());
+        // SAFETY: the sizes and addresses are those of the arrays.
+        unsafe {
+            let size = |handle, len| {
+                solver!(dtype, syevd_bufferSize | heevd_bufferSize(handle, job, LOWER, n, a.at(0), n, w, len))
+            };
+            call(stream, "syevd", &[&a.array, &values, &statuses], size, |handle, work, len| {
+                solver!(dtype, syevd | heevd(handle, job, LOWER, n, a.at(0), n, w, work, len, status))
+            })
+        }?;
+        let parts: Vec<_> = [values].into_iter().chain(wants_vectors.then_some(a.array)).collect();
+        report(stream, &statuses, &parts, check).map(|()| parts)
+    }
+}

@@ -1,0 +1,1 @@
+#include <cufftXt.h>
