@@ -1,4 +1,6 @@
 //! Times the cases of `libraries.tsv`, and prints each with its microseconds. `libraries.py` adds PyTorch's and CuPy's.
+//!
+//! An argument keeps the cases that contain it.
 
 #![allow(dead_code, reason = "other benchmarks use the rest of `common`")]
 
@@ -11,7 +13,8 @@ use cuarray::prelude::*;
 
 fn main() -> Result<()> {
     let stream = Device::best().stream();
-    for line in include_str!("libraries.tsv").lines() {
+    let wanted = std::env::args().skip(1).find(|word| word != "--bench").unwrap_or_default();
+    for line in include_str!("libraries.tsv").lines().filter(|line| line.contains(&wanted)) {
         let [_, call, dtype, ref shapes @ ..] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let dtype = DType::ALL.into_iter().find(|known| known.name() == dtype).expect("a dtype's name");
         let shapes: Vec<Vec<_>> = shapes.iter().map(|shape| shape.split(',').flat_map(str::parse).collect()).collect();

@@ -44,11 +44,10 @@ template <class T> struct Team {
     CUARRAY_INLINE T& global(int operand, i32 i, i32 j) const { return *reinterpret_cast<T*>(at[operand] + i * p.rows.stride[operand] + j * p.columns.stride[operand]); }
     CUARRAY_INLINE void report(bool fails) const { p.report->fail_if(fails && is_active, reinterpret_cast<i64>(at[3])); }
 
-    // Shares out the elements from row and column `first` on.
-    template <class Visit> CUARRAY_INLINE void each_from(i32 first, Visit visit) const {
-        for (i32 j = first + column; j < width; j += across) {
+    template <class Visit> CUARRAY_INLINE void each(Visit visit) const {
+        for (i32 j = column; j < width; j += across) {
 #pragma unroll 4
-            for (i32 i = first + row; i < size; i += down) visit(i, j);
+            for (i32 i = row; i < size; i += down) visit(i, j);
         }
     }
 };
@@ -84,19 +83,26 @@ template <class T> CUARRAY_INLINE void eliminate(const Team<T>& m) {
             m(k, j) = m(best, j), m(best, j) = upper;
         }
         __syncthreads();
-        m.each_from(k + 1, [&](i32 i, i32 j) { m(i, j) = multiply_add(m.multiplier(i), m(k, j), m(i, j)); });
+        for (i32 j = k + 1 + m.column; j < m.width; j += m.across) {
+            const T above = m(k, j);
+#pragma unroll 4
+            for (i32 i = k + 1 + m.row; i < m.size; i += m.down) m(i, j) = multiply_add(m.multiplier(i), above, m(i, j));
+        }
     }
     if (m.p.task == DETERMINANT) {
         if (m.is_active && m.member == 0) m.global(0, 0, 0) = is_singular ? T{} : cast<T>(determinant);
         return;
     }
     m.report(is_singular);
-    for (i32 k = m.size - 1; k >= 0; --k) {
+    // Each step takes unknown k out of the rows above it, and the thread that finishes the next one divides it.
+    for (i32 k = m.size; k > 0; --k) {
         __syncthreads();
         for (i32 j = m.size + m.column; j < m.width; j += m.across) {
-            const T x = m(k, j) / m.pivot(k);
-            if (m.is_active && m.row == 0) m.global(0, k, j - m.size) = x;
-            for (i32 i = m.row; i < k; i += m.down) m(i, j) = multiply_add(-m(i, k), x, m(i, j));
+            const T x = k < m.size ? m(k, j) : T{};
+            for (i32 i = m.row; i < k && k < m.size; i += m.down) m(i, j) = multiply_add(-m(i, k), x, m(i, j));
+            if (((k - 1) & (m.down - 1)) != m.row) continue;
+            m(k - 1, j) = m(k - 1, j) / m.pivot(k - 1);
+            if (m.is_active) m.global(0, k - 1, j - m.size) = m(k - 1, j);
         }
     }
 }
@@ -118,7 +124,7 @@ template <class T> CUARRAY_INLINE void cholesky(const Team<T>& m) {
         }
     }
     m.report(is_indefinite);
-    m.each_from(0, [&](i32 i, i32 j) {
+    m.each([&](i32 i, i32 j) {
         const Real<T> root = sqrt(cast<Real<T>>(m(j, j)));
         if (m.is_active) m.global(0, i, j) = i < j ? T{} : i == j ? cast<T>(root) : over(m(i, j), root);
     });
@@ -127,7 +133,7 @@ template <class T> CUARRAY_INLINE void cholesky(const Team<T>& m) {
 template <class T> CUARRAY_INLINE void factor(const FactorParams& p) {
     const Team<T> m(p);
     wait_for_turn();
-    m.each_from(0, [&](i32 i, i32 j) { m(i, j) = j < m.size ? m.global(1, i, j) : p.task == INVERT ? cast<T>(j - m.size == i) : m.global(2, i, j - m.size); });
+    m.each([&](i32 i, i32 j) { m(i, j) = j < m.size ? m.global(1, i, j) : p.task == INVERT ? cast<T>(j - m.size == i) : m.global(2, i, j - m.size); });
     p.task == CHOLESKY ? cholesky(m) : eliminate(m);
 }
 

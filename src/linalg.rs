@@ -241,7 +241,9 @@ impl Problem {
     /// Zeroes the diagonal elements of a triangular factor that are no more than their column's rounding error.
     fn flush_diagonal(&self, r: RawArray) -> Result<RawArray> {
         let (diagonal, real) = (r.viewed(r.layout.diagonal(0)?), r.dtype.real());
-        let epsilon = if real.size() == 4 { f32::EPSILON.into() } else { f64::EPSILON };
+        // Long columns gather more, and faer leaves out a column that has less than half of this.
+        let of_length = self.a.shape()[0].max(self.a.shape()[1]) as f64 * f64::EPSILON;
+        let epsilon = of_length.max(if real.size() == 4 { f32::EPSILON.into() } else { 0.0 });
         let norms = Term::of(&DynExpr::from(self.wrap(r.clone())).reduce(Reduction::Norm, Some(&[0]))?);
         let (values, noise) = (
             Term::array(diagonal.clone(), &self.stream),

@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 
 use crate::error::ensure;
 use crate::runtime::{HostLoan, RawArray, capture};
@@ -50,22 +51,31 @@ pub struct PinnedBuffer<T> {
 }
 
 /// The elements of a [`PinnedBuffer`], as a slice `S`. A replay that conflicts with it is an error while it lives.
-pub struct PinnedGuard<'a, S> {
-    values: S,
+pub struct PinnedGuard<'a, S: Deref> {
+    /// No reference, which would promise that nothing writes until the end of a call that drops the guard.
+    values: NonNull<S::Target>,
+    borrow: PhantomData<S>,
     _loan: HostLoan<'a>,
 }
+
+// SAFETY: the guard stands for an `S`.
+unsafe impl<S: Deref + Send> Send for PinnedGuard<'_, S> {}
+// SAFETY: as above.
+unsafe impl<S: Deref + Sync> Sync for PinnedGuard<'_, S> {}
 
 impl<S: Deref> Deref for PinnedGuard<'_, S> {
     type Target = S::Target;
 
     fn deref(&self) -> &S::Target {
-        &self.values
+        // SAFETY: the pointer came from an `S`, and the loan keeps it valid.
+        unsafe { self.values.as_ref() }
     }
 }
 
 impl<S: DerefMut> DerefMut for PinnedGuard<'_, S> {
     fn deref_mut(&mut self) -> &mut S::Target {
-        &mut self.values
+        // SAFETY: as above.
+        unsafe { self.values.as_mut() }
     }
 }
 
@@ -102,7 +112,7 @@ impl<T: Element> PinnedBuffer<T> {
         let _loan = self.array.buffer.lend_to_host(false)?;
         // SAFETY: the elements are valid, earlier writes have ended, and the borrow and the loan keep later ones away.
         let values = unsafe { std::slice::from_raw_parts(self.array.address() as *const T, self.len()) };
-        Ok(PinnedGuard { values, _loan })
+        Ok(PinnedGuard { values: values.into(), borrow: PhantomData, _loan })
     }
 
     /// Waits for all copies to and from the buffer, and gives its elements for writing.
@@ -111,7 +121,7 @@ impl<T: Element> PinnedBuffer<T> {
         let _loan = self.array.buffer.lend_to_host(true)?;
         // SAFETY: as in `read`, for reads as well as writes.
         let values = unsafe { std::slice::from_raw_parts_mut(self.array.address() as *mut T, self.len()) };
-        Ok(PinnedGuard { values, _loan })
+        Ok(PinnedGuard { values: values.into(), borrow: PhantomData, _loan })
     }
 
     /// The buffer in an array's shape.

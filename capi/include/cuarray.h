@@ -109,7 +109,7 @@ typedef int32_t cuarray_op;
 #if defined(CUARRAY_HAS_NCCL)
 // What the ranks of a communicator find each other by. One of them makes it, and passes it to the rest.
 typedef struct {
-  uint8_t bytes[144];
+  uint8_t bytes[272];
 } cuarray_unique_id;
 #endif
 

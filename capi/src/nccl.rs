@@ -18,7 +18,7 @@ pub struct cuarray_comm(Communicator);
 /// What the ranks of a communicator find each other by. One of them makes it, and passes it to the rest.
 #[repr(C)]
 pub struct cuarray_unique_id {
-    pub bytes: [u8; 144],
+    pub bytes: [u8; 272],
 }
 
 /// A rank's place.

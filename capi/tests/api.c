@@ -244,7 +244,8 @@ static void *the_thread_is_left_as_it_was(void *unused) {
 
 static void optional_features_compute(void) {
 #ifdef CUARRAY_HAS_FFT
-  OK(cuarray_rfft(OF(square()), SIZES(0, 1), keep()));
+  cuarray_array *signal = square();
+  OK(cuarray_rfft(OF(signal), SIZES(0, 1), keep()));
   cuarray_array *spectrum = LAST;
   HOLDS(spectrum, 5, -7, 1, 5);
   OK(cuarray_irfft(OF(spectrum), SIZES(0, 1), 2, keep()));

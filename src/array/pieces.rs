@@ -34,7 +34,7 @@ impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     /// # Ok::<(), cuarray::Error>(())
     /// ```
     pub fn split_at_mut(&mut self, axis: usize, index: usize) -> Result<[Array<T, R, ViewMut<'_>>; 2]> {
-        let whole = self.view_mut();
+        let whole = self.view_mut().divisible("split_at_mut")?;
         Ok(halves(&whole.layout, axis, index)?.map(|layout| whole.piece(layout)))
     }
 
@@ -44,12 +44,17 @@ impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
         axis: usize,
         size: usize,
     ) -> Result<impl ExactSizeIterator<Item = Array<T, R, ViewMut<'_>>>> {
-        let whole = self.view_mut();
+        let whole = self.view_mut().divisible("chunks_mut")?;
         Ok(chunks(whole.layout, axis, size)?.map(move |layout| whole.piece(layout)))
     }
 }
 
 impl<'a, T, R> Array<T, R, ViewMut<'a>> {
+    fn divisible(self, what: &str) -> Result<Self> {
+        ensure!(!self.layout.may_overlap_itself(), Shape, "{what}: the view reaches some elements twice");
+        Ok(self)
+    }
+
     /// The caller gives this view up, and takes no element twice.
     fn piece<Q>(&self, layout: Layout) -> Array<T, Q, ViewMut<'a>> {
         Self::rebuilt(self.dtype, ViewMut { buffer: self.storage.buffer, stream: self.storage.stream }, layout)
@@ -97,7 +102,7 @@ impl<'a, T> Carver<'a, T> {
         let (shape, left) = (shape.lengths(), self.rest.len());
         let len = Layout::row_major(shape)?.len();
         ensure!(len <= left, Shape, "carve: shape {shape:?} needs more than the {left} elements that are left");
-        let [front, rest] = halves(&self.rest.layout, 0, len)?;
+        let [front, rest] = halves(&self.rest.view_mut().divisible("carve")?.layout, 0, len)?;
         let piece = self.rest.piece(front.reshape(shape)?);
         self.rest.layout = rest;
         Ok(piece)

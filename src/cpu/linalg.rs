@@ -51,7 +51,12 @@ impl Task {
             Task::Svd { wants_vectors: false } => vec![column(a.singular_values().ok()?)],
             Task::Svd { .. } => {
                 let svd = a.thin_svd().ok()?;
-                vec![svd.S().column_vector().as_mat().to_owned(), svd.U().to_owned(), svd.V().to_owned()]
+                // faer leaves the values that are mere rounding error out of order.
+                let (value, mut order) = (|i: usize| svd.S()[i].cast::<f64>(), Vec::from_iter(0..svd.S().dim()));
+                order.sort_by(|&i, &j| value(j).total_cmp(&value(i)));
+                let sorted =
+                    |vectors: MatRef<T>| Mat::from_fn(vectors.nrows(), order.len(), |i, j| vectors[(i, order[j])]);
+                vec![column(order.iter().copied().map(value).collect()), sorted(svd.U()), sorted(svd.V())]
             }
             Task::Eigh { .. } if !(0..a.nrows()).all(|i| a.get(i.., i).is_all_finite()) => return None,
             Task::Eigh { wants_vectors: false } => {

@@ -1,5 +1,7 @@
 //! Convolution and pooling by their definitions, in `f64`.
 
+use std::ops::Range;
+
 use super::{Cpu, generate, run};
 use crate::nn::{Layers, Pass, Windows};
 use crate::runtime::RawArray;
@@ -20,7 +22,11 @@ impl Images<'_> {
 }
 
 fn places([rows, columns]: Place) -> impl Iterator<Item = Place> {
-    (0..rows).flat_map(move |row| (0..columns).map(move |column| [row, column]))
+    within([0..rows, 0..columns])
+}
+
+fn within([rows, columns]: [Range<usize>; 2]) -> impl Iterator<Item = Place> {
+    rows.flat_map(move |row| columns.clone().map(move |column| [row, column]))
 }
 
 impl Windows {
@@ -43,8 +49,22 @@ impl Windows {
         Some([along(0)?, along(1)?])
     }
 
+    /// The places of a pooling's window that are not padding.
     fn inside(&self, window: Place) -> impl Iterator<Item = Place> {
-        places(self.size).filter_map(move |tap| self.under(window, tap))
+        let span = |axis: usize| {
+            let (start, padding) = (window[axis] * self.how.stride[axis], self.how.padding[axis]);
+            start.saturating_sub(padding)..(start + self.size[axis] - padding).min(self.input[axis])
+        };
+        within([span(0), span(1)])
+    }
+
+    /// The windows of a pooling that have a place inside.
+    fn covering(&self, place: Place) -> impl Iterator<Item = Place> {
+        let span = |axis: usize| {
+            let (padded, stride) = (place[axis] + self.how.padding[axis], self.how.stride[axis]);
+            (padded + 1).saturating_sub(self.size[axis]).div_ceil(stride)..(padded / stride + 1).min(self.output[axis])
+        };
+        within([span(0), span(1)])
     }
 
     /// The first largest element's place, or the last NaN's.
@@ -145,8 +165,7 @@ impl Layers for Cpu {
             let counts = |window: &Place| {
                 of.get(1).is_none_or(|input| windows.winner(*window, |other| input.at(n, c, other)) == Some(place))
             };
-            let covering = places(windows.size).filter_map(|tap| windows.over(place, tap));
-            covering.filter(counts).fold(0.0, |sum, window| sum + of[0].at(n, c, window)) / divisor
+            windows.covering(place).filter(counts).fold(0.0, |sum, window| sum + of[0].at(n, c, window)) / divisor
         })
     }
 }

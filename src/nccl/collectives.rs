@@ -1,33 +1,14 @@
 //! What ranks do together.
 
 use cuarray_sys::nccl::*;
-use sha2::{Digest, Sha256};
 
 use super::Communicator;
+use super::link::Message;
 use super::wire::Wire;
-use crate::dynamic::{check_device, check_writable};
+use crate::dynamic::check_writable;
 use crate::error::ensure;
-use crate::runtime::{RawArray, capture};
-use crate::{Array, CuVector, DType, Rank, Reduction, Result, Storage, StorageMut, Stream};
-
-/// The calls that are remembered for all ranks, and for each pair.
-const AGREED_LIMIT: usize = 4096;
-
-/// What every rank of a call must have the same.
-fn signature(what: &str, array: &RawArray, settings: [usize; 2]) -> [u64; 2] {
-    let numbers = [array.dtype as usize].into_iter().chain(settings).chain(array.shape().iter().copied());
-    let digest =
-        numbers.fold(Sha256::new_with_prefix(what), |hash, number| hash.chain_update((number as u64).to_le_bytes()));
-    let first = u64::from_le_bytes(bytemuck::pod_read_unaligned(&digest.finalize()[..8]));
-    [first, !first]
-}
-
-/// Bytes to or from another rank.
-struct Message<'a> {
-    dense: &'a RawArray,
-    peer: usize,
-    is_sent: bool,
-}
+use crate::runtime::RawArray;
+use crate::{Array, Rank, Reduction, Result, Storage, StorageMut, Stream};
 
 impl Communicator {
     /// Replaces each rank's array with the `Sum`, `Prod`, `Min`, `Max` or `Mean` of all of theirs, or for `bool` with
@@ -137,56 +118,6 @@ impl Communicator {
         Ok(())
     }
 
-    fn check_array(&self, what: &str, stream: &Stream, array: &RawArray) -> Result<()> {
-        capture::forbid(what).and(check_device(what, array, stream))?;
-        ensure!(
-            stream.device() == self.device,
-            DeviceMismatch,
-            "{what}: the array is on {}, but this is {self:?}",
-            stream.device()
-        );
-        Ok(())
-    }
-
-    fn remember(&mut self, pair: Option<[usize; 2]>, signature: [u64; 2]) {
-        let agreed = self.agreed.entry(pair).or_default();
-        if agreed.len() == AGREED_LIMIT {
-            agreed.clear();
-        }
-        agreed.insert(signature);
-    }
-
-    fn is_agreed(&self, pair: Option<[usize; 2]>, signature: &[u64; 2]) -> bool {
-        self.agreed.get(&pair).is_some_and(|agreed| agreed.contains(signature))
-    }
-
-    /// Compares a call that is new with the other ranks': NCCL would mix unlike ones up without a word.
-    fn agree(&mut self, what: &str, stream: &Stream, array: &RawArray, settings: [usize; 2]) -> Result<()> {
-        self.check_array(what, stream, array)?;
-        let ours = signature(what, array, settings);
-        if self.is_agreed(None, &ours) {
-            return Ok(());
-        }
-        // The largest of a number and of its complement are ours only if all are equal.
-        let largest = CuVector::from_slice(stream, &ours)?;
-        let (words, address) = (largest.raw(), largest.raw().address());
-        // SAFETY: the vector has two words.
-        unsafe {
-            self.link.run(what, stream, &[words.modify()], |raw, queue| {
-                ncclAllReduce(address as _, address as _, 2, ncclUint64, ncclMax, raw, queue)
-            })
-        }?;
-        ensure!(
-            largest.to_vec()? == ours,
-            Communication,
-            "{what} of {} {:?}: another rank made another call",
-            array.dtype,
-            array.shape()
-        );
-        self.remember(None, ours);
-        Ok(())
-    }
-
     fn reduce_to(
         &mut self,
         what: &str,
@@ -234,7 +165,7 @@ impl Communicator {
             self.check_rank(what, pair[0].max(pair[1])).and(self.check_array(what, stream, array))
         })?;
         received.iter().try_for_each(|(array, _)| check_writable(what, array, stream))?;
-        self.agree_in_pairs(what, stream, sides)?;
+        self.agree_in_pairs(what, stream, &sides)?;
 
         let may_overlap =
             |array: &RawArray| received.iter().any(|(other, _)| other.footprint().may_overlap(&array.footprint()));
@@ -245,7 +176,7 @@ impl Communicator {
         let sent = sent.map(dense).transpose()?;
         let mut run = |incoming: Option<Message>| {
             let outgoing = sent.iter().map(|(dense, to)| Message { dense, peer: *to, is_sent: true });
-            self.messages(
+            self.link.messages(
                 what,
                 stream,
                 &outgoing.chain(incoming).filter(|message| message.dense.bytes() > 0).collect::<Vec<_>>(),
@@ -256,76 +187,6 @@ impl Communicator {
                 stream.write_dense(&array, |dense| run(Some(Message { dense, peer: from, is_sent: false })))
             }
             None => run(None),
-        }
-    }
-
-    /// As [`agree`](Self::agree), for each array that passes from one rank to another.
-    fn agree_in_pairs(&mut self, what: &str, stream: &Stream, mut sides: Vec<([usize; 2], &RawArray)>) -> Result<()> {
-        let of = |array: &RawArray| signature("message", array, [0, 0]);
-        if let [(pair, sent), (_, received)] = sides[..]
-            && pair[0] == pair[1]
-        {
-            ensure!(
-                of(sent) == of(received),
-                Shape,
-                "{what}: {} {:?} cannot be received as {} {:?}",
-                sent.dtype,
-                sent.shape(),
-                received.dtype,
-                received.shape()
-            );
-            return Ok(());
-        }
-        sides.retain(|(pair, array)| !self.is_agreed(Some(*pair), &of(array)));
-        // Two ranks that exchange must list their two pairs in one order.
-        sides.sort_by_key(|side| side.0);
-        let words = |(_, array): &(_, &RawArray)| {
-            Ok([CuVector::from_slice(stream, &of(array))?.raw(), RawArray::new(stream, &[2], DType::U64)?])
-        };
-        let words = sides.iter().map(words).collect::<Result<Vec<_>>>()?;
-        let both_ways = sides.iter().zip(&words).flat_map(|((pair, _), [ours, theirs])| {
-            [(ours, true), (theirs, false)].map(|(dense, is_sent)| Message {
-                dense,
-                peer: pair[0] + pair[1] - self.rank,
-                is_sent,
-            })
-        });
-        self.messages(what, stream, &both_ways.collect::<Vec<_>>())?;
-        let mut outcome = Ok(());
-        for ((pair, array), [_, theirs]) in sides.into_iter().zip(words) {
-            if CuVector::<u64>::from_raw(theirs, stream).to_vec()? == of(array) {
-                self.remember(Some(pair), of(array));
-            } else {
-                let (dtype, shape, [from, to]) = (array.dtype, array.shape(), pair);
-                outcome = Err(crate::error::error!(
-                    Communication,
-                    "{what} of {dtype} {shape:?}: ranks {from} and {to} have unlike arrays"
-                ));
-            }
-        }
-        outcome
-    }
-
-    fn messages(&mut self, what: &str, stream: &Stream, messages: &[Message]) -> Result<()> {
-        if messages.is_empty() {
-            return Ok(());
-        }
-        let accesses: Vec<_> = messages
-            .iter()
-            .map(|message| if message.is_sent { message.dense.read() } else { message.dense.write() })
-            .collect();
-        // SAFETY: the arrays are dense. The group's end reports any of its calls' errors.
-        unsafe {
-            self.link.run(what, stream, &accesses, |raw, queue| {
-                ncclGroupStart();
-                for &Message { dense, peer, is_sent } in messages {
-                    match is_sent {
-                        true => ncclSend(dense.address() as _, dense.bytes(), ncclUint8, peer as i32, raw, queue),
-                        false => ncclRecv(dense.address() as _, dense.bytes(), ncclUint8, peer as i32, raw, queue),
-                    };
-                }
-                ncclGroupEnd()
-            })
         }
     }
 }

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use crate::driver::{Context, Handle, call, library_error};
 use crate::error::error;
-use crate::runtime::{Access, Buffer, DeviceCheck, Intent};
+use crate::runtime::{Access, Buffer, DeviceCheck, Intent, RawArray};
 use crate::{Device, Error, Result, Stream};
 
 pub struct Link {
@@ -34,6 +34,7 @@ struct Shared {
     /// Pinned; holds the number of the last operation that has ended. The watch reads it without the driver, which a
     /// waiting thread may have locked. As every operation writes it, they run in order.
     progress: Arc<Buffer>,
+    /// Only a caller drops these: freeing one needs the pool, which a thread that waits for a lost rank may hold.
     pending: Mutex<VecDeque<(u32, Arc<DeviceCheck>)>>,
 }
 
@@ -86,20 +87,20 @@ impl Shared {
     fn abort(&self, cause: Error) -> Error {
         let cause = self.failure.get_or_init(|| cause).clone();
         let mut communicator = self.communicator.lock();
-        self.oldest_pending();
-        self.pending.lock().drain(..).for_each(|(_, check)| check.fail(0));
         if let Some(Handle(raw)) = communicator.take() {
+            self.pending.lock().iter().filter(|entry| !self.has_ended(entry.0)).for_each(|(_, check)| check.fail(0));
             // SAFETY: the communicator was live, and no call is using it.
             self.context.enter(|| unsafe { ncclCommAbort(raw) });
         }
         cause
     }
 
-    /// Forgets the operations that have ended.
+    fn has_ended(&self, number: u32) -> bool {
+        self.ended().load(Ordering::Acquire).wrapping_sub(number) as i32 >= 0
+    }
+
     fn oldest_pending(&self) -> Option<u32> {
-        let (mut pending, ended) = (self.pending.lock(), self.ended().load(Ordering::Acquire));
-        while pending.pop_front_if(|(number, _)| ended.wrapping_sub(*number) as i32 >= 0).is_some() {}
-        pending.front().map(|(number, _)| *number)
+        self.pending.lock().iter().map(|entry| entry.0).find(|&number| !self.has_ended(number))
     }
 
     /// Until the link is dropped and its operations have ended.
@@ -122,11 +123,21 @@ impl Shared {
                 self.abort(self.late("an exchange"));
             }
         }
+        if let Some(cause) = self.failure.get() {
+            self.abort(cause.clone());
+        }
     }
 }
 
 impl Link {
-    pub fn new(device: Device, id: ncclUniqueId, [rank, size]: [i32; 2], timeout: Duration) -> Result<Link> {
+    /// Links that share a `failure` end together.
+    pub fn new(
+        device: Device,
+        id: ncclUniqueId,
+        [rank, size]: [i32; 2],
+        timeout: Duration,
+        failure: &Arc<OnceLock<Error>>,
+    ) -> Result<Link> {
         let context = device.context().ok_or_else(|| error!(Unavailable, "a communicator needs a GPU"))?;
         let (progress, unset) = (Buffer::pinned(device, 4)?, i32::MIN);
         progress.lend_to_host(true)?;
@@ -141,14 +152,14 @@ impl Link {
         // SAFETY: the pointers are to live values.
         let status = context.enter(|| unsafe { ncclCommInitRankConfig(&mut raw, size, id, rank, &mut config) });
         if raw.is_null() {
-            return Err(failure("joining the other ranks", status));
+            return Err(self::failure("joining the other ranks", status));
         }
         let communicator = Mutex::new(Some(Handle(raw)));
         let shared = Arc::new(Shared {
             context,
             timeout,
             communicator,
-            failure: Arc::default(),
+            failure: failure.clone(),
             progress,
             pending: Mutex::default(),
         });
@@ -163,6 +174,15 @@ impl Link {
         let watch =
             watch.map_err(|cause| shared.abort(error!(Communication, "no thread can watch the ranks: {cause}")))?;
         Ok(Link { shared, watch: Some((alive, watch)), submitted: 0 })
+    }
+
+    /// How many operations were submitted, modulo 2^32.
+    pub fn submitted(&self) -> u32 {
+        self.submitted
+    }
+
+    pub fn abort(&self, cause: Error) -> Error {
+        self.shared.abort(cause)
     }
 
     /// Submits NCCL's calls as one operation.
@@ -181,13 +201,16 @@ impl Link {
         let describe = move |_| cause.get().cloned().unwrap_or_else(|| error!(Communication, "a rank was lost"));
         let check = DeviceCheck::new(stream.device(), true, describe)?;
         let accesses = [accesses, &[Access { buffer: &shared.progress, intent: Intent::Overwrite }]].concat();
-        let number = self.submitted.wrapping_add(1);
-        self.submitted = number;
+        let (submitted, oldest) =
+            (&mut self.submitted, || shared.pending.lock().pop_front_if(|entry| shared.has_ended(entry.0)));
+        while oldest().is_some() {}
+        let number = submitted.wrapping_add(1);
         stream
             .run_checked(what, &accesses, std::slice::from_ref(&check), || {
                 queue.in_turn(|| {
                     shared.call(what, |raw| {
                         shared.pending.lock().push_back((number, check.clone()));
+                        *submitted = number;
                         work(raw, queue.raw())
                     })?;
                     // SAFETY: the word is pinned, and ordered for this stream.
@@ -200,6 +223,38 @@ impl Link {
                 })
             })
             .map(drop)
+    }
+}
+
+/// Bytes to or from another rank.
+pub struct Message<'a> {
+    pub dense: &'a RawArray,
+    pub peer: usize,
+    pub is_sent: bool,
+}
+
+impl Link {
+    pub fn messages(&mut self, what: &str, stream: &Stream, messages: &[Message]) -> Result<()> {
+        if messages.is_empty() {
+            return Ok(());
+        }
+        let accesses: Vec<_> = messages
+            .iter()
+            .map(|message| if message.is_sent { message.dense.read() } else { message.dense.write() })
+            .collect();
+        // SAFETY: the arrays are dense. The group's end reports any of its calls' errors.
+        unsafe {
+            self.run(what, stream, &accesses, |raw, queue| {
+                ncclGroupStart();
+                for &Message { dense, peer, is_sent } in messages {
+                    match is_sent {
+                        true => ncclSend(dense.address() as _, dense.bytes(), ncclUint8, peer as i32, raw, queue),
+                        false => ncclRecv(dense.address() as _, dense.bytes(), ncclUint8, peer as i32, raw, queue),
+                    };
+                }
+                ncclGroupEnd()
+            })
+        }
     }
 }
 

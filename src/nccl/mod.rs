@@ -14,6 +14,7 @@
 //! # Ok::<(), cuarray::Error>(())
 //! ```
 
+mod agreement;
 mod collectives;
 mod environment;
 mod launch;
@@ -21,7 +22,7 @@ mod link;
 mod rendezvous;
 mod wire;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::{Duration, Instant};
 
@@ -35,25 +36,29 @@ use crate::{Device, Result};
 /// What the ranks of one communicator find each other by. One of them makes it, and passes its bytes to the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct UniqueId {
-    nccl: [u8; 128],
+    /// For the arrays, and for comparing calls.
+    nccl: [[u8; 128]; 2],
     root: IpAddr,
 }
 
 impl UniqueId {
     /// The length of [`to_bytes`](Self::to_bytes).
-    pub const BYTES: usize = 144;
+    pub const BYTES: usize = 272;
 
     /// Starts listening for the ranks on the interface that has this address, which must be this machine's.
     pub fn new(address: IpAddr) -> Result<UniqueId> {
         std::net::UdpSocket::bind((address, 0))
             .map_err(|cause| error!(Argument, "{address} is not this machine's: {cause}"))?;
         environment::confine_to(address)?;
-        let mut id = sys::ncclUniqueId::default();
-        // SAFETY: the pointer is to a live id.
-        match unsafe { sys::ncclGetUniqueId(&mut id) } {
-            sys::ncclSuccess => Ok(UniqueId { nccl: id.internal.map(|byte| byte.to_ne_bytes()[0]), root: address }),
-            status => Err(link::failure("ncclGetUniqueId", status)),
-        }
+        let new = || {
+            let mut id = sys::ncclUniqueId::default();
+            // SAFETY: the pointer is to a live id.
+            match unsafe { sys::ncclGetUniqueId(&mut id) } {
+                sys::ncclSuccess => Ok(id.internal.map(|byte| byte.to_ne_bytes()[0])),
+                status => Err(link::failure("ncclGetUniqueId", status)),
+            }
+        };
+        Ok(UniqueId { nccl: [new()?, new()?], root: address })
     }
 
     /// The id, for another process.
@@ -62,21 +67,22 @@ impl UniqueId {
             IpAddr::V4(root) => root.to_ipv6_mapped(),
             IpAddr::V6(root) => root,
         };
-        std::array::from_fn(|i| if i < 128 { self.nccl[i] } else { root.octets()[i - 128] })
+        std::array::from_fn(|i| if i < 256 { self.nccl.as_flattened()[i] } else { root.octets()[i - 256] })
     }
 
     /// The reverse of [`to_bytes`](Self::to_bytes).
     pub fn from_bytes(bytes: [u8; Self::BYTES]) -> UniqueId {
-        let root = Ipv6Addr::from(std::array::from_fn::<u8, 16, _>(|i| bytes[128 + i])).to_canonical();
-        UniqueId { nccl: std::array::from_fn(|i| bytes[i]), root }
+        let root = Ipv6Addr::from(std::array::from_fn::<u8, 16, _>(|i| bytes[256 + i])).to_canonical();
+        UniqueId { nccl: [0, 128].map(|start| std::array::from_fn(|i| bytes[start + i])), root }
     }
 }
 
 /// One rank of a group of GPUs.
 ///
 /// Every rank makes the same calls in the same order. A call runs on its array's stream, ordered like any other work,
-/// so that on a stream of its own it overlaps computing. The first call with each shape and type waits until the
-/// ranks have compared theirs, and is an error if they differ. Nothing here can be captured in a graph.
+/// so that on a stream of its own it overlaps computing. A call that breaks the pattern of the
+/// earlier ones waits until the ranks have compared theirs. Ranks whose calls differ get errors: at once if all broke
+/// the pattern, and otherwise at the timeout. Nothing here can be captured in a graph.
 ///
 /// If a rank dies, or an operation waits longer than the timeout, the results that were pending and all later calls
 /// are errors of kind [`Communication`](crate::ErrorKind::Communication). The GPU stays usable. Dropping a
@@ -86,8 +92,12 @@ pub struct Communicator {
     device: Device,
     rank: usize,
     size: usize,
-    /// The calls that were compared: among all ranks, and from one to another.
-    agreed: HashMap<Option<[usize; 2]>, HashSet<[u64; 2]>>,
+    /// For comparing calls, where an array's transfer cannot be taken for one.
+    control: link::Link,
+    /// The calls among all ranks, and from one to another.
+    patterns: HashMap<Option<[usize; 2]>, agreement::Pattern>,
+    /// The count of `link`'s operations that the other ranks expect.
+    promised: u32,
 }
 
 impl Communicator {
@@ -96,9 +106,11 @@ impl Communicator {
         capture::forbid("a communicator")?;
         ensure!(rank < size && size <= i32::MAX as usize, Argument, "there is no rank {rank} of {size}");
         environment::confine_to(id.root)?;
-        let id = sys::ncclUniqueId { internal: id.nccl.map(|byte| byte as _) };
-        let link = link::Link::new(device, id, [rank as i32, size as i32], timeout)?;
-        Ok(Communicator { link, device, rank, size, agreed: HashMap::new() })
+        let (ids, failure) =
+            (id.nccl.map(|id| sys::ncclUniqueId { internal: id.map(|byte| byte as _) }), Default::default());
+        let join = |id| link::Link::new(device, id, [rank as i32, size as i32], timeout, &failure);
+        let (link, control) = (join(ids[0])?, join(ids[1])?);
+        Ok(Communicator { link, control, device, rank, size, patterns: HashMap::new(), promised: 0 })
     }
 
     /// Joins the job that [a launcher](Launch::from_env) started, on the GPU of this process's local rank.

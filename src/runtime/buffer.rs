@@ -111,11 +111,14 @@ impl Buffer {
             // An exclusive borrow shows that earlier loans were forgotten.
             state.host_readers = if writes { 0 } else { state.host_readers + 1 };
             state.has_host_writer = writes;
-            (state.history.marks(writes), if writes { std::mem::take(&mut state.checks) } else { state.checks.clone() })
+            (state.history.marks(writes), state.checks.clone())
         };
         let loan = HostLoan { buffer: self, writes };
         marks?.iter().try_for_each(|mark| mark.synchronize())?;
         if writes { checks.report_new() } else { checks.verify() }?;
+        if writes && !checks.is_empty() {
+            self.state.write().checks = Checks::default();
+        }
         Ok(loan)
     }
 }

@@ -148,5 +148,10 @@ fn replays_report_bad_indices(stream: &Stream) -> Result<()> {
         graph.replay()?;
         assert_eq!(taken.to_vec().ok(), expected);
     }
+    // A write that is refused leaves the values spoilt.
+    let mut host = PinnedBuffer::zeros(stream.device(), 1)?;
+    table.take(0, &index)?.download_into(&mut host)?;
+    assert_error!(host.write(), Index);
+    assert_error!(host.read(), Index);
     Ok(())
 }

@@ -170,6 +170,11 @@ fn overlap(stream: &Stream) -> Result<()> {
     assert_eq!(m.to_vec()?, [2.0, 4.0, 8.0, 14.0]);
     same.put(0, CuVector::from_slice(stream, &[1, 0])?, &m)?;
     assert_eq!(m.to_vec()?, [8.0, 14.0, 2.0, 4.0]);
+
+    let mut flat = counting(stream, 4)?;
+    let mut twice = flat.view_as_mut(&cuarray::Layout::new(&[2, 4], &[0, 1], 0)?)?;
+    assert_error!(twice.split_at_mut(0, 1), Shape, "twice");
+    assert_error!(twice.chunks_mut(0, 1), Shape, "twice");
     Ok(())
 }
 

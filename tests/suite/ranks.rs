@@ -16,7 +16,7 @@ use crate::assert_error;
 use crate::samples::{FORMS, Values, WRITABLE, arrange, seeded, values};
 
 crate::tests! {
-    alone Gpu: collectives_match_the_cpu, mistakes_are_errors, a_killed_rank_is_an_error, a_late_rank_is_an_error,
+    alone Gpu: collectives_match_the_cpu, mistakes_are_errors, a_killed_rank_is_an_error, a_late_rank_is_an_error, leaving_a_pattern_alone_is_an_error,
         a_missing_rank_is_an_error, one_process_can_hold_every_rank;
 }
 
@@ -141,7 +141,9 @@ fn mistakes_are_errors(_: &Stream) -> Result<()> {
 fn outlive(ranks: &mut Communicator, stream: &Stream, leave: fn()) -> Result<()> {
     let (mut values, is_leaving) = (CuVector::<f32>::ones(stream, 1000)?, ranks.rank() == 1);
     let mut sum = || ranks.all_reduce(&mut values, Reduction::Sum).and_then(|()| values.get([0]));
-    assert_eq!(sum()?, 2.0);
+    for round in 1..8 {
+        assert_eq!(sum()?, (1 << round) as f32);
+    }
     if is_leaving {
         std::thread::sleep(Duration::from_millis(300));
         leave();
@@ -160,6 +162,21 @@ fn a_killed_rank_is_an_error(_: &Stream) -> Result<()> {
 
 fn a_late_rank_is_an_error(_: &Stream) -> Result<()> {
     on_two_ranks(2, 10, |ranks, stream| outlive(ranks, stream, || std::thread::sleep(Duration::from_secs(14))))
+}
+
+fn leaving_a_pattern_alone_is_an_error(_: &Stream) -> Result<()> {
+    on_two_ranks(2, 10, |ranks, stream| {
+        let last_len = 4 + ranks.rank();
+        let mut sum = |len: usize| {
+            let mut ones = CuVector::<f32>::ones(stream, len)?;
+            ranks.all_reduce(&mut ones, Reduction::Sum).and_then(|()| ones.get([0]))
+        };
+        for len in [5, 4, 4, 4, 4, 4, 4] {
+            assert_eq!(sum(len)?, 2.0);
+        }
+        assert_error!(sum(last_len), Communication);
+        Ok(())
+    })
 }
 
 fn a_missing_rank_is_an_error(stream: &Stream) -> Result<()> {

@@ -114,6 +114,13 @@ pub fn arrange(stream: &Stream, values: &DynTensor, form: Form) -> Result<[DynTe
     Ok([array, whole])
 }
 
+/// What [`arrange`] made, on another device, by one plain copy.
+pub fn mirror(stream: &Stream, [array, whole]: &[DynTensor; 2]) -> Result<[DynTensor; 2]> {
+    let whole = whole.to_device(stream)?;
+    // SAFETY: as in `arrange`.
+    Ok([unsafe { whole.alias() }.into_view_as(array.layout())?, whole])
+}
+
 /// The identity on its first operand. On a GPU, it first spins for its second's count of microseconds.
 pub static DELAY: LazyLock<Elementwise<(u32, u32), u32>> = LazyLock::new(|| {
     let source = r#"unsigned delay(unsigned value, unsigned microseconds) {

@@ -11,7 +11,7 @@ use rand::seq::SliceRandom;
 use crate::accuracy::{Failures, check};
 use crate::operation::{REDUCTIONS, elementwise, run};
 use crate::samples::Values::{self, *};
-use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, seeded, values};
+use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, mirror, seeded, values};
 
 crate::tests! {
     Both: elementwise_operations, casts, copies_of_many_shapes, reductions, long_reductions, normalizations, running_sums, sorting,
@@ -41,19 +41,22 @@ impl Table<'_> {
         let mut forms: Vec<_> = inputs.iter().map(|_| FORMS[self.rng.random_range(0..FORMS.len())]).collect();
         forms[0] = form;
         let destination = FORMS[self.rng.random_range(0..WRITABLE)];
-        let placed =
-            inputs.iter().zip(&forms).map(|(input, &form)| arrange(self.stream, input, form).map(|[array, _]| array));
-        let placed = placed.collect::<Result<Vec<_>>>()?;
-        let dense = placed.iter().map(|input| input.to_device(&cpu())).collect::<Result<Vec<_>>>()?;
+        let (mut placed, mut dense) = (Vec::new(), Vec::new());
+        for (input, &form) in inputs.iter().zip(&forms) {
+            let arranged = arrange(&cpu(), input, form)?;
+            dense.push(arranged[0].deep_clone()?);
+            placed.extend(mirror(self.stream, &arranged)?.into_iter().take(1));
+        }
 
         let outcome = run(name, &dense).and_then(|expected| {
             // Each layout of an operation that has steps would compile kernels of its own.
             let actual = if form == Form::Dense { run(name, &placed) } else { without_fusion(|| run(name, &placed)) }?;
+            let actual = actual.to_device(&cpu())?;
             check(name, &dense, &actual, &expected)?;
             let Some(expression) = elementwise(name, &placed) else { return Ok(()) };
             let zeros = DynTensor::filled(&cpu(), actual.shape(), Scalar::from(0).cast(actual.dtype()))?;
-            let ([mut view, whole], [_, expected_whole]) =
-                (arrange(self.stream, &zeros, destination)?, arrange(&cpu(), &actual, destination)?);
+            let [mut view, whole] = mirror(self.stream, &arrange(&cpu(), &zeros, destination)?)?;
+            let [_, expected_whole] = arrange(&cpu(), &actual, destination)?;
             view.assign(expression)?;
             compare(&whole, &expected_whole, Tolerance::EXACT)
         });

@@ -14,6 +14,12 @@ pub struct gesvdjInfo {
 }
 pub type gesvdjInfo_t = *mut gesvdjInfo;
 #[repr(C)]
+#[derive(Debug)]
+pub struct cusolverDnParams {
+    _unused: [u8; 0],
+}
+pub type cusolverDnParams_t = *mut cusolverDnParams;
+#[repr(C)]
 #[repr(align(8))]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct float2 {
@@ -30,6 +36,43 @@ pub struct double2 {
 pub type cuFloatComplex = float2;
 pub type cuDoubleComplex = double2;
 pub type cuComplex = cuFloatComplex;
+pub const CUDA_R_16F: cudaDataType_t = 2;
+pub const CUDA_C_16F: cudaDataType_t = 6;
+pub const CUDA_R_16BF: cudaDataType_t = 14;
+pub const CUDA_C_16BF: cudaDataType_t = 15;
+pub const CUDA_R_32F: cudaDataType_t = 0;
+pub const CUDA_C_32F: cudaDataType_t = 4;
+pub const CUDA_R_64F: cudaDataType_t = 1;
+pub const CUDA_C_64F: cudaDataType_t = 5;
+pub const CUDA_R_4I: cudaDataType_t = 16;
+pub const CUDA_C_4I: cudaDataType_t = 17;
+pub const CUDA_R_4U: cudaDataType_t = 18;
+pub const CUDA_C_4U: cudaDataType_t = 19;
+pub const CUDA_R_8I: cudaDataType_t = 3;
+pub const CUDA_C_8I: cudaDataType_t = 7;
+pub const CUDA_R_8U: cudaDataType_t = 8;
+pub const CUDA_C_8U: cudaDataType_t = 9;
+pub const CUDA_R_16I: cudaDataType_t = 20;
+pub const CUDA_C_16I: cudaDataType_t = 21;
+pub const CUDA_R_16U: cudaDataType_t = 22;
+pub const CUDA_C_16U: cudaDataType_t = 23;
+pub const CUDA_R_32I: cudaDataType_t = 10;
+pub const CUDA_C_32I: cudaDataType_t = 11;
+pub const CUDA_R_32U: cudaDataType_t = 12;
+pub const CUDA_C_32U: cudaDataType_t = 13;
+pub const CUDA_R_64I: cudaDataType_t = 24;
+pub const CUDA_C_64I: cudaDataType_t = 25;
+pub const CUDA_R_64U: cudaDataType_t = 26;
+pub const CUDA_C_64U: cudaDataType_t = 27;
+pub const CUDA_R_8F_E4M3: cudaDataType_t = 28;
+pub const CUDA_R_8F_UE4M3: cudaDataType_t = 28;
+pub const CUDA_R_8F_E5M2: cudaDataType_t = 29;
+pub const CUDA_R_8F_UE8M0: cudaDataType_t = 30;
+pub const CUDA_R_6F_E2M3: cudaDataType_t = 31;
+pub const CUDA_R_6F_E3M2: cudaDataType_t = 32;
+pub const CUDA_R_4F_E2M1: cudaDataType_t = 33;
+pub type cudaDataType_t = ::std::os::raw::c_uint;
+pub use self::cudaDataType_t as cudaDataType;
 pub type cudaStream_t = *mut CUstream_st;
 pub const CUBLAS_FILL_MODE_LOWER: cublasFillMode_t = 0;
 pub const CUBLAS_FILL_MODE_UPPER: cublasFillMode_t = 1;
@@ -469,100 +512,11 @@ bind! {
         lwork: ::std::os::raw::c_int,
         info: *mut ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnSsyevd_bufferSize(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *const f32,
-        lda: ::std::os::raw::c_int,
-        W: *const f32,
-        lwork: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnDsyevd_bufferSize(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *const f64,
-        lda: ::std::os::raw::c_int,
-        W: *const f64,
-        lwork: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnCheevd_bufferSize(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *const cuComplex,
-        lda: ::std::os::raw::c_int,
-        W: *const f32,
-        lwork: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnZheevd_bufferSize(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *const cuDoubleComplex,
-        lda: ::std::os::raw::c_int,
-        W: *const f64,
-        lwork: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnSsyevd(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *mut f32,
-        lda: ::std::os::raw::c_int,
-        W: *mut f32,
-        work: *mut f32,
-        lwork: ::std::os::raw::c_int,
-        info: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnDsyevd(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *mut f64,
-        lda: ::std::os::raw::c_int,
-        W: *mut f64,
-        work: *mut f64,
-        lwork: ::std::os::raw::c_int,
-        info: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnCheevd(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *mut cuComplex,
-        lda: ::std::os::raw::c_int,
-        W: *mut f32,
-        work: *mut cuComplex,
-        lwork: ::std::os::raw::c_int,
-        info: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
-    pub fn cusolverDnZheevd(
-        handle: cusolverDnHandle_t,
-        jobz: cusolverEigMode_t,
-        uplo: cublasFillMode_t,
-        n: ::std::os::raw::c_int,
-        A: *mut cuDoubleComplex,
-        lda: ::std::os::raw::c_int,
-        W: *mut f64,
-        work: *mut cuDoubleComplex,
-        lwork: ::std::os::raw::c_int,
-        info: *mut ::std::os::raw::c_int,
-    ) -> cusolverStatus_t;
     pub fn cusolverDnCreateGesvdjInfo(info: *mut gesvdjInfo_t) -> cusolverStatus_t;
     pub fn cusolverDnDestroyGesvdjInfo(info: gesvdjInfo_t) -> cusolverStatus_t;
-    pub fn cusolverDnSgesvdj_bufferSize(
+    pub fn cusolverDnSgesvdjBatched_bufferSize(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *const f32,
@@ -574,11 +528,11 @@ bind! {
         ldv: ::std::os::raw::c_int,
         lwork: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnDgesvdj_bufferSize(
+    pub fn cusolverDnDgesvdjBatched_bufferSize(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *const f64,
@@ -590,11 +544,11 @@ bind! {
         ldv: ::std::os::raw::c_int,
         lwork: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnCgesvdj_bufferSize(
+    pub fn cusolverDnCgesvdjBatched_bufferSize(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *const cuComplex,
@@ -606,11 +560,11 @@ bind! {
         ldv: ::std::os::raw::c_int,
         lwork: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnZgesvdj_bufferSize(
+    pub fn cusolverDnZgesvdjBatched_bufferSize(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *const cuDoubleComplex,
@@ -622,11 +576,11 @@ bind! {
         ldv: ::std::os::raw::c_int,
         lwork: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnSgesvdj(
+    pub fn cusolverDnSgesvdjBatched(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *mut f32,
@@ -640,11 +594,11 @@ bind! {
         lwork: ::std::os::raw::c_int,
         info: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnDgesvdj(
+    pub fn cusolverDnDgesvdjBatched(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *mut f64,
@@ -658,11 +612,11 @@ bind! {
         lwork: ::std::os::raw::c_int,
         info: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnCgesvdj(
+    pub fn cusolverDnCgesvdjBatched(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *mut cuComplex,
@@ -676,11 +630,11 @@ bind! {
         lwork: ::std::os::raw::c_int,
         info: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
     ) -> cusolverStatus_t;
-    pub fn cusolverDnZgesvdj(
+    pub fn cusolverDnZgesvdjBatched(
         handle: cusolverDnHandle_t,
         jobz: cusolverEigMode_t,
-        econ: ::std::os::raw::c_int,
         m: ::std::os::raw::c_int,
         n: ::std::os::raw::c_int,
         A: *mut cuDoubleComplex,
@@ -694,5 +648,136 @@ bind! {
         lwork: ::std::os::raw::c_int,
         info: *mut ::std::os::raw::c_int,
         params: gesvdjInfo_t,
+        batchSize: ::std::os::raw::c_int,
+    ) -> cusolverStatus_t;
+    pub fn cusolverDnCreateParams(params: *mut cusolverDnParams_t) -> cusolverStatus_t;
+    pub fn cusolverDnDestroyParams(params: cusolverDnParams_t) -> cusolverStatus_t;
+    pub fn cusolverDnXsyevd_bufferSize(
+        handle: cusolverDnHandle_t,
+        params: cusolverDnParams_t,
+        jobz: cusolverEigMode_t,
+        uplo: cublasFillMode_t,
+        n: i64,
+        dataTypeA: cudaDataType,
+        A: *const ::std::os::raw::c_void,
+        lda: i64,
+        dataTypeW: cudaDataType,
+        W: *const ::std::os::raw::c_void,
+        computeType: cudaDataType,
+        workspaceInBytesOnDevice: *mut usize,
+        workspaceInBytesOnHost: *mut usize,
+    ) -> cusolverStatus_t;
+    pub fn cusolverDnXsyevd(
+        handle: cusolverDnHandle_t,
+        params: cusolverDnParams_t,
+        jobz: cusolverEigMode_t,
+        uplo: cublasFillMode_t,
+        n: i64,
+        dataTypeA: cudaDataType,
+        A: *mut ::std::os::raw::c_void,
+        lda: i64,
+        dataTypeW: cudaDataType,
+        W: *mut ::std::os::raw::c_void,
+        computeType: cudaDataType,
+        bufferOnDevice: *mut ::std::os::raw::c_void,
+        workspaceInBytesOnDevice: usize,
+        bufferOnHost: *mut ::std::os::raw::c_void,
+        workspaceInBytesOnHost: usize,
+        info: *mut ::std::os::raw::c_int,
+    ) -> cusolverStatus_t;
+    pub fn cusolverDnXgesvd_bufferSize(
+        handle: cusolverDnHandle_t,
+        params: cusolverDnParams_t,
+        jobu: ::std::os::raw::c_schar,
+        jobvt: ::std::os::raw::c_schar,
+        m: i64,
+        n: i64,
+        dataTypeA: cudaDataType,
+        A: *const ::std::os::raw::c_void,
+        lda: i64,
+        dataTypeS: cudaDataType,
+        S: *const ::std::os::raw::c_void,
+        dataTypeU: cudaDataType,
+        U: *const ::std::os::raw::c_void,
+        ldu: i64,
+        dataTypeVT: cudaDataType,
+        VT: *const ::std::os::raw::c_void,
+        ldvt: i64,
+        computeType: cudaDataType,
+        workspaceInBytesOnDevice: *mut usize,
+        workspaceInBytesOnHost: *mut usize,
+    ) -> cusolverStatus_t;
+    pub fn cusolverDnXgesvd(
+        handle: cusolverDnHandle_t,
+        params: cusolverDnParams_t,
+        jobu: ::std::os::raw::c_schar,
+        jobvt: ::std::os::raw::c_schar,
+        m: i64,
+        n: i64,
+        dataTypeA: cudaDataType,
+        A: *mut ::std::os::raw::c_void,
+        lda: i64,
+        dataTypeS: cudaDataType,
+        S: *mut ::std::os::raw::c_void,
+        dataTypeU: cudaDataType,
+        U: *mut ::std::os::raw::c_void,
+        ldu: i64,
+        dataTypeVT: cudaDataType,
+        VT: *mut ::std::os::raw::c_void,
+        ldvt: i64,
+        computeType: cudaDataType,
+        bufferOnDevice: *mut ::std::os::raw::c_void,
+        workspaceInBytesOnDevice: usize,
+        bufferOnHost: *mut ::std::os::raw::c_void,
+        workspaceInBytesOnHost: usize,
+        info: *mut ::std::os::raw::c_int,
+    ) -> cusolverStatus_t;
+    pub fn cusolverDnXgesvdp_bufferSize(
+        handle: cusolverDnHandle_t,
+        params: cusolverDnParams_t,
+        jobz: cusolverEigMode_t,
+        econ: ::std::os::raw::c_int,
+        m: i64,
+        n: i64,
+        dataTypeA: cudaDataType,
+        A: *const ::std::os::raw::c_void,
+        lda: i64,
+        dataTypeS: cudaDataType,
+        S: *const ::std::os::raw::c_void,
+        dataTypeU: cudaDataType,
+        U: *const ::std::os::raw::c_void,
+        ldu: i64,
+        dataTypeV: cudaDataType,
+        V: *const ::std::os::raw::c_void,
+        ldv: i64,
+        computeType: cudaDataType,
+        workspaceInBytesOnDevice: *mut usize,
+        workspaceInBytesOnHost: *mut usize,
+    ) -> cusolverStatus_t;
+    pub fn cusolverDnXgesvdp(
+        handle: cusolverDnHandle_t,
+        params: cusolverDnParams_t,
+        jobz: cusolverEigMode_t,
+        econ: ::std::os::raw::c_int,
+        m: i64,
+        n: i64,
+        dataTypeA: cudaDataType,
+        A: *mut ::std::os::raw::c_void,
+        lda: i64,
+        dataTypeS: cudaDataType,
+        S: *mut ::std::os::raw::c_void,
+        dataTypeU: cudaDataType,
+        U: *mut ::std::os::raw::c_void,
+        ldu: i64,
+        dataTypeV: cudaDataType,
+        V: *mut ::std::os::raw::c_void,
+        ldv: i64,
+        computeType: cudaDataType,
+        bufferOnDevice: *mut ::std::os::raw::c_void,
+        workspaceInBytesOnDevice: usize,
+        bufferOnHost: *mut ::std::os::raw::c_void,
+        workspaceInBytesOnHost: usize,
+        d_info: *mut ::std::os::raw::c_int,
+        h_err_sigma: *mut f64,
     ) -> cusolverStatus_t;
 }

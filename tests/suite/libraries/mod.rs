@@ -13,7 +13,7 @@ use crate::{assert_error, numpy};
 
 crate::tests! {
     Both: results_match_numpy_and_pytorch, factors_have_small_residuals, failures_name_the_matrix, bad_input_is_an_error,
-        empty_arrays_give_empty_results, transforms_and_layers_replay, work_waits_for_other_streams;
+        degenerate_sizes_work, transforms_and_layers_replay, work_waits_for_other_streams;
     Gpu: transforms_match_the_cpu, solvers_match_the_cpu, layers_match_the_cpu;
 }
 
@@ -26,8 +26,12 @@ fn widened(array: &DynTensor) -> Result<Wide> {
 
 /// The bound of docs/libraries.md: 64 roundings of the largest element; for the 16-bit types, 2.
 fn check_near(actual: &Wide, expected: &Wide, dtype: DType) -> Result<()> {
+    check_within(actual, expected, dtype, expected)
+}
+
+fn check_within(actual: &Wide, expected: &Wide, dtype: DType, scale: &Wide) -> Result<()> {
     let roundings = if dtype.size() == 2 { 2.0 } else { 64.0 };
-    let bound = roundings * epsilon_and_tiniest(dtype).0 * expected.abs().max()?.item()?;
+    let bound = roundings * epsilon_and_tiniest(dtype).0 * scale.abs().max()?.item()?;
     compare(actual, expected, Tolerance::within(0.0, bound))
 }
 
@@ -129,27 +133,33 @@ fn layers_match_the_cpu(stream: &Stream) -> Result<()> {
 
 fn factors_have_small_residuals(stream: &Stream) -> Result<()> {
     let adjoint = |matrix: &Wide| matrix.t().conj().eval();
-    for (dtype, [rows, columns]) in FIELDS.into_iter().flat_map(|d| [[1, 1], [7, 4], [4, 7], [90, 50]].map(|s| (d, s)))
+    for (dtype, [rows, columns]) in FIELDS
+        .into_iter()
+        .flat_map(|d| [[1, 1], [7, 4], [4, 7], [32, 32], [90, 50], [33, 1], [130, 130]].map(|s| (d, s)))
     {
-        let factors = |call, shape: &[usize]| {
+        let factors = |call, shape: &[usize], form| {
             let input = operands(&cpu(), call, dtype, &[shape])?.remove(0);
-            let [view, _] = arrange(stream, &input, Form::Stepped)?;
-            named(call)(&[view])?.iter().chain([&input]).map(widened).collect::<Result<Vec<_>>>()
+            let view = arrange(stream, &input, form)?;
+            named(call)(&view[..1])?.iter().chain(&view[..1]).map(widened).collect::<Result<Vec<_>>>()
         };
         let check_orthonormal = |matrix: &Wide| {
             let identity = CuMatrix::eye(&cpu(), matrix.shape()[1])?.into_dyn();
             check_near(&adjoint(matrix)?.matmul(matrix)?, &identity, dtype)
         };
-        let [q, r, a] = &factors("qr", &[rows, columns])?[..] else { panic!("two factors") };
+        let [q, r, a] = &factors("qr", &[rows, columns], Form::Stepped)?[..] else { panic!("two factors") };
         check_near(&q.matmul(r)?, a, dtype).and(check_orthonormal(q))?;
         assert_eq!(r.shape(), [rows.min(columns), columns]);
         assert!(r.to_vec()?.iter().enumerate().all(|(i, x)| i % columns >= i / columns || x.norm() == 0.0));
 
-        let [u, s, vh, a] = &factors("svd", &[rows, columns])?[..] else { panic!("three factors") };
-        check_near(&(u * s).matmul(vh)?, a, dtype).and(check_orthonormal(u)).and(check_orthonormal(&adjoint(vh)?))?;
-        assert!(s.to_vec()?.is_sorted_by(|a, b| a.re >= b.re));
+        // Repeats give the matrix a rank of one, and a norm far above its elements, which the error follows.
+        for form in [Form::Stepped, Form::RepeatsFirst] {
+            let [u, s, vh, a] = &factors("svd", &[rows, columns], form)?[..] else { panic!("three factors") };
+            let (product, scale) = ((u * s).matmul(vh)?, if form == Form::Stepped { a } else { s });
+            check_within(&product, a, dtype, scale).and(check_orthonormal(u)).and(check_orthonormal(&adjoint(vh)?))?;
+            assert!(s.to_vec()?.is_sorted_by(|a, b| a.re >= b.re), "{s:?}");
+        }
 
-        let [values, vectors, a] = &factors("eigh", &[rows, rows])?[..] else { panic!("two factors") };
+        let [values, vectors, a] = &factors("eigh", &[rows, rows], Form::Flipped)?[..] else { panic!("two factors") };
         check_near(&(vectors * values).matmul(adjoint(vectors)?)?, a, dtype).and(check_orthonormal(vectors))?;
         assert!(values.to_vec()?.is_sorted_by(|a, b| a.re <= b.re));
     }
@@ -167,11 +177,16 @@ fn failures_name_the_matrix(stream: &Stream) -> Result<()> {
         let alone = batch.index(0, 1)?.into_index(0, 2)?;
         assert_error!(alone.inverse()?.to_vec(), Numerical, "singular");
         assert_error!(alone.cholesky()?.to_vec(), Numerical, "not positive definite");
+        assert_error!((alone.view() + f64::NAN).singular_values()?.to_vec(), Numerical, "did not converge");
+        assert_eq!((&alone * 0.0).singular_values()?.to_vec()?, vec![0.0; size]);
         for shape in [[size + 2, size], [size, size + 2]] {
             let repeats = CuMatrix::full(stream, shape, 0.3f32)?;
             assert_error!(repeats.least_squares(CuVector::ones(stream, shape[0])?)?.to_vec(), Numerical, "full rank");
         }
     }
+    let times = CuVector::arange(stream, 0.0f64, 1e6, 1.0)?;
+    let nearly_parallel = stack(1, [&times * 0.0 + 1.0, &times * 1e-5 + 1.7e9])?;
+    assert_error!(nearly_parallel.least_squares(&times % 2.0)?.to_vec(), Numerical, "full rank");
     // The stream reports what no read has, at most once, and then goes on.
     let _ = stream.synchronize();
     stream.synchronize()
@@ -198,13 +213,15 @@ fn bad_input_is_an_error(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-fn empty_arrays_give_empty_results(stream: &Stream) -> Result<()> {
+fn degenerate_sizes_work(stream: &Stream) -> Result<()> {
     let ones = |shape: &[usize]| CuTensor::<f32>::ones(stream, shape);
     assert_eq!(ones(&[0, 8])?.rfft([1])?.shape(), [0, 5]);
     assert_eq!(ones(&[0, 3, 3])?.inverse()?.shape(), [0, 3, 3]);
     assert_eq!(ones(&[2, 0, 0])?.det()?.to_vec()?, [1.0; 2]);
     assert_eq!(ones(&[3, 0])?.svd()?.0.shape(), [3, 0]);
     assert_eq!(ones(&[0, 2, 4, 4])?.max_pool2d(Pooling::new([2, 2]))?.shape(), [0, 2, 2, 2]);
+    let vast = Pooling { padding: [1 << 19; 2], ..Pooling::new([1 << 20; 2]) };
+    assert_eq!(ones(&[1, 1, 1, 1])?.max_pool2d(vast)?.to_vec()?, [1.0]);
     assert_eq!(ones(&[1, 0, 1, 2])?.conv2d(ones(&[1, 0, 1, 1])?, Convolution::default())?.to_vec()?, [0.0; 2]);
     Ok(())
 }

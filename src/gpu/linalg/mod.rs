@@ -6,12 +6,12 @@ use std::sync::Arc;
 use cuarray_sys::{cublas, cusolver};
 use parking_lot::Mutex;
 
-use super::factor::{Task, factor, report};
 use super::{Gpu, context, queue};
 use crate::driver::plans::{Owned, Plans};
 use crate::driver::{Queue, blas, library_error};
 use crate::dynamic::{Term, assign};
-use crate::error::{ensure, error};
+use crate::error::ensure;
+use crate::gpu::factor::{Task, factor, report};
 use crate::linalg::{Right, Solvers};
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{DType, DynExpr, DynTensor, Layout, Op, Reduction, Result, Scalar, Stream};
@@ -34,6 +34,8 @@ macro_rules! typed {
 macro_rules! solver {
     ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
 }
+
+mod spectral;
 
 const LOWER: u32 = cusolver::CUBLAS_FILL_MODE_LOWER;
 
@@ -116,6 +118,27 @@ unsafe fn call(
     size: impl FnOnce(cusolver::cusolverDnHandle_t, *mut i32) -> u32,
     run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, i32) -> u32,
 ) -> Result<()> {
+    let unit = arrays[0].dtype.size();
+    let size = |handle, bytes: &mut usize| {
+        let mut len = 0;
+        let status = size(handle, &mut len);
+        *bytes = usize::try_from(len).map_or(usize::MAX, |len| len * unit);
+        status
+    };
+    // SAFETY: the caller's.
+    unsafe {
+        call_with_bytes(stream, name, arrays, size, |handle, work, bytes| run(handle, work, (bytes / unit) as i32))
+    }
+}
+
+/// The same with the workspace in bytes.
+unsafe fn call_with_bytes(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    size: impl FnOnce(cusolver::cusolverDnHandle_t, &mut usize) -> u32,
+    run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, usize) -> u32,
+) -> Result<()> {
     static SOLVERS: Plans<usize, Solver> = Plans::new(16);
     let (context, queue) = (context(stream), stream.queue().expect("a GPU's stream"));
     let check =
@@ -130,8 +153,8 @@ unsafe fn call(
     })?;
     let mut len = 0;
     check(context.enter(|| size(solver.handle.lock().raw, &mut len)))?;
-    let elements = usize::try_from(len).map_err(|_| error!(Shape, "{name}: the matrix is too large for cuSOLVER"))?;
-    let workspace = RawArray::new(stream, &[elements], arrays[0].dtype)?;
+    ensure!(len <= isize::MAX as usize, Shape, "{name}: the matrix is too large for cuSOLVER");
+    let workspace = RawArray::new(stream, &[len], DType::U8)?;
     let accesses: Vec<_> = arrays.iter().map(|array| array.modify()).chain([workspace.write()]).collect();
     stream.run(name, &accesses, || {
         let handle = solver.handle.lock();
@@ -231,10 +254,6 @@ fn substitute(stream: &Stream, a: &Matrices, pivots: &RawArray, b: &Matrices) ->
 
 fn diagonal(stream: &Stream, a: &Matrices) -> Result<Term> {
     Ok(Term::array(a.array.viewed(a.array.layout.diagonal(0)?), stream))
-}
-
-fn job(wants_vectors: bool) -> u32 {
-    if wants_vectors { cusolver::CUSOLVER_EIG_MODE_VECTOR } else { cusolver::CUSOLVER_EIG_MODE_NOVECTOR }
 }
 
 impl Solvers for Gpu {
@@ -344,35 +363,7 @@ impl Solvers for Gpu {
         wants_vectors: bool,
         check: &Arc<DeviceCheck>,
     ) -> Result<Vec<RawArray>> {
-        let a = Matrices::copy(stream, a)?;
-        let (dtype, m, n, job, statuses) = (a.array.dtype, a.rows, a.columns, job(wants_vectors), a.statuses(stream)?);
-        let (left, right) = (Matrices::new(stream, &[m, n], dtype)?, Matrices::new(stream, &[n, n], dtype)?);
-        let mut parts = vec![RawArray::new(stream, &[n], dtype.real())?, left.array, right.array];
-        let [s, u, v, status] = [&parts[0], &parts[1], &parts[2], &statuses].map(RawArray::address);
-        // SAFETY: the sizes and addresses are those of the arrays, and the settings outlive the call, which waits.
-        unsafe {
-            let settings =
-                Owned::new(None, cusolver::cusolverDnCreateGesvdjInfo, cusolver::cusolverDnDestroyGesvdjInfo);
-            let settings =
-                settings.map_err(|status| library_error(&cusolver::LIBRARY, "cusolverDnCreateGesvdjInfo", status))?;
-            let size = |handle, len| {
-                solver!(dtype, gesvdj_bufferSize(handle, job, 1, m, n, a.at(0), m, s, u, m, v, n, len, settings.raw))
-            };
-            call(
-                stream,
-                "gesvdj",
-                &[&a.array, &parts[0], &parts[1], &parts[2], &statuses],
-                size,
-                |handle, work, len| {
-                    solver!(
-                        dtype,
-                        gesvdj(handle, job, 1, m, n, a.at(0), m, s, u, m, v, n, work, len, status, settings.raw)
-                    )
-                },
-            )
-        }?;
-        parts.truncate(if wants_vectors { 3 } else { 1 });
-        report(stream, &statuses, &parts, check).map(|()| parts)
+        spectral::svd(stream, a, wants_vectors, check)
     }
 
     fn eigh(
@@ -382,20 +373,6 @@ impl Solvers for Gpu {
         wants_vectors: bool,
         check: &Arc<DeviceCheck>,
     ) -> Result<Vec<RawArray>> {
-        let a = Matrices::copy(stream, a)?;
-        let (dtype, n, job, statuses) = (a.array.dtype, a.rows, job(wants_vectors), a.statuses(stream)?);
-        let values = RawArray::new(stream, &[n], dtype.real())?;
-        let (w, status) = (values.address(), statuses.address());
-        // SAFETY: the sizes and addresses are those of the arrays.
-        unsafe {
-            let size = |handle, len| {
-                solver!(dtype, syevd_bufferSize | heevd_bufferSize(handle, job, LOWER, n, a.at(0), n, w, len))
-            };
-            call(stream, "syevd", &[&a.array, &values, &statuses], size, |handle, work, len| {
-                solver!(dtype, syevd | heevd(handle, job, LOWER, n, a.at(0), n, w, work, len, status))
-            })
-        }?;
-        let parts: Vec<_> = [values].into_iter().chain(wants_vectors.then_some(a.array)).collect();
-        report(stream, &statuses, &parts, check).map(|()| parts)
+        spectral::eigh(stream, a, wants_vectors, check)
     }
 }

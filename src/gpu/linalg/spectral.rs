@@ -1,0 +1,188 @@
+//! Singular values and eigenvalues.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use cuarray_sys::cusolver::{self, *};
+
+use super::{LOWER, Matrices, call, call_with_bytes, report};
+use crate::driver::library_error;
+use crate::driver::plans::Owned;
+use crate::dynamic::{Term, assign};
+use crate::runtime::{DeviceCheck, RawArray};
+use crate::{DType, DynExpr, Op, R0, Reduction, Result, Stream};
+
+/// The most rows that Jacobi's method takes in one kernel. On larger matrices it is slow, and loses accuracy.
+const JACOBI_ROWS: usize = 32;
+
+fn job(wants_vectors: bool) -> u32 {
+    if wants_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
+}
+
+/// Those of the matrix and of its values.
+fn data_types(dtype: DType) -> [cudaDataType; 2] {
+    match dtype {
+        DType::F32 => [CUDA_R_32F; 2],
+        DType::F64 => [CUDA_R_64F; 2],
+        DType::C32 => [CUDA_C_32F, CUDA_R_32F],
+        _ => [CUDA_C_64F, CUDA_R_64F],
+    }
+}
+
+/// A routine of the 64-bit interface, which has a second workspace on the host. Each is an address and its bytes.
+///
+/// # Safety
+/// As for [`call`].
+unsafe fn call_generic(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    size: impl FnOnce(cusolverDnHandle_t, cusolverDnParams_t, *mut usize, *mut usize) -> u32,
+    run: impl FnOnce(cusolverDnHandle_t, cusolverDnParams_t, [(*mut c_void, usize); 2]) -> u32,
+) -> Result<()> {
+    let (host_bytes, mut host) = (Cell::new(0), Vec::<u128>::new());
+    // SAFETY: the two functions belong together, and the rest is the caller's.
+    let outcome = unsafe {
+        let params = Owned::new(None, cusolverDnCreateParams, cusolverDnDestroyParams);
+        let params = params.map_err(|status| library_error(&LIBRARY, "cusolverDnCreateParams", status))?;
+        let size = |handle, bytes: &mut usize| size(handle, params.raw, bytes, host_bytes.as_ptr());
+        call_with_bytes(stream, name, arrays, size, |handle, work, bytes| {
+            host.reserve_exact(host_bytes.get().div_ceil(16));
+            run(handle, params.raw, [(work as _, bytes), (host.as_mut_ptr().cast(), host_bytes.get())])
+        })
+    };
+    match stream.queue().filter(|_| host_bytes.get() > 0) {
+        Some(queue) => outcome.and(queue.synchronize()),
+        None => outcome,
+    }
+}
+
+/// A decomposition of a matrix that is not wide, and its arrays.
+struct Svd<'a> {
+    stream: &'a Stream,
+    a: Matrices,
+    wants_vectors: bool,
+    /// The values, `u`, `v` and the status.
+    parts: [RawArray; 4],
+}
+
+impl Svd<'_> {
+    fn arrays(&self) -> ([&RawArray; 5], [*mut c_void; 5]) {
+        let [s, u, v, status] = &self.parts;
+        let arrays = [&self.a.array, s, u, v, status];
+        (arrays, arrays.map(|array| array.address() as _))
+    }
+
+    fn by_jacobi(&self) -> Result<()> {
+        let (m, n, job) = (self.a.rows, self.a.columns, job(self.wants_vectors));
+        let (dtype, (arrays, [a, s, u, v, status])) = (self.a.array.dtype, self.arrays());
+        // SAFETY: the sizes and addresses are those of the arrays. The settings are read before the call returns.
+        unsafe {
+            let how = Owned::new(None, cusolverDnCreateGesvdjInfo, cusolverDnDestroyGesvdjInfo);
+            let how = how.map_err(|status| library_error(&LIBRARY, "cusolverDnCreateGesvdjInfo", status))?;
+            let size = |handle, len| {
+                solver!(dtype, gesvdjBatched_bufferSize(handle, job, m, n, a, m, s, u, m, v, n, len, how.raw, 1))
+            };
+            call(self.stream, "gesvdjBatched", &arrays, size, |handle, work, len| {
+                solver!(dtype, gesvdjBatched(handle, job, m, n, a, m, s, u, m, v, n, work, len, status, how.raw, 1))
+            })
+        }
+    }
+
+    /// Returns false if the matrix is so near to singular that the routine has perturbed it.
+    fn by_polar_decomposition(&self) -> Result<bool> {
+        let ([m, n], job) = ([self.a.rows as i64, self.a.columns as i64], job(self.wants_vectors));
+        let ([t, real], (arrays, [a, s, u, v, status])) = (data_types(self.a.array.dtype), self.arrays());
+        let mut perturbation = 0.0;
+        #[rustfmt::skip]
+        // SAFETY: the sizes and addresses are those of the arrays.
+        unsafe {
+            call_generic(self.stream, "gesvdp", &arrays,
+                |handle, params, device, host| cusolverDnXgesvdp_bufferSize(
+                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t, device, host),
+                |handle, params, [device, host]| cusolverDnXgesvdp(
+                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t,
+                    device.0, device.1, host.0, host.1, status.cast(), &mut perturbation),
+            )
+        }?;
+        Ok(perturbation == 0.0 && self.succeeded()?)
+    }
+
+    fn succeeded(&self) -> Result<bool> {
+        let values = Term::apply(Op::IsFinite, [Term::array(self.parts[0].clone(), self.stream)]);
+        let status = Term::array(self.parts[3].clone(), self.stream).cast(DType::Bool);
+        holds_everywhere(Term::apply(Op::BitAnd, [values, Term::apply(Op::BitNot, [status])]))
+    }
+
+    fn by_qr_iteration(&mut self) -> Result<()> {
+        let ([m, n], job) =
+            ([self.a.rows as i64, self.a.columns as i64], if self.wants_vectors { b'S' } else { b'N' } as _);
+        let ([t, real], (arrays, [a, s, u, vh, status])) = (data_types(self.a.array.dtype), self.arrays());
+        #[rustfmt::skip]
+        // SAFETY: the sizes and addresses are those of the arrays.
+        unsafe {
+            call_generic(self.stream, "gesvd", &arrays,
+                |handle, params, device, host| cusolverDnXgesvd_bufferSize(
+                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t, device, host),
+                |handle, params, [device, host]| cusolverDnXgesvd(
+                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
+                    device.0, device.1, host.0, host.1, status.cast()),
+            )
+        }?;
+        self.parts[2].layout = self.parts[2].layout.t();
+        // Many rotations leave the vectors' lengths further off than their angles.
+        for (vectors, conjugates) in
+            [(&self.parts[1], false), (&self.parts[2], true)].into_iter().filter(|_| self.wants_vectors)
+        {
+            let values = Term::array(vectors.clone(), self.stream);
+            let lengths = Term::of(&DynExpr::new(values.clone()).reduce(Reduction::Norm, Some(&[0]))?);
+            let values =
+                if conjugates && vectors.dtype.is_complex() { Term::apply(Op::Conj, [values]) } else { values };
+            let unit = Term::apply(Op::Div, [values, lengths.cast(vectors.dtype)]);
+            assign("svd", self.stream, std::slice::from_ref(vectors), &[unit])?;
+        }
+        Ok(())
+    }
+}
+
+fn holds_everywhere(condition: Term) -> Result<bool> {
+    DynExpr::new(condition).reduce(Reduction::All, None)?.into_typed::<bool, R0>()?.item()
+}
+
+pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Arc<DeviceCheck>) -> Result<Vec<RawArray>> {
+    let a = Matrices::copy(stream, input)?;
+    let (dtype, rows, columns) = (input.dtype, a.rows, a.columns);
+    let u = Matrices::new(stream, &[rows, if rows <= JACOBI_ROWS { rows } else { columns }], dtype)?.array;
+    let (s, v) = (RawArray::new(stream, &[columns], dtype.real())?, Matrices::new(stream, &[columns; 2], dtype)?.array);
+    let mut svd = Svd { stream, wants_vectors, parts: [s, u.narrowed(1, ..columns)?, v, a.statuses(stream)?], a };
+    if !holds_everywhere(Term::apply(Op::IsFinite, [Term::array(svd.a.array.clone(), stream)]))? {
+        stream.fill(&svd.parts[3], 1.0)?;
+    } else if rows <= JACOBI_ROWS {
+        svd.by_jacobi()?;
+    } else if !svd.by_polar_decomposition()? {
+        stream.copy(&svd.a.array, input).and_then(|()| svd.by_qr_iteration())?;
+    }
+    let parts = svd.parts[..if wants_vectors { 3 } else { 1 }].to_vec();
+    report(stream, &svd.parts[3], &parts, check).map(|()| parts)
+}
+
+pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Arc<DeviceCheck>) -> Result<Vec<RawArray>> {
+    let matrix = Matrices::copy(stream, a)?;
+    let (values, statuses) = (RawArray::new(stream, &[matrix.rows], a.dtype.real())?, matrix.statuses(stream)?);
+    let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], data_types(a.dtype));
+    let (n, job, [a, w, status]) =
+        (matrix.rows as i64, job(wants_vectors), arrays.map(|array| array.address() as *mut c_void));
+    #[rustfmt::skip]
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        call_generic(stream, "syevd", &arrays,
+            |handle, params, device, host| cusolverDnXsyevd_bufferSize(
+                handle, params, job, LOWER, n, t, a, n, real, w, t, device, host),
+            |handle, params, [device, host]| cusolverDnXsyevd(
+                handle, params, job, LOWER, n, t, a, n, real, w, t, device.0, device.1, host.0, host.1, status.cast()),
+        )
+    }?;
+    let parts: Vec<_> = [values].into_iter().chain(wants_vectors.then_some(matrix.array)).collect();
+    report(stream, &statuses, &parts, check).map(|()| parts)
+}
