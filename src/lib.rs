@@ -119,3 +119,11 @@ pub mod prelude {
     #[cfg(feature = "nn")]
     pub use crate::{Convolution, Nn, Pooling};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/streams.md")]
+#[cfg_attr(all(feature = "fft", feature = "linalg"), doc = include_str!("../docs/libraries.md"))]
+#[cfg_attr(feature = "nccl", doc = include_str!("../docs/many-gpus.md"))]
+struct Manual;

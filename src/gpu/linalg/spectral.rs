@@ -131,9 +131,13 @@ impl Svd<'_> {
             )
         }?;
         self.parts[2].layout = self.parts[2].layout.t();
-        // Many rotations leave the vectors' lengths further off than their angles.
+        self.normalize(true)
+    }
+
+    /// Many rotations leave the vectors' lengths further off than their angles.
+    fn normalize(&self, conjugates_v: bool) -> Result<()> {
         for (vectors, conjugates) in
-            [(&self.parts[1], false), (&self.parts[2], true)].into_iter().filter(|_| self.wants_vectors)
+            [(&self.parts[1], false), (&self.parts[2], conjugates_v)].into_iter().filter(|_| self.wants_vectors)
         {
             let values = Term::array(vectors.clone(), self.stream);
             let lengths = Term::of(&DynExpr::new(values.clone()).reduce(Reduction::Norm, Some(&[0]))?);
@@ -159,7 +163,7 @@ pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Arc<D
     if !holds_everywhere(Term::apply(Op::IsFinite, [Term::array(svd.a.array.clone(), stream)]))? {
         stream.fill(&svd.parts[3], 1.0)?;
     } else if rows <= JACOBI_ROWS {
-        svd.by_jacobi()?;
+        svd.by_jacobi().and_then(|()| svd.normalize(false))?;
     } else if !svd.by_polar_decomposition()? {
         stream.copy(&svd.a.array, input).and_then(|()| svd.by_qr_iteration())?;
     }
