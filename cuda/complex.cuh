@@ -17,7 +17,7 @@ template <class R> CUARRAY_INLINE Complex<R> operator*(Complex<R> a, Complex<R> 
 
 // Smith's method, which does not square the divisor.
 template <class R> CUARRAY_INLINE Complex<R> operator/(Complex<R> a, Complex<R> b) {
-    if (b.re == 0 && b.im == 0) return {a.re / R(0), a.im / R(0)};
+    if (b.re == 0 && b.im == 0) return {a.re / fabs(b.re), a.im / fabs(b.im)};
     if (!(fabs(b.re) >= fabs(b.im))) {
         a = {a.im, -a.re};
         b = {b.im, -b.re};

@@ -25,7 +25,7 @@ struct WindowAxis {
     CUARRAY_INLINE i32 over(i32 place, i32 tap) const {
         const i32 start = place + padding - tap * dilation;
         u32 window = start < 0 ? 0 : start;
-        return stride.take_remainder(window) == 0 && start >= 0 && window < output ? window : -1;
+        return stride.take_remainder(window) == 0 && start >= 0 && i32(window) < output ? i32(window) : -1;
     }
 
     // How many windows start at or before a place.
