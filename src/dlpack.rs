@@ -16,7 +16,7 @@ use std::ptr::NonNull;
 
 use cuarray_sys::driver::CUstream;
 
-use crate::driver::Handle;
+use crate::driver::{Handle, LEAVES_NO_TRACE};
 use crate::error::{ensure, error};
 use crate::runtime::RawArray;
 use crate::{Array, DType, DynTensor, Layout, MAX_RANK, RawParts, Result, Stream, dynamic};
@@ -53,6 +53,7 @@ pub struct ManagedTensor {
 /// What an exported tensor keeps alive.
 struct Export {
     array: RawArray,
+    /// The device's own, as an adopted stream may be destroyed first.
     stream: Stream,
     _sizes: Vec<i64>,
 }
@@ -60,9 +61,17 @@ struct Export {
 unsafe extern "C" fn release(tensor: *mut ManagedTensor) {
     // SAFETY: `into_dlpack` made both boxes, and a consumer calls the deleter once.
     let export = unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx.cast::<Export>()) };
-    // The consumer may have used any stream, and destroyed it since. Only a fault fails this, and then nothing runs.
-    let _ = export.stream.queue().map(|queue| queue.wait_for_all());
-    export.stream.take_back(&export.array);
+    let before = LEAVES_NO_TRACE.replace(true);
+    // The consumer may have used any stream, and destroyed it since.
+    match export.stream.queue().map_or(Ok(()), |queue| queue.wait_for_all()) {
+        Ok(()) => {
+            export.stream.take_back(&export.array);
+            drop(export);
+        }
+        // After a fault, or during the application's own capture, nothing says when the memory is out of use.
+        Err(_) => std::mem::forget(export),
+    }
+    LEAVES_NO_TRACE.set(before);
 }
 
 impl<T, R> Array<T, R> {
@@ -99,7 +108,7 @@ impl<T, R> Array<T, R> {
             shape: sizes.as_mut_ptr(),
             strides: sizes.as_mut_ptr().wrapping_add(rank),
             byte_offset: 0,
-            manager_ctx: Box::into_raw(Box::new(Export { array, stream, _sizes: sizes })).cast(),
+            manager_ctx: Box::into_raw(Box::new(Export { array, stream: device.stream(), _sizes: sizes })).cast(),
         };
         Ok(NonNull::from(Box::leak(Box::new(tensor))))
     }

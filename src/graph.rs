@@ -52,6 +52,7 @@ impl Graph {
 
     /// Runs the work on any stream of the same device.
     pub fn replay_on(&self, stream: &Stream) -> Result<()> {
+        let _turn = stream.queue().map(|queue| queue.foreign_turn.lock());
         let mut recording = self.recording.lock();
         recording.check_replay(stream)?;
         for draws in &recording.draws {

@@ -41,7 +41,8 @@ fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, usize)> {
 
     let words = String::from_utf8_lossy(&text);
     ensure!(!text.contains(&b'['), DType, "the elements are records, not numbers");
-    ensure!(words.matches(['(', '{']).count() <= 2, Io, "the header is damaged");
+    // A length that ends in the padding would shift the data.
+    ensure!(words.matches(['(', '{']).count() <= 2 && words.ends_with('\n'), Io, "the header is damaged");
     let shape = words.split(['(', ')']).nth(1).unwrap_or_default();
     let mut lengths = shape.split(',').map(|len| len.trim().trim_end_matches('L')).filter(|len| !len.is_empty());
     let count = lengths.try_fold(1usize, |count, len| count.checked_mul(len.parse::<usize>().ok()?.max(1)));

@@ -99,8 +99,8 @@ pub unsafe extern "C" fn cuarray_stream_new(
 }
 
 /// Adopts a `cudaStream_t` of the device's primary context, or with null the legacy default stream. It must outlive
-/// the handle and every array and graph on it. While a graph is being replayed on it, other threads must give it work
-/// only through this handle.
+/// the handle and every array, expression and graph on it. While a graph is being replayed on it, other threads must
+/// give it work only through this handle.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_stream_adopt(
     device: cuarray_device,

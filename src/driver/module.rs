@@ -72,9 +72,7 @@ impl Function {
     /// Lets a kernel that begins with `wait_for_turn` start before its predecessor ends, where it was
     /// compiled for a card that can. That makes a launch a quarter cheaper.
     pub fn starting_early(self, context: &Context) -> Result<Function> {
-        let mut version = 0;
-        // SAFETY: the handle is live, and the pointer is to a live integer.
-        unsafe { call!(context, cuFuncGetAttribute(&mut version, cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION, self.raw.0)) }?;
+        let version = self.attribute(context, cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION)?;
         // Older drivers cannot capture such launches.
         Ok(Function { starts_early: version >= 90 && context.driver_version >= 12030, ..self })
     }
@@ -93,10 +91,18 @@ impl Function {
     }
 
     /// Lifts the limit of 48 KiB on dynamic shared memory.
-    pub fn allow_shared_bytes(&self, context: &Context, bytes: u32) -> Result<()> {
+    pub fn allow_all_shared_memory(&self, context: &Context) -> Result<()> {
+        let dynamic =
+            context.shared_bytes as i32 - self.attribute(context, cuda::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
         let attribute = cuda::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the handle is live.
-        unsafe { call!(context, cuFuncSetAttribute(self.raw.0, attribute, bytes.min(i32::MAX as u32) as i32)) }
+        unsafe { call!(context, cuFuncSetAttribute(self.raw.0, attribute, dynamic)) }
+    }
+
+    fn attribute(&self, context: &Context, attribute: cuda::CUfunction_attribute) -> Result<i32> {
+        let mut value = 0;
+        // SAFETY: the handle is live, and the pointer is to a live integer.
+        unsafe { call!(context, cuFuncGetAttribute(&mut value, attribute, self.raw.0)) }.map(|()| value)
     }
 
     /// # Safety

@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cuarray_sys::driver as cuda;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 use super::{Context, Handle, call};
 use crate::Result;
@@ -16,6 +16,8 @@ pub struct Queue {
     /// Held for each call that adds to the stream. Driver 580 loses the order between a graph's launch
     /// and what other threads add to its stream meanwhile.
     turn: Mutex<()>,
+    /// Keeps replays and users' own submissions apart, for the same reason. Taken before any buffer's lock.
+    pub foreign_turn: ReentrantMutex<()>,
     /// The end of a borrowed stream's work, once its owner is free to destroy it.
     last: Mutex<Option<Arc<Fence>>>,
 }
@@ -28,13 +30,18 @@ impl Queue {
         unsafe {
             call!(context, cuStreamCreateWithPriority(&mut raw, cuda::CU_STREAM_NON_BLOCKING, -i32::from(priority)))
         }?;
-        Ok(Queue { context, raw: Handle(raw), is_owned: true, turn: Mutex::new(()), last: Mutex::new(None) })
+        Ok(Queue::of(context, raw, true))
     }
 
     /// # Safety
     /// `raw` must be a stream of this context until [`Queue::release`].
     pub unsafe fn borrow(context: &'static Context, raw: cuda::CUstream) -> Queue {
-        Queue { context, raw: Handle(raw), is_owned: false, turn: Mutex::new(()), last: Mutex::new(None) }
+        Queue::of(context, raw, false)
+    }
+
+    fn of(context: &'static Context, raw: cuda::CUstream, is_owned: bool) -> Queue {
+        let (turn, foreign_turn, last) = Default::default();
+        Queue { context, raw: Handle(raw), is_owned, turn, foreign_turn, last }
     }
 
     /// Ends the submission of work. Later fences no longer touch a borrowed stream.

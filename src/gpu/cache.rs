@@ -19,13 +19,21 @@ const EXTENSION: &str = "kernel";
 
 pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], architecture: u32) -> Result<Vec<u8>> {
     let compile = || nvrtc::compile(source, headers, options, architecture);
-    let Some((cache, compiler)) = Cache::open().and_then(|cache| Some((cache.clone(), cache.compiler()?))) else {
+    let cache = Cache::open().filter(|_| includes_only(source, headers));
+    let Some((cache, compiler)) = cache.and_then(|cache| Some((cache.clone(), cache.compiler()?))) else {
         return compile();
     };
     let architecture = architecture.to_string();
     let texts = [source, &compiler, &architecture].into_iter().chain(options.iter().copied());
     let key = digest(texts.chain(headers.iter().flat_map(|&(name, text)| [name, text])).map(str::as_bytes));
     cache.read(&key).map_or_else(|| compile().inspect(|image| drop(cache.write(&key, image))), Ok)
+}
+
+/// Any other header is a file, which the key does not follow.
+fn includes_only(source: &str, headers: &[(&str, &str)]) -> bool {
+    let directives = source.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+    let mut included = directives.filter_map(|directive| directive.trim_start().strip_prefix("include"));
+    included.all(|rest| headers.iter().any(|&(name, _)| rest.split(['"', '<', '>']).nth(1) == Some(name)))
 }
 
 fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
@@ -152,6 +160,14 @@ mod tests {
             fs::write(cache.path("key"), damaged).unwrap();
             assert_eq!(cache.read("key"), None);
         }
+    }
+
+    #[test]
+    fn a_source_that_includes_a_file_is_not_kept() {
+        let headers = [("view.cuh", "")];
+        assert!(includes_only("#include \"view.cuh\"\n// include it", &headers));
+        assert!(!includes_only("#include \"view.cuh\"\n # include \"/my/view.cuh\"", &headers));
+        assert!(!includes_only("#include MINE", &headers));
     }
 
     #[test]

@@ -96,6 +96,7 @@ pub enum Prebuilt {
     Deliver,
     Hermitian(DType),
     Factor(DType),
+    Jacobi(DType),
     Statuses,
     Convolve(DType),
     Pool(DType),
@@ -156,7 +157,8 @@ impl Prebuilt {
             all.extend([DType::C32, DType::C64].map(Hermitian));
         }
         if cfg!(feature = "linalg") {
-            all.extend(DType::ALL.into_iter().filter(|dtype| dtype.is_field()).map(Factor).chain([Statuses]));
+            let fields = DType::ALL.into_iter().filter(|dtype| dtype.is_field());
+            all.extend(fields.flat_map(|dtype| [Factor(dtype), Jacobi(dtype)]).chain([Statuses]));
         }
         for dtype in DType::ALL.into_iter().filter(|dtype| cfg!(feature = "nn") && dtype.is_float()) {
             all.extend([Convolve(dtype), Pool(dtype), PoolGrad(dtype)]);
@@ -219,6 +221,7 @@ impl Prebuilt {
             SortResults => plain("sort.cuh", "SortWordsParams", "sort_results"),
             Hermitian(dtype) => plain("hermitian.cuh", "HermitianParams", &format!("hermitian<{dtype}>")),
             Factor(dtype) => plain("factor.cuh", "FactorParams", &format!("factor<{dtype}>")),
+            Jacobi(dtype) => plain("jacobi.cuh", &format!("JacobiParams<{dtype}>"), &format!("jacobi<{dtype}>")),
             Statuses => plain("factor.cuh", "StatusParams", "report_statuses"),
             Convolve(dtype) => plain("window.cuh", "ConvolveParams", &format!("convolve<{dtype}>")),
             Pool(dtype) => plain("window.cuh", "PoolParams", &format!("pool<{dtype}>")),

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::catalog::Prebuilt::{self, Factor, LayerNorm, Softmax, SoftmaxGrad, SortLines, SplitProduct};
+use super::catalog::Prebuilt::{self, Factor, Jacobi, LayerNorm, Softmax, SoftmaxGrad, SortLines, SplitProduct};
 use crate::Result;
 use crate::driver::{Context, Function};
 use crate::error::error;
@@ -77,8 +77,11 @@ pub fn function(context: &Context, kernel: Prebuilt) -> Result<Function> {
     }
     // SAFETY: the build script lists the kernels' symbols in the catalog's order.
     let function = unsafe { function_of_symbol(context, SYMBOLS[PLACES[&kernel]] as _) }?.starting_early(context)?;
-    if matches!(kernel, Softmax(_) | SoftmaxGrad(_) | LayerNorm(_) | SplitProduct | SortLines(_) | Factor(_)) {
-        function.allow_shared_bytes(context, super::normalize::shared_limit(context) as u32)?;
+    if matches!(
+        kernel,
+        Softmax(_) | SoftmaxGrad(_) | LayerNorm(_) | SplitProduct | SortLines(_) | Factor(_) | Jacobi(_)
+    ) {
+        function.allow_all_shared_memory(context)?;
     }
     LOADED.write().insert((context.ordinal, kernel), function);
     Ok(function)

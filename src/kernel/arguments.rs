@@ -127,6 +127,7 @@ impl Stream {
             Argument,
             "with_raw: an argument is not an array"
         );
+        let _turn = self.queue().map(|queue| queue.foreign_turn.lock());
         // A panic must not skip the note of what was submitted before it.
         let guarded = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
         let outcome =

@@ -57,9 +57,10 @@ impl Module {
 
     /// Loads PTX, which the driver compiles.
     pub fn from_ptx(device: Device, ptx: &str) -> Result<Module> {
+        let ptx = ptx.trim_start_matches('\u{feff}');
         ensure!(!ptx.starts_with('\x7f') && !ptx.contains('\0'), Compile, "the PTX is not text");
         // SAFETY: the driver parses and checks text.
-        unsafe { Module::from_cubin(device, ptx.trim_start_matches('\u{feff}').as_bytes()) }
+        unsafe { Module::from_cubin(device, ptx.as_bytes()) }
     }
 
     /// Loads a cubin or a fatbin.
@@ -107,6 +108,7 @@ pub struct Kernel {
 
 impl Kernel {
     fn new(device: Device, name: &str, function: Function, module: Option<Arc<driver::Module>>) -> Result<Kernel> {
+        function.allow_all_shared_memory(context_of(device)?)?;
         let parameter_sizes = function.parameter_sizes(context_of(device)?)?;
         Ok(Kernel { device, name: name.to_owned(), function, parameter_sizes, module })
     }
@@ -147,9 +149,6 @@ impl Kernel {
         ensure!(fits, Argument, "{name}: {blocks:?} blocks are more than a launch can have");
         if blocks.contains(&0) {
             return Ok(());
-        }
-        if shared_bytes > 48 << 10 {
-            function.allow_shared_bytes(context_of(*device)?, shared_bytes)?;
         }
         let geometry = Geometry { blocks: blocks.map(|count| count as u32), threads, shared_bytes };
         let values: Vec<_> = arguments.iter().map(|argument| argument.bytes.clone()).collect();

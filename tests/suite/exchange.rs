@@ -87,6 +87,9 @@ fn damaged_files_are_errors(stream: &Stream) -> Result<()> {
     assert_error!(read(&file("'<f16'", "()")), DType, "<f16");
     assert_error!(read(&file("[('x', '<i4')]", "()")), DType, "records");
     assert_error!(read(b"\x93NUMPY\x02\x00\xff\xff\xff\xff"), Io, "4294967295");
+    let mut shortened = file("'|u1'", "(2,)");
+    shortened[8] -= 1;
+    assert_error!(read(&shortened), Io, "damaged");
     assert_error!(read(b"PK\x03\x04...."), Io, ".npz");
     Ok(())
 }

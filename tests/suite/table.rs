@@ -19,15 +19,25 @@ crate::tests! {
         indexing, products, products_into_views, correlations;
 }
 
+/// `CUARRAY_TEST_SHARD=2/5` keeps the second of every five cases, for a sanitizer, which runs one kernel at a time.
+fn shard() -> impl FnMut() -> bool {
+    let text = std::env::var("CUARRAY_TEST_SHARD").unwrap_or("1/1".into());
+    let numbers: Vec<usize> = text.split('/').flat_map(str::parse).collect();
+    assert!(matches!(numbers[..], [own, count] if (1..=count).contains(&own)), "CUARRAY_TEST_SHARD is {text}");
+    let mut turns = (1..=numbers[1]).cycle();
+    move || turns.next() == Some(numbers[0])
+}
+
 struct Table<'a> {
     stream: &'a Stream,
+    is_due: Box<dyn FnMut() -> bool>,
     rng: SmallRng,
     failures: Failures,
 }
 
 impl Table<'_> {
     fn run(stream: &Stream, cases: impl FnOnce(&mut Table) -> Result<()>) -> Result<()> {
-        let mut table = Table { stream, rng: seeded(1), failures: Failures::default() };
+        let mut table = Table { stream, is_due: Box::new(shard()), rng: seeded(1), failures: Failures::default() };
         cases(&mut table)?;
         table.failures.finish()
     }
@@ -41,6 +51,9 @@ impl Table<'_> {
         let mut forms: Vec<_> = inputs.iter().map(|_| FORMS[self.rng.random_range(0..FORMS.len())]).collect();
         forms[0] = form;
         let destination = FORMS[self.rng.random_range(0..WRITABLE)];
+        if !(self.is_due)() {
+            return Ok(());
+        }
         let (mut placed, mut dense) = (Vec::new(), Vec::new());
         for (input, &form) in inputs.iter().zip(&forms) {
             let arranged = arrange(&cpu(), input, form)?;
@@ -101,7 +114,7 @@ fn elementwise_operations(stream: &Stream) -> Result<()> {
                 table.case(op.name(), &inputs, form)?;
             }
             // Each operand in turn as a scalar parameter, which must act as the same value in an array.
-            for place in (0..odd.len()).filter(|_| odd.len() > 1) {
+            for place in (0..odd.len()).filter(|_| odd.len() > 1 && (table.is_due)()) {
                 let mut arrays = odd.iter().map(|input| input.to_device(stream)).collect::<Result<Vec<_>>>()?;
                 let value = cuarray::testing::scalars(&odd[place])?[5];
                 arrays[place] = DynTensor::filled(stream, &[], value)?;
@@ -160,6 +173,9 @@ fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
                 order.shuffle(&mut table.rng);
                 let (form, flipped) =
                     (FORMS[table.rng.random_range(0..FORMS.len())], table.rng.random_range(0..shape.len()));
+                if !(table.is_due)() {
+                    continue;
+                }
                 let on = |stream: &Stream| {
                     let [array, _] = arrange(stream, &inputs[0], form)?;
                     concat(0, [array.permute(&order)?, array.permute(&order)?.flip(flipped)?])
@@ -385,9 +401,10 @@ fn products(stream: &Stream) -> Result<()> {
 
 /// Small integers, which every type multiplies exactly.
 fn products_into_views(stream: &Stream) -> Result<()> {
-    for (dtype, &form) in
-        dtypes(|dtype| dtype != DType::Bool).flat_map(|dtype| FORMS[..WRITABLE].iter().map(move |form| (dtype, form)))
-    {
+    let cases =
+        dtypes(|dtype| dtype != DType::Bool).flat_map(|dtype| FORMS[..WRITABLE].iter().map(move |form| (dtype, form)));
+    let mut is_due = shard();
+    for (dtype, &form) in cases.filter(|_| is_due()) {
         let (small, deep, large) = ([4, 6, 3], [3, 9000, 2], [140, 130, 135]);
         for (batch, beta, [rows, depth, columns]) in
             [(&[][..], 0, small), (&[], 3, small), (&[2], 3, small), (&[], 0, deep), (&[2], 3, deep), (&[], 3, large)]

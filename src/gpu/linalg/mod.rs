@@ -1,5 +1,8 @@
 //! Solvers and factorisations through cuSOLVER and cuBLAS's batched routines, on column-major copies.
 
+mod jacobi;
+mod spectral;
+
 use std::slice::from_ref;
 use std::sync::Arc;
 
@@ -34,8 +37,6 @@ macro_rules! typed {
 macro_rules! solver {
     ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
 }
-
-mod spectral;
 
 const LOWER: u32 = cusolver::CUBLAS_FILL_MODE_LOWER;
 

@@ -4,17 +4,15 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use cuarray_sys::cusolver::{self, *};
+use cuarray_sys::cusolver::*;
 
-use super::{LOWER, Matrices, call, call_with_bytes, report};
+use super::jacobi::Jacobi;
+use super::{Gpu, LOWER, Matrices, Solvers, call_with_bytes, report};
 use crate::driver::library_error;
 use crate::driver::plans::Owned;
 use crate::dynamic::{Term, assign};
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{DType, DynExpr, Op, R0, Reduction, Result, Stream};
-
-/// The most rows that Jacobi's method takes in one kernel. On larger matrices it is slow, and loses accuracy.
-const JACOBI_ROWS: usize = 32;
 
 fn job(wants_vectors: bool) -> u32 {
     if wants_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
@@ -33,7 +31,7 @@ fn data_types(dtype: DType) -> [cudaDataType; 2] {
 /// A routine of the 64-bit interface, which has a second workspace on the host. Each is an address and its bytes.
 ///
 /// # Safety
-/// As for [`call`].
+/// As for [`super::call`].
 unsafe fn call_generic(
     stream: &Stream,
     name: &str,
@@ -72,22 +70,6 @@ impl Svd<'_> {
         let [s, u, v, status] = &self.parts;
         let arrays = [&self.a.array, s, u, v, status];
         (arrays, arrays.map(|array| array.address() as _))
-    }
-
-    fn by_jacobi(&self) -> Result<()> {
-        let (m, n, job) = (self.a.rows, self.a.columns, job(self.wants_vectors));
-        let (dtype, (arrays, [a, s, u, v, status])) = (self.a.array.dtype, self.arrays());
-        // SAFETY: the sizes and addresses are those of the arrays. The settings are read before the call returns.
-        unsafe {
-            let how = Owned::new(None, cusolverDnCreateGesvdjInfo, cusolverDnDestroyGesvdjInfo);
-            let how = how.map_err(|status| library_error(&LIBRARY, "cusolverDnCreateGesvdjInfo", status))?;
-            let size = |handle, len| {
-                solver!(dtype, gesvdjBatched_bufferSize(handle, job, m, n, a, m, s, u, m, v, n, len, how.raw, 1))
-            };
-            call(self.stream, "gesvdjBatched", &arrays, size, |handle, work, len| {
-                solver!(dtype, gesvdjBatched(handle, job, m, n, a, m, s, u, m, v, n, work, len, status, how.raw, 1))
-            })
-        }
     }
 
     /// Returns false if the matrix is so near to singular that the routine has perturbed it.
@@ -131,13 +113,9 @@ impl Svd<'_> {
             )
         }?;
         self.parts[2].layout = self.parts[2].layout.t();
-        self.normalize(true)
-    }
-
-    /// Many rotations leave the vectors' lengths further off than their angles.
-    fn normalize(&self, conjugates_v: bool) -> Result<()> {
+        // Many rotations leave the vectors' lengths further off than their angles.
         for (vectors, conjugates) in
-            [(&self.parts[1], false), (&self.parts[2], conjugates_v)].into_iter().filter(|_| self.wants_vectors)
+            [(&self.parts[1], false), (&self.parts[2], true)].into_iter().filter(|_| self.wants_vectors)
         {
             let values = Term::array(vectors.clone(), self.stream);
             let lengths = Term::of(&DynExpr::new(values.clone()).reduce(Reduction::Norm, Some(&[0]))?);
@@ -155,23 +133,37 @@ fn holds_everywhere(condition: Term) -> Result<bool> {
 }
 
 pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Arc<DeviceCheck>) -> Result<Vec<RawArray>> {
-    let a = Matrices::copy(stream, input)?;
-    let (dtype, rows, columns) = (input.dtype, a.rows, a.columns);
-    let u = Matrices::new(stream, &[rows, if rows <= JACOBI_ROWS { rows } else { columns }], dtype)?.array;
+    let (dtype, rows, columns) = (input.dtype, input.shape()[0], input.shape()[1]);
+    let wanted = |parts: Vec<RawArray>| parts[..if wants_vectors { 3 } else { 1 }].to_vec();
+    if let Some(jacobi) = Jacobi::plan(stream, [rows, columns], dtype, false) {
+        return jacobi.run(stream, input, check).map(wanted);
+    }
+    if let Some(jacobi) = Jacobi::plan(stream, [columns; 2], dtype, false) {
+        // A tall matrix has the values and the `v` of its triangular factor.
+        let factors = Gpu.qr(stream, input, wants_vectors)?;
+        let mut parts = jacobi.run(stream, &factors[0], check)?;
+        if wants_vectors {
+            let [q, u] = [&factors[1], &parts[1]].map(|array| DynExpr::new(Term::array(array.clone(), stream)));
+            parts[1] = q.matmul(u)?.raw();
+        }
+        return Ok(wanted(parts));
+    }
+    let (a, u) = (Matrices::copy(stream, input)?, Matrices::new(stream, &[rows, columns], dtype)?.array);
     let (s, v) = (RawArray::new(stream, &[columns], dtype.real())?, Matrices::new(stream, &[columns; 2], dtype)?.array);
-    let mut svd = Svd { stream, wants_vectors, parts: [s, u.narrowed(1, ..columns)?, v, a.statuses(stream)?], a };
+    let mut svd = Svd { stream, wants_vectors, parts: [s, u, v, a.statuses(stream)?], a };
     if !holds_everywhere(Term::apply(Op::IsFinite, [Term::array(svd.a.array.clone(), stream)]))? {
         stream.fill(&svd.parts[3], 1.0)?;
-    } else if rows <= JACOBI_ROWS {
-        svd.by_jacobi().and_then(|()| svd.normalize(false))?;
     } else if !svd.by_polar_decomposition()? {
         stream.copy(&svd.a.array, input).and_then(|()| svd.by_qr_iteration())?;
     }
-    let parts = svd.parts[..if wants_vectors { 3 } else { 1 }].to_vec();
+    let parts = wanted(svd.parts.to_vec());
     report(stream, &svd.parts[3], &parts, check).map(|()| parts)
 }
 
 pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Arc<DeviceCheck>) -> Result<Vec<RawArray>> {
+    if let Some(jacobi) = Jacobi::plan(stream, [a.shape()[0]; 2], a.dtype, true) {
+        return jacobi.run(stream, a, check).map(|parts| parts[..1 + usize::from(wants_vectors)].to_vec());
+    }
     let matrix = Matrices::copy(stream, a)?;
     let (values, statuses) = (RawArray::new(stream, &[matrix.rows], a.dtype.real())?, matrix.statuses(stream)?);
     let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], data_types(a.dtype));

@@ -1,5 +1,6 @@
 //! The features `fft`, `linalg` and `nn`.
 
+pub mod factors;
 mod operation;
 
 use cuarray::prelude::*;
@@ -12,7 +13,7 @@ use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, occupy};
 use crate::{assert_error, numpy};
 
 crate::tests! {
-    Both: results_match_numpy_and_pytorch, factors_have_small_residuals, failures_name_the_matrix, bad_input_is_an_error,
+    Both: results_match_numpy_and_pytorch, failures_name_the_matrix, bad_input_is_an_error,
         degenerate_sizes_work, transforms_and_layers_replay, work_waits_for_other_streams;
     Gpu: transforms_match_the_cpu, solvers_match_the_cpu, layers_match_the_cpu;
 }
@@ -129,41 +130,6 @@ fn layers_match_the_cpu(stream: &Stream) -> Result<()> {
     cases.iter().try_for_each(|(call, shapes)| {
         check_near(&with_channels_last(stream, call, shapes)?, &with_channels_last(&cpu(), call, shapes)?, DType::F32)
     })
-}
-
-fn factors_have_small_residuals(stream: &Stream) -> Result<()> {
-    let adjoint = |matrix: &Wide| matrix.t().conj().eval();
-    for (dtype, [rows, columns]) in FIELDS
-        .into_iter()
-        .flat_map(|d| [[1, 1], [7, 4], [4, 7], [32, 32], [90, 50], [33, 1], [130, 130]].map(|s| (d, s)))
-    {
-        let factors = |call, shape: &[usize], form| {
-            let input = operands(&cpu(), call, dtype, &[shape])?.remove(0);
-            let view = arrange(stream, &input, form)?;
-            named(call)(&view[..1])?.iter().chain(&view[..1]).map(widened).collect::<Result<Vec<_>>>()
-        };
-        let check_orthonormal = |matrix: &Wide| {
-            let identity = CuMatrix::eye(&cpu(), matrix.shape()[1])?.into_dyn();
-            check_near(&adjoint(matrix)?.matmul(matrix)?, &identity, dtype)
-        };
-        let [q, r, a] = &factors("qr", &[rows, columns], Form::Stepped)?[..] else { panic!("two factors") };
-        check_near(&q.matmul(r)?, a, dtype).and(check_orthonormal(q))?;
-        assert_eq!(r.shape(), [rows.min(columns), columns]);
-        assert!(r.to_vec()?.iter().enumerate().all(|(i, x)| i % columns >= i / columns || x.norm() == 0.0));
-
-        // Repeats give the matrix a rank of one, and a norm far above its elements, which the error follows.
-        for form in [Form::Stepped, Form::RepeatsFirst] {
-            let [u, s, vh, a] = &factors("svd", &[rows, columns], form)?[..] else { panic!("three factors") };
-            let (product, scale) = ((u * s).matmul(vh)?, if form == Form::Stepped { a } else { s });
-            check_within(&product, a, dtype, scale).and(check_orthonormal(u)).and(check_orthonormal(&adjoint(vh)?))?;
-            assert!(s.to_vec()?.is_sorted_by(|a, b| a.re >= b.re), "{s:?}");
-        }
-
-        let [values, vectors, a] = &factors("eigh", &[rows, rows], Form::Flipped)?[..] else { panic!("two factors") };
-        check_near(&(vectors * values).matmul(adjoint(vectors)?)?, a, dtype).and(check_orthonormal(vectors))?;
-        assert!(values.to_vec()?.is_sorted_by(|a, b| a.re <= b.re));
-    }
-    Ok(())
 }
 
 fn failures_name_the_matrix(stream: &Stream) -> Result<()> {
