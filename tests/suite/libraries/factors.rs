@@ -17,7 +17,9 @@ fn adjoint(matrix: &Wide) -> Result<Wide> {
 }
 
 fn check_orthonormal(matrix: &Wide, dtype: DType) -> Result<()> {
-    check_near(&adjoint(matrix)?.matmul(matrix)?, &CuMatrix::eye(&cpu(), matrix.shape()[1])?.into_dyn(), dtype)
+    // Summed pairwise: over long columns, a matrix product's own rounding would exceed the bound.
+    let products = (matrix.insert_axis(2)?.conj() * matrix.insert_axis(1)?).sum_axis(0)?;
+    check_near(&products, &CuMatrix::eye(&cpu(), matrix.shape()[1])?.into_dyn(), dtype)
 }
 
 fn random(stream: &Stream, call: &str, dtype: DType, shape: [usize; 2], form: Form) -> Result<DynTensor> {
