@@ -79,6 +79,8 @@ template <class T> struct Jacobi {
                     multiply_add(ops::conj(x), left_y, multiply_add(left_x, y, sums.mixed))};
         }
         sums = merge_neighbours(sums, p.lanes, [](Products a, Products b) { return Products{a.first + b.first, a.second + b.second, a.mixed + b.mixed}; });
+        // A lane rotates elements of V that another has read.
+        __syncwarp();
         const R a = cast<R>(sums.first), b = cast<R>(sums.second), off = ops::abs(sums.mixed) / 2;
         const R noise = EPSILON * (is_hermitian ? (fabs(a) + fabs(b)) / 2 + TOP / 16 : sqrt(a) * sqrt(b));
         if (!(off > noise) || (!is_hermitian && fmin(a, b) <= NEGLIGIBLE * NEGLIGIBLE)) return false;

@@ -303,8 +303,8 @@ cuarray_status cuarray_stream_default(cuarray_device device, cuarray_stream **ou
 cuarray_status cuarray_stream_new(cuarray_device device, uint8_t priority, cuarray_stream **out);
 
 // Adopts a `cudaStream_t` of the device's primary context, or with null the legacy default stream. It must outlive
-// the handle and every array and graph on it. While a graph is being replayed on it, other threads must give it work
-// only through this handle.
+// the handle and every array, expression and graph on it. While a graph is being replayed on it, other threads must
+// give it work only through this handle.
 cuarray_status cuarray_stream_adopt(cuarray_device device, struct CUstream_st * raw, cuarray_stream **out);
 
 // The stream's `cudaStream_t`; null on the CPU.
