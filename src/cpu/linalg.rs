@@ -22,6 +22,15 @@ enum Task {
     Eigh { wants_vectors: bool },
 }
 
+/// Many rotations leave the columns' lengths further off than their angles.
+fn normalized<T: ComplexField<Real = f64> + Element>(mut vectors: Mat<T>) -> Mat<T> {
+    for mut column in vectors.col_iter_mut() {
+        let scale = column.norm_l2().recip();
+        column *= faer::Scale(scale.cast::<T>());
+    }
+    vectors
+}
+
 impl Task {
     /// `None` if the matrix does not allow it.
     fn results<T: ComplexField<Real = f64> + Element>(self, a: MatRef<T>, b: Option<MatRef<T>>) -> Option<Vec<Mat<T>>> {
@@ -56,7 +65,11 @@ impl Task {
                 order.sort_by(|&i, &j| value(j).total_cmp(&value(i)));
                 let sorted =
                     |vectors: MatRef<T>| Mat::from_fn(vectors.nrows(), order.len(), |i, j| vectors[(i, order[j])]);
-                vec![column(order.iter().copied().map(value).collect()), sorted(svd.U()), sorted(svd.V())]
+                vec![
+                    column(order.iter().copied().map(value).collect()),
+                    normalized(sorted(svd.U())),
+                    normalized(sorted(svd.V())),
+                ]
             }
             Task::Eigh { .. } if !(0..a.nrows()).all(|i| a.get(i.., i).is_all_finite()) => return None,
             Task::Eigh { wants_vectors: false } => {
@@ -64,7 +77,7 @@ impl Task {
             }
             Task::Eigh { .. } => {
                 let eigen = hermitian().self_adjoint_eigen(Side::Lower).ok()?;
-                vec![eigen.S().column_vector().as_mat().to_owned(), eigen.U().to_owned()]
+                vec![eigen.S().column_vector().as_mat().to_owned(), normalized(eigen.U().to_owned())]
             }
         })
     }

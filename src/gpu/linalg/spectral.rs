@@ -10,9 +10,9 @@ use super::jacobi::Jacobi;
 use super::{Gpu, LOWER, Matrices, Solvers, call_with_bytes, report};
 use crate::driver::library_error;
 use crate::driver::plans::Owned;
-use crate::dynamic::{Term, assign};
+use crate::dynamic::Term;
 use crate::runtime::{DeviceCheck, RawArray};
-use crate::{DType, DynExpr, Op, R0, Reduction, Result, Stream};
+use crate::{DType, DynExpr, DynTensor, Op, Precision, R0, Reduction, Result, Scalar, Stream};
 
 fn job(wants_vectors: bool) -> u32 {
     if wants_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
@@ -113,19 +113,34 @@ impl Svd<'_> {
             )
         }?;
         self.parts[2].layout = self.parts[2].layout.t();
-        // Many rotations leave the vectors' lengths further off than their angles.
-        for (vectors, conjugates) in
-            [(&self.parts[1], false), (&self.parts[2], true)].into_iter().filter(|_| self.wants_vectors)
-        {
-            let values = Term::array(vectors.clone(), self.stream);
-            let lengths = Term::of(&DynExpr::new(values.clone()).reduce(Reduction::Norm, Some(&[0]))?);
-            let values =
-                if conjugates && vectors.dtype.is_complex() { Term::apply(Op::Conj, [values]) } else { values };
-            let unit = Term::apply(Op::Div, [values, lengths.cast(vectors.dtype)]);
-            assign("svd", self.stream, std::slice::from_ref(vectors), &[unit])?;
+        if self.wants_vectors {
+            let [u, v] = [1, 2].map(|part| DynExpr::new(Term::array(self.parts[part].clone(), self.stream)));
+            self.parts[1] = orthonormalized(u.eval()?)?.raw();
+            self.parts[2] = orthonormalized(conjugate(v)?.eval()?)?.raw();
         }
         Ok(())
     }
+}
+
+fn conjugate(values: DynExpr) -> Result<DynExpr> {
+    Ok(if values.dtype()?.is_complex() { DynExpr::apply(Op::Conj, [values]) } else { values })
+}
+
+fn full_product(a: DynExpr, b: DynExpr) -> Result<DynTensor> {
+    Precision::Full.scope(|| a.matmul(b))
+}
+
+/// Removes the rounding of many rotations from columns that are nearly orthonormal: each of two that overlap moves
+/// half of the way, and then each is divided by its length.
+fn orthonormalized(vectors: DynTensor) -> Result<DynTensor> {
+    let dtype = vectors.dtype();
+    let mut overlaps = full_product(conjugate((&vectors.t()).into())?, (&vectors).into())?;
+    overlaps.diagonal_mut(0)?.assign(Scalar::of(0.0, dtype))?;
+    let moves = full_product((&vectors).into(), overlaps.into())?;
+    let halves = DynExpr::apply(Op::Mul, [moves.into(), Scalar::of(0.5, dtype).into()]);
+    let apart = DynExpr::apply(Op::Sub, [vectors.into(), halves]).eval()?;
+    let lengths = DynExpr::from(&apart).reduce(Reduction::Norm, Some(&[0]))?;
+    DynExpr::apply(Op::Div, [apart.into(), DynExpr::from(lengths).cast(dtype)]).eval()
 }
 
 fn holds_everywhere(condition: Term) -> Result<bool> {
@@ -144,7 +159,7 @@ pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Arc<D
         let mut parts = jacobi.run(stream, &factors[0], check)?;
         if wants_vectors {
             let [q, u] = [&factors[1], &parts[1]].map(|array| DynExpr::new(Term::array(array.clone(), stream)));
-            parts[1] = q.matmul(u)?.raw();
+            parts[1] = full_product(q, u)?.raw();
         }
         return Ok(wanted(parts));
     }
@@ -181,4 +196,21 @@ pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Arc<Devi
     }?;
     let parts: Vec<_> = [values].into_iter().chain(wants_vectors.then_some(matrix.array)).collect();
     report(stream, &statuses, &parts, check).map(|()| parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::prelude::*;
+
+    #[test]
+    fn nearly_orthonormal_columns_become_so() -> crate::Result<()> {
+        let stream = Device::best().stream();
+        let element =
+            |k: i32| Complex::new(f64::from(k / 5 == k % 5), 0.0) + Complex::from_polar(1e-10, f64::from(k * k));
+        let near = CuMatrix::from_shape(&stream, [9, 5], &Vec::from_iter((0..45).map(element)))?;
+        let exact: CuMatrix<Complex<f64>> = super::orthonormalized(near.deep_clone()?.into())?.into_typed()?;
+        assert!(exact.t().conj().matmul(&exact)?.allclose(&CuMatrix::eye(&stream, 5)?, 0.0, 4.0 * f64::EPSILON)?);
+        assert!(exact.allclose(&near, 0.0, 2e-10)?);
+        Ok(())
+    }
 }
