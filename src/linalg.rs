@@ -135,6 +135,11 @@ struct Problem {
     a: RawArray,
 }
 
+/// Real values are left as they are, so that an array of them needs no copy.
+pub(crate) fn conjugate(values: DynExpr) -> Result<DynExpr> {
+    Ok(if values.dtype()?.is_complex() { DynExpr::apply(Op::Conj, [values]) } else { values })
+}
+
 impl Problem {
     fn new(what: &'static str, matrices: DynExpr, takes: Takes) -> Result<Problem> {
         capture::forbid(what)?;
@@ -175,9 +180,7 @@ impl Problem {
     }
 
     fn conjugate(&self, array: &RawArray) -> Result<RawArray> {
-        let values = Term::array(array.clone(), &self.stream);
-        if array.dtype.is_complex() { Term::apply(Op::Conj, [values]) } else { values }
-            .to_array(self.what, &self.stream)
+        conjugate(DynExpr::new(Term::array(array.clone(), &self.stream)))?.term.to_array(self.what, &self.stream)
     }
 
     /// Has `solve` work on `b` as matrices, and takes a vector's axis back from its result.

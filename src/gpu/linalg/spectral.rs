@@ -11,6 +11,7 @@ use super::{Gpu, LOWER, Matrices, Solvers, call_with_bytes, report};
 use crate::driver::library_error;
 use crate::driver::plans::Owned;
 use crate::dynamic::Term;
+use crate::linalg::conjugate;
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{DType, DynExpr, DynTensor, Op, Precision, R0, Reduction, Result, Scalar, Stream};
 
@@ -120,10 +121,6 @@ impl Svd<'_> {
         }
         Ok(())
     }
-}
-
-fn conjugate(values: DynExpr) -> Result<DynExpr> {
-    Ok(if values.dtype()?.is_complex() { DynExpr::apply(Op::Conj, [values]) } else { values })
 }
 
 fn full_product(a: DynExpr, b: DynExpr) -> Result<DynTensor> {
