@@ -231,7 +231,7 @@ impl Product {
     }
 
     pub fn accesses(&self) -> [Access<'_>; 3] {
-        [self.a.read(), self.b.read(), if self.beta.is_zero() { self.c.write() } else { self.c.modify() }]
+        [self.a.read(), self.b.read(), if self.beta.is_zero() { self.c.write() } else { self.c.update() }]
     }
 
     /// Has `multiply` compute into a row-major stand-in for `c`, of type `dtype`.

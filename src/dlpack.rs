@@ -53,8 +53,6 @@ pub struct ManagedTensor {
 /// What an exported tensor keeps alive.
 struct Export {
     array: RawArray,
-    /// The device's own, as an adopted stream may be destroyed first.
-    stream: Stream,
     _sizes: Vec<i64>,
 }
 
@@ -62,15 +60,9 @@ unsafe extern "C" fn release(tensor: *mut ManagedTensor) {
     // SAFETY: `into_dlpack` made both boxes, and a consumer calls the deleter once.
     let export = unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx.cast::<Export>()) };
     let before = LEAVES_NO_TRACE.replace(true);
-    // The consumer may have used any stream, and destroyed it since.
-    match export.stream.queue().map_or(Ok(()), |queue| queue.wait_for_all()) {
-        Ok(()) => {
-            export.stream.take_back(&export.array);
-            drop(export);
-        }
-        // After a fault, or during the application's own capture, nothing says when the memory is out of use.
-        Err(_) => std::mem::forget(export),
-    }
+    // The consumer may have used any stream, and destroyed it since. It may also be capturing one.
+    export.array.buffer.note_unknown_use();
+    drop(export);
     LEAVES_NO_TRACE.set(before);
 }
 
@@ -108,7 +100,7 @@ impl<T, R> Array<T, R> {
             shape: sizes.as_mut_ptr(),
             strides: sizes.as_mut_ptr().wrapping_add(rank),
             byte_offset: 0,
-            manager_ctx: Box::into_raw(Box::new(Export { array, stream: device.stream(), _sizes: sizes })).cast(),
+            manager_ctx: Box::into_raw(Box::new(Export { array, _sizes: sizes })).cast(),
         };
         Ok(NonNull::from(Box::leak(Box::new(tensor))))
     }

@@ -1,18 +1,20 @@
 //! Graphs: work that is captured once and replayed as one launch.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 
 use crate::ops::program::Job;
-use crate::runtime::RawArray;
 use crate::runtime::capture::Recording;
+use crate::runtime::{Buffer, RawArray};
 use crate::{DType, Layout, Result, Stream};
 
 /// Captured work, and every array that it touches.
 ///
 /// A replay reads and writes the same arrays as the captured code did, so writing to one of them gives
-/// the graph a new input. It is ordered like any other work, and draws new random numbers each time.
+/// the graph a new input. It is ordered like any other work, and draws new random numbers each time. An error
+/// that the device finds in one replay spoils only what depends on it.
 ///
 /// ```
 /// use cuarray::prelude::*;
@@ -55,12 +57,18 @@ impl Graph {
         let _turn = stream.queue().map(|queue| queue.foreign_turn.lock());
         let mut recording = self.recording.lock();
         recording.check_replay(stream)?;
+        let set = |word: &Arc<Buffer>, value: u64| {
+            let word = RawArray { buffer: word.clone(), layout: Layout::row_major(&[])?, dtype: DType::U64 };
+            stream.compute(&Job::fill(&[], value.into()), &[word])
+        };
         for draws in &recording.draws {
-            let first = draws.position.fetch_add(draws.count, Ordering::Relaxed);
-            let base = RawArray { buffer: draws.base.clone(), layout: Layout::row_major(&[])?, dtype: DType::U64 };
-            stream.compute(&Job::fill(&[], first.into()), &[base])?;
+            set(&draws.base, draws.position.fetch_add(draws.count, Ordering::Relaxed))?;
         }
-        recording.replay(stream)
+        let reports = recording.new_reports()?;
+        if let Some((word, reports)) = recording.reports_address.as_ref().zip(reports.as_ref()) {
+            set(word, reports.address as u64)?;
+        }
+        recording.replay(stream, reports.as_ref())
     }
 
     /// The pieces of work that were captured. On a GPU nearly every one is a kernel or a copy.

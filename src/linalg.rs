@@ -161,7 +161,7 @@ impl Problem {
 
     fn check(&self, fault: &'static str) -> Result<Check> {
         let (what, shape) = (self.what, self.a.shape().to_vec());
-        DeviceCheck::new(self.stream.device(), true, move |number| {
+        DeviceCheck::new(self.stream.device(), move |number| {
             let batch = &shape[..shape.len() - 2];
             let index = |axis: usize| number as usize / batch[axis + 1..].iter().product::<usize>() % batch[axis];
             match (0..batch.len()).map(index).collect::<Vec<_>>() {

@@ -131,7 +131,12 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
                 file.as_file().set_permissions(old.permissions()).map_err(damaged)?;
             }
             self.write_npy(&mut file)?;
-            file.persist(path).map(drop).map_err(damaged)
+            // After a power cut the name must lead to the whole of one file or the other.
+            file.as_file().sync_all().map_err(damaged)?;
+            file.persist(&path).map_err(damaged)?;
+            // Not every system can sync a folder, and the file is whole either way.
+            drop(File::open(path.parent().unwrap_or(&path)).and_then(|folder| folder.sync_all()));
+            Ok(())
         };
         save().map_err(about(path.as_ref()))
     }

@@ -12,9 +12,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 pub const GRAIN: usize = 1 << 15;
 
 fn pool() -> Option<&'static ThreadPool> {
-    static POOL: LazyLock<Option<ThreadPool>> =
-        LazyLock::new(|| ThreadPoolBuilder::new().thread_name(|i| format!("cuarray-{i}")).build().ok());
-    POOL.as_ref().filter(|pool| pool.current_thread_index().is_some() || rayon::current_thread_index().is_none())
+    static POOL: LazyLock<Option<(u32, ThreadPool)>> = LazyLock::new(|| {
+        Some((std::process::id(), ThreadPoolBuilder::new().thread_name(|i| format!("cuarray-{i}")).build().ok()?))
+    });
+    let (process, pool) = POOL.as_ref()?;
+    // A forked child has none of the pool's threads, so it works alone.
+    let may_enter = || rayon::current_thread_index().is_none() && *process == std::process::id();
+    (pool.current_thread_index().is_some() || may_enter()).then_some(pool)
 }
 
 pub fn threads() -> usize {

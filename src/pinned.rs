@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 
 use crate::error::ensure;
 use crate::runtime::{HostLoan, RawArray, capture};
-use crate::{Array, Completion, Device, Element, Event, Rank, Result, Storage, StorageMut, dynamic};
+use crate::{Array, Completion, Device, Element, Error, Event, Rank, Result, Storage, StorageMut, dynamic};
 
 /// Page-locked host memory for one device. Copies to and from it return at once and overlap other work.
 ///
@@ -122,6 +122,12 @@ impl<T: Element> PinnedBuffer<T> {
         // SAFETY: as in `read`, for reads as well as writes.
         let values = unsafe { std::slice::from_raw_parts_mut(self.array.address() as *mut T, self.len()) };
         Ok(PinnedGuard { values: values.into(), borrow: PhantomData, _loan })
+    }
+
+    /// As [`Array::take_error`]. A buffer that spoilt values were downloaded into gives no guard until then, or
+    /// until the next download.
+    pub fn take_error(&mut self) -> Result<Option<Error>> {
+        self.array.take_error()
     }
 
     /// The buffer in an array's shape.

@@ -15,7 +15,6 @@ use std::sync::atomic::Ordering;
 use crate::error::{ensure, error};
 use crate::gpu::fused;
 use crate::ops::program::Job;
-use crate::runtime::history;
 use crate::{Array, Complex, DType, Device, DynExpr, Rank, Result, Scalar, Storage, Stream};
 
 /// How far a value may be from the expected one. It passes if it meets either bound.
@@ -145,7 +144,7 @@ pub fn compile_for(expression: DynExpr, architecture: u32) -> Result<()> {
 /// Work on several streams races from here on.
 #[doc(hidden)]
 pub unsafe fn disable_stream_ordering() {
-    history::SKIPS_WAITS.store(true, Ordering::Relaxed);
+    crate::runtime::SKIPS_WAITS.store(true, Ordering::Relaxed);
 }
 
 /// Sends small transposed arrays through the kernels for large ones, so that a test of those is quick.

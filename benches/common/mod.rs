@@ -31,23 +31,33 @@ pub fn microseconds_in<R>(stream: &Stream, length: Duration, mut call: impl FnMu
 
 pub const COPY_BYTES: usize = 256 << 20;
 
-/// The microseconds of a bare `cuLaunchKernel`, and of a device-to-device copy of [`COPY_BYTES`].
-pub fn limits(stream: &Stream) -> Result<[f64; 2]> {
+fn succeeded(status: cuda::CUresult) -> Result<()> {
+    assert_eq!(status, cuda::CUDA_SUCCESS);
+    Ok(())
+}
+
+/// A call that makes a bare `cuLaunchKernel` on a stream, whose context must be current.
+pub fn empty_launch(stream: &Stream) -> impl FnMut() -> Result<()> + use<> {
     const EMPTY: &std::ffi::CStr = c".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry empty() { ret; }";
+    let (mut module, mut kernel, null) = (std::ptr::null_mut(), std::ptr::null_mut(), std::ptr::null_mut());
+    let stream = stream.clone();
+    // SAFETY: the pointers are to live handles, and the kernel does nothing.
+    unsafe {
+        assert_eq!(cuda::cuModuleLoadData(&mut module, EMPTY.as_ptr().cast()), cuda::CUDA_SUCCESS);
+        assert_eq!(cuda::cuModuleGetFunction(&mut kernel, module, c"empty".as_ptr()), cuda::CUDA_SUCCESS);
+        move || {
+            succeeded(cuda::cuLaunchKernel(kernel, 1, 1, 1, 256, 1, 1, 0, stream.raw().unwrap_or_default(), null, null))
+        }
+    }
+}
+
+/// The microseconds of a bare launch, and of a device-to-device copy of [`COPY_BYTES`].
+pub fn limits(stream: &Stream) -> Result<[f64; 2]> {
     let (from, mut to) = (CuVector::<u8>::ones(stream, COPY_BYTES)?, CuVector::<u8>::zeros(stream, COPY_BYTES)?);
-    let (raw, null) = (stream.raw().unwrap_or_default(), std::ptr::null_mut());
-    let succeeded = |status| {
-        assert_eq!(status, cuda::CUDA_SUCCESS);
-        Ok(())
-    };
-    // SAFETY: the kernel does nothing, and the copy stays inside the two arrays.
-    stream.with_raw(args![&mut to, &from], |[to, from]| unsafe {
-        let (mut module, mut kernel) = (std::ptr::null_mut(), std::ptr::null_mut());
-        succeeded(cuda::cuModuleLoadData(&mut module, EMPTY.as_ptr().cast()))?;
-        succeeded(cuda::cuModuleGetFunction(&mut kernel, module, c"empty".as_ptr()))?;
-        Ok([
-            microseconds(stream, || succeeded(cuda::cuLaunchKernel(kernel, 1, 1, 1, 256, 1, 1, 0, raw, null, null)))?,
-            microseconds(stream, || succeeded(cuda::cuMemcpyDtoDAsync_v2(to as _, from as _, COPY_BYTES, raw)))?,
-        ])
+    let raw = stream.raw().unwrap_or_default();
+    stream.with_raw(args![&mut to, &from], |[to, from]| {
+        // SAFETY: the copy stays inside the two arrays.
+        let copy = || succeeded(unsafe { cuda::cuMemcpyDtoDAsync_v2(to as _, from as _, COPY_BYTES, raw) });
+        Ok([microseconds(stream, empty_launch(stream))?, microseconds(stream, copy)?])
     })?
 }

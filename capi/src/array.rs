@@ -183,3 +183,10 @@ pub unsafe extern "C" fn cuarray_copy(
 pub unsafe extern "C" fn cuarray_free(array: *mut cuarray_array) {
     free(array);
 }
+
+/// Waits for an array's values, and takes the error that the device found in them, such as a bad index: that is the
+/// status. Until then, or until they are overwritten, every read of the elements that the error spoilt fails.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_take_error(array: *mut cuarray_array) -> cuarray_status {
+    guard(|| alias(array)?.take_error()?.map_or(Ok(()), Err))
+}

@@ -6,7 +6,7 @@ use super::{Array, R0, Rank, Storage, StorageMut};
 use crate::element::as_bytes;
 use crate::error::{ensure, error};
 use crate::runtime::{Buffer, RawArray, advise_huge_pages};
-use crate::{Device, Element, Layout, Result, Stream, dynamic};
+use crate::{Device, Element, Error, Layout, Result, Stream, dynamic};
 
 /// # Safety
 /// Only initialised values of `T` may be written through the result.
@@ -51,6 +51,30 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
         S: StorageMut,
     {
         dynamic::upload(self.stream(), &self.raw(), bytes)
+    }
+
+    /// Waits for the array's values, and takes the error that the device found in them, if there is one.
+    ///
+    /// Such an error, a bad index or a singular matrix, spoils the elements that the work was to write. Every read
+    /// of them, or of what is computed from them, fails until they are overwritten or the error is taken. After that
+    /// they count as they are: `take` has left zeros for bad indices, `put` the old values, and a solver nothing of use.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let mut cache = CuMatrix::<f32>::ones(&stream, [3, 2])?;
+    /// cache.row_mut(0)?.put(0, CuVector::from_slice(&stream, &[7])?, 0.0)?;
+    /// assert!(cache.to_vec().is_err() && cache.row(2)?.to_vec().is_ok());
+    /// assert_eq!(cache.take_error()?.unwrap().to_string(), "put: axis 0 of shape [2] has no index 7");
+    /// assert_eq!(cache.to_vec()?, [1.0; 6]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    pub fn take_error(&mut self) -> Result<Option<Error>>
+    where
+        S: StorageMut,
+    {
+        self.raw().take_error()
     }
 
     /// A new array of the same values, in row-major order.

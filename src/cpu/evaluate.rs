@@ -6,6 +6,7 @@ use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use super::functions;
+use crate::layout::Lattice;
 use crate::layout::Walk;
 use crate::ops::program::{Function, Job, Loop, Step, Value};
 use crate::ops::split::MAX_STEPS;

@@ -5,12 +5,15 @@ use std::sync::Arc;
 use num_complex::Complex64;
 use rustfft::{FftDirection, FftPlanner};
 
-use super::run_mut;
+use super::{check_room, run_mut};
 use crate::driver::plans::Plans;
 use crate::dynamic::{Term, assign};
 use crate::fft::{Direction, Transform, fit_spectrum};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Result, Stream, parallel, step};
+
+/// For each element of a line. A prime length is planned as a convolution up to four times as long, with its tables.
+const PLAN_BYTES: usize = 16 * size_of::<Complex64>();
 
 pub fn transform(stream: &Stream, transform: Transform) -> Result<RawArray> {
     let Transform { direction, rank, ref input, ref output } = transform;
@@ -44,8 +47,10 @@ fn along_rows(stream: &Stream, dense: &RawArray, direction: Direction) -> Result
     let (address, len) = (dense.address(), dense.shape()[dense.layout.rank() - 1]);
     let (rows, is_forward) = (dense.layout.len() / len, direction == Direction::Forward);
     let direction = if is_forward { FftDirection::Forward } else { FftDirection::Inverse };
-    let plan = PLANS.get(&(len, is_forward), || Ok(FftPlanner::new().plan_fft(len, direction)))?;
+    let make = || check_room(PLAN_BYTES.saturating_mul(len)).map(|()| FftPlanner::new().plan_fft(len, direction));
+    let plan = PLANS.get(&(len, is_forward), len, make)?;
     stream.submit(&[dense.modify()], move |_| {
+        check_room(size_of::<Complex64>() * plan.get_inplace_scratch_len() * rows.min(parallel::threads()))?;
         parallel::for_each_range(rows, 8 * len, &|rows| {
             // SAFETY: the buffer is locked and dense, and each row is one thread's.
             plan.process(unsafe { run_mut::<Complex64>(address, rows.start * len..rows.end * len) })

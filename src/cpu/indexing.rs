@@ -69,7 +69,7 @@ pub fn take(stream: &Stream, indexing: &Indexing) -> Result<()> {
 
 pub fn put(stream: &Stream, indexing: &Indexing) -> Result<()> {
     let pairs = Pairs::new(indexing)?;
-    let accesses = [indexing.array.modify(), indexing.indices.read(), indexing.values.read()];
+    let accesses = [indexing.array.update(), indexing.indices.read(), indexing.values.read()];
     stream.submit_checked(&accesses, from_ref(&indexing.check), move |_| {
         let (all, mut are_valid) = (0..pairs.walk.count(), true);
         // SAFETY: the buffers are locked, and valid indices stay inside the array. In order, so that the last wins.

@@ -27,10 +27,11 @@ use std::ops::Range;
 use num_complex::Complex;
 
 use crate::backend::{Backend, Indexing, Normalization, Product, Sampling, Sorted};
+use crate::error::ensure;
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
-use crate::{Element, Result, Scalar, Stream, parallel};
+use crate::{Device, Element, Result, Scalar, Stream, parallel};
 
 pub struct Cpu;
 
@@ -110,6 +111,14 @@ impl Backend for Cpu {
             copy_bytes(to.as_mut_ptr() as _, dense.address(), to.len())
         })
     }
+}
+
+/// Fails unless the allocator has room for scratch memory. A `Vec` that finds none would abort the process.
+fn check_room(bytes: usize) -> Result<()> {
+    let has_room = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
+    let fits = has_room() || Device::cpu().pool().trim().is_ok() && has_room();
+    ensure!(fits, OutOfMemory, "out of host memory: {bytes} bytes were asked for");
+    Ok(())
 }
 
 unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) -> Result<()> {

@@ -98,7 +98,7 @@ impl Draw<'_> {
         samples: impl Fn([u32; 4]) -> [T; N] + Send + Sync + 'static,
     ) -> Result<()> {
         let &Sampling { key, first, ref base, .. } = self.sampling;
-        let reads: Vec<_> = base.iter().map(|buffer| Access { buffer, intent: Intent::Read }).collect();
+        let reads: Vec<_> = base.iter().map(|buffer| Access::whole(buffer, Intent::Read)).collect();
         let base = base.as_ref().map(|buffer| buffer.address);
         generate(self.stream, self.dense, &reads, move |positions| {
             // SAFETY: the base is one locked word.

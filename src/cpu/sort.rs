@@ -1,7 +1,7 @@
 //! Stable sorting.
 
 use super::evaluate::copy_strided;
-use super::run;
+use super::{check_room, run};
 use crate::backend::Sorted;
 use crate::runtime::RawArray;
 use crate::{DType, Result, Stream, parallel};
@@ -13,6 +13,7 @@ pub fn sort(stream: &Stream, gives: Sorted, input: &RawArray, output: &RawArray)
     stream.write_dense(output, |dense| {
         let [elements, keys, results] = [&input, &wide, dense].map(RawArray::address);
         stream.submit(&[input.read(), wide.read(), dense.write()], move |_| {
+            check_room(size_of::<(u64, i64)>() * length * rows.min(parallel::threads()))?;
             parallel::for_each_range(rows, 16 * length, &|rows| {
                 let mut keyed = Vec::new();
                 for row in rows.map(|row| row * length..(row + 1) * length) {

@@ -20,11 +20,11 @@ fn take(context: &Context) -> Result<Blas> {
     }
     let mut raw = null_mut();
     // SAFETY: the pointer is to a live handle.
-    context.enter(|| unsafe {
-        check(context, "cublasCreate", cublas::cublasCreate_v2(&mut raw))?;
-        let mode = cublas::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-        check(context, "cublasSetMathMode", cublas::cublasSetMathMode(raw, mode))
-    })?;
+    let create = || check(context, "cublasCreate", context.enter(|| unsafe { cublas::cublasCreate_v2(&mut raw) }));
+    context.new_handle(&cublas::LIBRARY, create)?;
+    let mode = cublas::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+    // SAFETY: the handle is live.
+    check(context, "cublasSetMathMode", context.enter(|| unsafe { cublas::cublasSetMathMode(raw, mode) }))?;
     Ok(Blas(Handle(raw)))
 }
 

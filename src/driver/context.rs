@@ -1,14 +1,17 @@
 //! A GPU's primary context.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Instant;
 
 use cuarray_sys::driver as cuda;
 use parking_lot::{Mutex, RwLock};
 
-use super::{Handle, call, library_error};
+use super::{Handle, Queue, call, library_error};
 use crate::error::{ensure, error};
 use crate::{Error, ErrorKind, Result};
 
@@ -32,9 +35,20 @@ pub struct Context {
     pub shared_bytes: usize,
     /// 12030 for 12.3.
     pub driver_version: i32,
+    pub memory_bytes: usize,
+    pub(super) has_memory_pools: bool,
+    /// Set by the owner of the cache.
+    pub free_cached_memory: OnceLock<Box<dyn Fn() -> Result<()> + Send + Sync>>,
+    opened: Instant,
     fault: OnceLock<Error>,
     /// Shared while a stream is captured, during which nothing may wait for the whole context.
     pub(super) capturing: RwLock<()>,
+    /// The calls of [`Context::drained`] that are under way.
+    pub(super) drains: AtomicUsize,
+    pub(super) queues: Mutex<Vec<Weak<Queue>>>,
+    pub(super) everything: OnceLock<Arc<Queue>>,
+    pub(super) started_libraries: Mutex<Vec<&'static cuarray_sys::Library>>,
+    pub(super) spare_queues: Mutex<VecDeque<Arc<Queue>>>,
     pub(super) spare_events: Mutex<Vec<Handle<cuda::CUevent>>>,
     pub(super) spare_blas: Mutex<Vec<super::blas::Blas>>,
 }
@@ -59,16 +73,19 @@ impl Context {
         ensure!(ordinal < count, Unavailable, "the driver sees {count} GPUs");
         let (mut device, mut raw, mut name, mut driver_version) = (0, null_mut(), [0u8; 256], 0);
         let (mut major, mut minor, mut multiprocessors, mut shared_bytes) = (0, 0, 0, 0);
+        let (mut memory_bytes, mut has_memory_pools) = (0, 0);
         // SAFETY: every pointer is to a live value, and the name's length is the buffer's.
         unsafe {
             plain!(cuDriverGetVersion(&mut driver_version))?;
             plain!(cuDeviceGet(&mut device, ordinal as i32))?;
             plain!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
+            plain!(cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
             for (value, attribute) in [
                 (&mut major, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                 (&mut minor, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                 (&mut multiprocessors, cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                 (&mut shared_bytes, cuda::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+                (&mut has_memory_pools, cuda::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
             ] {
                 plain!(cuDeviceGetAttribute(value, attribute, device))?;
             }
@@ -82,8 +99,17 @@ impl Context {
             multiprocessors: multiprocessors as usize,
             shared_bytes: shared_bytes as usize,
             driver_version,
+            memory_bytes,
+            has_memory_pools: has_memory_pools != 0,
+            free_cached_memory: OnceLock::new(),
+            opened: Instant::now(),
             fault: OnceLock::new(),
             capturing: RwLock::new(()),
+            drains: AtomicUsize::new(0),
+            queues: Mutex::default(),
+            everything: OnceLock::new(),
+            started_libraries: Mutex::default(),
+            spare_queues: Mutex::default(),
             spare_events: Mutex::default(),
             spare_blas: Mutex::default(),
         })
@@ -91,6 +117,12 @@ impl Context {
 
     pub fn raw(&self) -> cuda::CUcontext {
         self.raw.0
+    }
+
+    /// Since the context was opened.
+    #[inline]
+    pub(super) fn microseconds(&self) -> u64 {
+        self.opened.elapsed().as_micros() as u64
     }
 
     /// Fails once any call has seen a kernel fault.
@@ -134,7 +166,7 @@ impl Context {
 
     /// Whether the work that `query` asks about is complete.
     pub(super) fn poll(&self, function: &str, query: impl FnOnce() -> cuda::CUresult) -> Result<bool> {
-        let status = self.enter(query);
+        let status = self.beside_captures(|| self.enter(query));
         if status == cuda::CUDA_ERROR_NOT_READY { Ok(false) } else { self.call(function, || status).map(|()| true) }
     }
 
@@ -161,24 +193,6 @@ impl Context {
         }
     }
 
-    /// [`Context::enter`], for calls that may wait for the whole device.
-    pub fn alone<R>(&self, work: impl FnOnce() -> R) -> R {
-        let _no_capture = self.capturing.write();
-        self.enter(work)
-    }
-
-    pub fn synchronize(&self) -> Result<()> {
-        // SAFETY: the call has no arguments.
-        self.alone(|| unsafe { call!(self, cuCtxSynchronize()) })
-    }
-
-    /// Waits for the default stream, on which libraries set themselves up, and which our streams do not follow.
-    #[cfg(any(feature = "fft", feature = "linalg"))]
-    pub fn finish_setup(&self) -> Result<()> {
-        // SAFETY: null names the default stream.
-        self.alone(|| unsafe { call!(self, cuStreamSynchronize(std::ptr::null_mut())) })
-    }
-
     /// The free and the total bytes.
     pub fn memory(&self) -> Result<(usize, usize)> {
         let (mut free, mut total) = (0, 0);
@@ -187,6 +201,7 @@ impl Context {
         Ok((free, total))
     }
 
+    /// For a card that has no [`Heap`](super::Heap).
     pub fn allocate(&self, bytes: usize) -> Result<usize> {
         let mut address = 0;
         // SAFETY: the pointer is to a live integer.
@@ -199,18 +214,17 @@ impl Context {
         let mut address = null_mut();
         let flags = cuda::CU_MEMHOSTALLOC_PORTABLE | cuda::CU_MEMHOSTALLOC_DEVICEMAP;
         // SAFETY: the pointer is to a live pointer.
-        unsafe { call!(self, cuMemHostAlloc(&mut address, bytes, flags)) }?;
+        self.beside_captures(|| unsafe { call!(self, cuMemHostAlloc(&mut address, bytes, flags)) })?;
         Ok(address as usize)
     }
 
     /// # Safety
     /// The address must come from `allocate`, or from `allocate_pinned` if `is_pinned`, and be out of use.
     pub unsafe fn free(&self, address: usize, is_pinned: bool) -> Result<()> {
-        let _no_capture = self.capturing.write();
         // SAFETY: the caller's.
-        unsafe {
+        self.alone(|| unsafe {
             if is_pinned { call!(self, cuMemFreeHost(address as _)) } else { call!(self, cuMemFree_v2(address as _)) }
-        }
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::ptr::null_mut;
 
 use cuarray_sys::driver as cuda;
 
+use super::stalls::IS_CAPTURING;
 use super::{Context, Handle, Queue, call};
 use crate::Result;
 
@@ -22,7 +23,9 @@ impl Executable {
         unsafe {
             // Relaxed, so that other threads' calls stay legal, as does loading cuBLAS's kernels here.
             call!(context, cuStreamBeginCapture_v2(origin.raw(), cuda::CU_STREAM_CAPTURE_MODE_RELAXED))?;
+            IS_CAPTURING.set(true);
             let submitted = work();
+            IS_CAPTURING.set(false);
             let ended = call!(context, cuStreamEndCapture(origin.raw(), &mut graph));
             let built =
                 submitted.and(ended).and_then(|()| call!(context, cuGraphInstantiateWithFlags(&mut raw, graph, 0)));

@@ -4,17 +4,23 @@
 pub mod blas;
 mod context;
 pub mod curand;
+mod fence;
 mod graph;
+mod heap;
 mod module;
 pub mod nvrtc;
 #[cfg(any(feature = "fft", feature = "linalg", feature = "nn"))]
 pub mod plans;
+mod progress;
 mod queue;
+mod stalls;
 
 pub use context::{Context, LEAVES_NO_TRACE};
+pub use fence::Fence;
 pub use graph::Executable;
+pub use heap::{CHUNK_BYTES, Heap};
 pub use module::{Function, Geometry, Module};
-pub use queue::{Fence, Queue};
+pub use queue::{Queue, Role};
 
 /// Calls a driver function in a context, and turns its status into a `Result`.
 macro_rules! call {
@@ -37,6 +43,7 @@ unsafe impl<T> Sync for Handle<*mut T> {}
 pub fn library_error(library: &cuarray_sys::Library, function: &str, status: u32) -> crate::Error {
     use crate::error::error;
     match library.load() {
+        _ if status == cuarray_sys::EXITING => error!(Unavailable, "{function}: the process is exiting"),
         Err(reason) => error!(Unavailable, "{reason}; install it, or add its folder to the loader's path"),
         Ok(()) if status == cuarray_sys::NOT_BOUND => error!(Unavailable, "this version of CUDA has no {function}"),
         Ok(()) => error!(Cuda, "{function} failed with status {status}").with_status(status),

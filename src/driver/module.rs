@@ -23,7 +23,8 @@ impl Module {
         bytemuck::cast_slice_mut(&mut words)[..image.len()].copy_from_slice(image);
         let mut raw = null_mut();
         // SAFETY: the caller's; the driver copies the image.
-        unsafe { call!(context, cuModuleLoadData(&mut raw, words.as_ptr().cast())) }?;
+        let load = || unsafe { call!(context, cuModuleLoadData(&mut raw, words.as_ptr().cast())) };
+        context.drained(|| context.with_room(load))?;
         Ok(Module { context, raw: Handle(raw) })
     }
 
@@ -33,7 +34,8 @@ impl Module {
             || error!(Argument, "the module has no kernel `{name}`; is it declared `extern \"C\" __global__`?");
         let (symbol, mut raw) = (CString::new(name).map_err(|_| missing())?, null_mut());
         // SAFETY: the handle is live and the name ends in a zero.
-        match unsafe { call!(self.context, cuModuleGetFunction(&mut raw, self.raw.0, symbol.as_ptr())) } {
+        let load = || unsafe { call!(self.context, cuModuleGetFunction(&mut raw, self.raw.0, symbol.as_ptr())) };
+        match self.context.drained(load) {
             Err(error) if error.status() == Some(cuda::CUDA_ERROR_NOT_FOUND) => Err(missing()),
             other => other.map(|()| Function { raw: Handle(raw), starts_early: false }),
         }

@@ -1,11 +1,11 @@
 //! Handles of the optional libraries, and bounded caches of them.
 
-use std::hash::Hash;
-use std::num::NonZero;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::Arc;
 
-use lru::LruCache;
 use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
 
 use super::Context;
 use crate::Result;
@@ -48,31 +48,69 @@ impl<H: Copy> Drop for Owned<H> {
         // SAFETY: the handle is ours, and none of its kernels is running.
         let destroy = || unsafe { (self.destroy)(self.raw) };
         match self.context {
-            Some(context) => drop((context.synchronize(), context.alone(destroy))),
+            Some(context) => drop(context.drained(|| (context.synchronize(), context.alone(destroy)))),
             None => drop(destroy()),
         }
     }
 }
 
-/// The values that were used last. Work and graphs that hold one keep it after it is evicted.
+/// A plan's tables grow with its elements, so it takes a slot for each this many, up to a large plan's slots.
+const ELEMENTS_IN_A_SLOT: usize = 8192;
+const SLOTS_OF_A_LARGE_PLAN: usize = 32;
+
+struct Entry<V> {
+    plan: Arc<V>,
+    slots: usize,
+}
+
+/// A bounded cache. Work and graphs that hold a plan keep it after it is evicted.
 pub struct Plans<K, V> {
-    capacity: NonZero<usize>,
-    cache: Mutex<Option<LruCache<K, Arc<V>>>>,
+    slots: usize,
+    entries: Mutex<HashMap<K, Entry<V>, FxBuildHasher>>,
 }
 
 impl<K: Hash + Eq + Clone, V> Plans<K, V> {
-    pub const fn new(capacity: usize) -> Self {
-        Plans { capacity: NonZero::new(capacity).expect("room for a plan"), cache: Mutex::new(None) }
+    /// With room for this many large plans, or many more small ones.
+    pub const fn new(large_plans: usize) -> Self {
+        Plans { slots: large_plans * SLOTS_OF_A_LARGE_PLAN, entries: Mutex::new(HashMap::with_hasher(FxBuildHasher)) }
     }
 
     /// Making and destroying can be slow, so neither holds the lock.
-    pub fn get(&self, key: &K, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
-        if let Some(known) = self.cache.lock().as_mut().and_then(|cache| cache.get(key)) {
-            return Ok(known.clone());
+    pub fn get(&self, key: &K, elements: usize, make: impl FnOnce() -> Result<V>) -> Result<Arc<V>> {
+        if let Some(known) = self.entries.lock().get(key) {
+            return Ok(known.plan.clone());
         }
-        let made = Arc::new(make()?);
-        let _evicted =
-            self.cache.lock().get_or_insert_with(|| LruCache::new(self.capacity)).push(key.clone(), made.clone());
-        Ok(made)
+        let (plan, slots) = (Arc::new(make()?), (elements / ELEMENTS_IN_A_SLOT).clamp(1, SLOTS_OF_A_LARGE_PLAN));
+        let mut evicted = Vec::new();
+        let mut entries = self.entries.lock();
+        while entries.values().map(|entry| entry.slots).sum::<usize>() + slots > self.slots {
+            // At random: evicting the oldest would miss every time on a cycle of one plan too many.
+            let victim = entries.keys().nth(RandomState::new().hash_one(key) as usize % entries.len()).cloned();
+            evicted.push(victim.and_then(|victim| entries.remove(&victim)));
+        }
+        evicted.push(entries.insert(key.clone(), Entry { plan: plan.clone(), slots }));
+        Ok(plan)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The share of misses when `count` plans are used in a cycle, and how many the cache then holds.
+    fn cycle(count: usize, elements: usize) -> (f64, usize) {
+        let (plans, mut misses) = (Plans::new(64), 0.0);
+        for key in (0..count).cycle().take(50 * count) {
+            let make = || Ok(misses += 1.0);
+            plans.get(&key, elements, make).unwrap();
+        }
+        (misses / (50 * count) as f64, plans.entries.lock().len())
+    }
+
+    #[test]
+    fn a_cycle_of_plans_mostly_hits() {
+        assert_eq!(cycle(1000, 4096), (0.02, 1000));
+        let (misses, held) = cycle(65, 1 << 24);
+        assert!(misses < 0.2 && held == 64, "{misses} {held}");
     }
 }

@@ -1,6 +1,7 @@
 //! Computing expressions into existing arrays.
 
 use super::{Term, check_type, check_writable, memo};
+use crate::layout::Lattice;
 use crate::ops::program::Job;
 use crate::runtime::RawArray;
 use crate::{Result, Stream};

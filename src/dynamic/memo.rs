@@ -169,7 +169,7 @@ pub fn make(
         let Some(recipe) = recipe else { return Ok(()) };
         let buffer = Buffer::new(stream, layout.len() * dtype.size())?;
         let mut accesses: ArrayVec<Access, { MAX_OPERANDS + 1 }> = operands.accesses.clone();
-        accesses.push(Access { buffer: &buffer, intent: Intent::Overwrite });
+        accesses.push(Access::whole(&buffer, Intent::Overwrite));
         operands.addresses.push(buffer.address);
         // SAFETY: the keys are equal, and a new buffer is aligned as the noted one was.
         unsafe { recipe.run(stream, &operands.addresses, &operands.scalars, &accesses) }?;

@@ -20,6 +20,7 @@ pub use term::Term;
 
 use self::memo::Call;
 use crate::error::ensure;
+use crate::layout::Lattice;
 use crate::runtime::RawArray;
 use crate::{Array, DType, DynTensor, Op, Result, Scalar, Storage, Stream};
 

@@ -79,15 +79,9 @@ fn spread_indices(what: &str, stream: &Stream, shape: &[usize], axis: usize, ind
     indices.to_array(what, stream)?.broadcast(&spread)
 }
 
-fn check_for(
-    what: &str,
-    stream: &Stream,
-    shape: &[usize],
-    axis: usize,
-    spoils_result: bool,
-) -> Result<Arc<DeviceCheck>> {
+fn check_for(what: &str, stream: &Stream, shape: &[usize], axis: usize) -> Result<Arc<DeviceCheck>> {
     let subject = format!("{what}: axis {axis} of shape {shape:?}");
-    DeviceCheck::new(stream.device(), spoils_result, move |index| error!(Index, "{subject} has no index {index}"))
+    DeviceCheck::new(stream.device(), move |index| error!(Index, "{subject} has no index {index}"))
 }
 
 fn take(what: &str, stream: &Stream, source: &Term, axis: usize, indices: &Term) -> Result<DynTensor> {
@@ -96,7 +90,7 @@ fn take(what: &str, stream: &Stream, source: &Term, axis: usize, indices: &Term)
     let array = source.to_array(what, stream)?.broadcast(&with_length(indices.shape(), axis, shape[axis]))?;
     let values = RawArray::new(stream, indices.shape(), array.dtype)?;
     if !values.layout.is_empty() {
-        let check = check_for(what, stream, shape, axis, true)?;
+        let check = check_for(what, stream, shape, axis)?;
         stream.backend().take(stream, &Indexing { array, axis, indices, values: values.clone(), check })?;
     }
     Ok(Array::from_raw(values, stream))
@@ -114,7 +108,7 @@ pub fn put(what: &str, stream: &Stream, array: RawArray, axis: usize, indices: &
         return Ok(());
     }
     let (indices, values) = (apart_from(stream, indices, &array)?, apart_from(stream, values, &array)?);
-    let check = check_for(what, stream, shape, axis, false)?;
+    let check = check_for(what, stream, shape, axis)?;
     stream.backend().put(stream, &Indexing { array, axis, indices, values, check })
 }
 

@@ -42,7 +42,7 @@ fn check(context: &Context, function: &str, status: cudnnStatus_t) -> Result<()>
 
 impl Plan {
     fn new(context: &'static Context, key: &Key) -> Result<Plan> {
-        static HANDLES: Plans<usize, Mutex<Owned<cudnnHandle_t>>> = Plans::new(64);
+        static HANDLES: Plans<usize, Mutex<Owned<cudnnHandle_t>>> = Plans::new(2);
         let failed = |status| library_error(&LIBRARY, "cudnnCreate", status);
         let (data, compute) = match key.dtype {
             DType::F16 => (CUDNN_DATA_HALF, CUDNN_DATA_FLOAT),
@@ -63,7 +63,7 @@ impl Plan {
             };
             let handle = || Owned::new(Some(context), cudnnCreate, cudnnDestroy).map(Mutex::new).map_err(failed);
             let mut plan = Plan {
-                handle: HANDLES.get(&context.ordinal, handle)?,
+                handle: HANDLES.get(&context.ordinal, 0, || context.new_handle(&LIBRARY, handle))?,
                 images: [images(input)?, images(output)?],
                 weights: Owned::new(None, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor).map_err(failed)?,
                 convolution: Owned::new(None, cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor)
@@ -155,7 +155,7 @@ impl Plan {
 
 /// Returns false, having done nothing, if cuDNN has no deterministic algorithm within the workspace's limit.
 pub fn convolve(stream: &Stream, pass: Pass, windows: &Windows, arrays: [&RawArray; 3]) -> Result<bool> {
-    static PLANS: Plans<Key, Plan> = Plans::new(256);
+    static PLANS: Plans<Key, Plan> = Plans::new(128);
     let (context, result) = (context(stream), arrays[pass as usize]);
     let key = Key {
         device: context.ordinal,
@@ -166,7 +166,7 @@ pub fn convolve(stream: &Stream, pass: Pass, windows: &Windows, arrays: [&RawArr
         channels_last: has_channels_last(arrays[if pass == Pass::Forward { 0 } else { 2 }]),
         allows_tf32: Precision::current() == Precision::Tf32,
     };
-    let plan = PLANS.get(&key, || Plan::new(context, &key))?;
+    let plan = PLANS.get(&key, 0, || Plan::new(context, &key))?;
     let Some((algorithm, bytes)) = plan.algorithm else { return Ok(false) };
 
     // The result is packed already.

@@ -144,7 +144,9 @@ fn execute(stream: &Stream, transform: &Transform) -> Result<()> {
     let batch = transform.signal().layout.len() as i64 / lengths.iter().product::<i64>();
     let sides = [input, output].map(|array| Side::of(array, *rank).expect("a dense array suits cuFFT"));
     let key = Key { device: context.ordinal, lengths, batch, sides };
-    let plan = PLANS.get(&key, || Plan::new(context, &key))?;
+    // cuFFT loads code for every plan.
+    let make = || context.drained(|| context.with_room(|| Plan::new(context, &key)));
+    let plan = PLANS.get(&key, key.lengths.iter().sum::<i64>() as usize, make)?;
 
     let workspace = RawArray::new(stream, &[plan.workspace_bytes], DType::U8)?;
     let [from, to, scratch] = [input, output, &workspace].map(RawArray::address);

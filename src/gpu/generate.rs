@@ -32,7 +32,7 @@ pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Samp
     launches.word(first).sizes(&[base.as_ref().map_or(0, |base| base.address)]);
     launches.pack(Some(first_parameter)).pack(Some(second_parameter)).word(exponentiates.into());
     let accesses: Vec<_> =
-        base.iter().map(|buffer| Access { buffer, intent: Intent::Read }).chain([dense.write()]).collect();
+        base.iter().map(|buffer| Access::whole(buffer, Intent::Read)).chain([dense.write()]).collect();
     // SAFETY: the parameters are a `RandomParams` over a dense array.
     unsafe { launches.submit(stream, &accesses, &[]) }
 }

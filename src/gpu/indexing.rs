@@ -75,7 +75,7 @@ pub fn put(stream: &Stream, indexing: &Indexing) -> Result<()> {
     for kernel in [Prebuilt::PutElect, Prebuilt::PutWrite] {
         plan.add(stream, &mut launches, kernel, [table.address(), bits])?;
     }
-    let accesses = [indexing.array.modify(), indexing.indices.read(), indexing.values.read(), table.modify()];
+    let accesses = [indexing.array.update(), indexing.indices.read(), indexing.values.read(), table.modify()];
     // SAFETY: as in `take`; the table has twice as many entries as there are elements to name.
     unsafe { launches.submit(stream, &accesses, from_ref(&indexing.check)) }
 }

@@ -48,12 +48,14 @@ linked! {
 /// Calls the CUDA runtime, whose status codes are the driver's.
 pub fn call(context: &Context, name: &str, work: impl FnOnce() -> u32) -> Result<()> {
     context.call(name, || {
-        let status = work();
-        if status != 0 {
-            // SAFETY: the call has no arguments. It clears the error, which is not the application's to find.
-            unsafe { cudaGetLastError() };
-        }
-        status
+        cuarray_sys::unless_exiting(|| {
+            let status = work();
+            if status != 0 {
+                // SAFETY: the call has no arguments. It clears the error, which is not the application's to find.
+                unsafe { cudaGetLastError() };
+            }
+            status
+        })
     })
 }
 
@@ -61,10 +63,11 @@ pub fn call(context: &Context, name: &str, work: impl FnOnce() -> u32) -> Result
 /// `symbol` must be the host address of a `__global__` function that is linked into this program.
 pub unsafe fn function_of_symbol(context: &Context, symbol: *const c_void) -> Result<Function> {
     let mut raw = std::ptr::null_mut();
-    // SAFETY: the caller's; the runtime never unloads the program's own kernels.
-    unsafe {
-        call(context, "cudaGetFuncBySymbol", || cudaGetFuncBySymbol(&mut raw, symbol)).map(|()| Function::from_raw(raw))
-    }
+    // SAFETY: the caller's.
+    let load = || call(context, "cudaGetFuncBySymbol", || unsafe { cudaGetFuncBySymbol(&mut raw, symbol) });
+    context.drained(|| context.with_room(load))?;
+    // SAFETY: the runtime never unloads the program's own kernels.
+    Ok(unsafe { Function::from_raw(raw) })
 }
 
 /// Loads the kernel on first use.

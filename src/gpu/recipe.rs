@@ -143,7 +143,7 @@ impl Recipe {
         }
         let mut with_scratch = SmallVec::<[Access; 8]>::new();
         if let Some(buffer) = &scratch {
-            with_scratch.extend(accesses.iter().copied().chain([Access { buffer, intent: Intent::Overwrite }]));
+            with_scratch.extend(accesses.iter().copied().chain([Access::whole(buffer, Intent::Overwrite)]));
         }
         // SAFETY: the caller's.
         unsafe { self.launches.submit(stream, if scratch.is_some() { &with_scratch } else { accesses }, &[]) }

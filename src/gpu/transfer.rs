@@ -3,6 +3,7 @@
 //! The driver copies ordinary host memory through pinned memory on one thread, which is far slower than
 //! the bus. Here several threads do that copying, each with two pinned slots: one fills while the other travels.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::copy_nonoverlapping;
@@ -15,7 +16,7 @@ use parking_lot::Mutex;
 use super::catalog::Prebuilt;
 use super::launch::{Launches, THREADS};
 use super::queue;
-use crate::driver::Fence;
+use crate::driver::Queue;
 use crate::runtime::{Access, Buffer, Intent, RawArray};
 use crate::{Result, Stream, parallel};
 
@@ -45,21 +46,42 @@ pub fn upload(stream: &Stream, dense: &RawArray, from: &[u8]) -> Result<()> {
         return transfer(stream, dense, &RawArray::pinned_copy(stream.device(), dense.shape(), dense.dtype, from)?);
     }
     let (staging, queue) = (Staging::new(stream, from.as_ptr() as usize, from.len())?, queue(stream));
+    // For each slot, the step that empties it.
+    let in_flight: Vec<_> = staging.slots.iter().map(|_| AtomicU64::new(0)).collect();
     stream.run("an upload", &staging.accesses(dense.write()), || {
-        staging.each_worker(|slots| {
-            let mut in_flight: [Option<Arc<Fence>>; 2] = [None, None];
-            for (turn, piece) in (0..2).cycle().zip(staging.pieces()) {
-                in_flight[turn].take().map_or(Ok(()), |fence| fence.synchronize())?;
-                // SAFETY: the slot is idle and holds a piece, and `run` has ordered the array.
-                unsafe {
-                    copy_nonoverlapping(from[piece.clone()].as_ptr(), slots[turn] as *mut u8, piece.len());
-                    queue.copy(dense.address() + piece.start, slots[turn], piece.len())?;
+        let earlier_work = queue.end_step();
+        queue.mark(earlier_work)?;
+        loop {
+            staging.each_worker(|slots| {
+                for slot in slots.into_iter().cycle() {
+                    let (step, address) = (in_flight[slot].load(Ordering::Relaxed), staging.slots[slot].address);
+                    // The workers serve every stream, so they leave waiting for a backlog to the caller.
+                    if step > 0 && !queue.poll(earlier_work)? {
+                        break;
+                    }
+                    let Some(piece) = staging.pieces().next() else { break };
+                    queue.finish(step)?;
+                    // SAFETY: the slot is idle and holds a piece, and `run` has ordered the array.
+                    unsafe {
+                        copy_nonoverlapping(from[piece.clone()].as_ptr(), address as *mut u8, piece.len());
+                        queue.copy(dense.address() + piece.start, address, piece.len())?;
+                    }
+                    in_flight[slot].store(marked_step(queue)?, Ordering::Relaxed);
                 }
-                in_flight[turn] = Some(queue.fence()?);
+                Ok(())
+            })?;
+            if staging.is_done() {
+                return Ok(());
             }
-            Ok(())
-        })
+            queue.finish(earlier_work)?;
+        }
     })
+}
+
+/// Ends a step that the host will wait for.
+fn marked_step(queue: &Queue) -> Result<u64> {
+    let step = queue.end_step();
+    queue.mark(step).map(|_| step)
 }
 
 pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -> Result<()> {
@@ -78,17 +100,18 @@ pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -
     let (staging, queue) = (Staging::new(stream, host, bytes)?, queue(stream));
     stream.read("reading a value", &staging.accesses(dense.read()), || {
         // One thread waits for earlier work, and not all of them.
-        queue.fence()?.synchronize()?;
+        queue.finish(queue.end_step())?;
         staging.each_worker(|slots| {
+            let slots = slots.map(|slot| staging.slots[slot].address);
             let mut requests = (0..2).cycle().zip(staging.pieces()).map(|(turn, piece)| {
                 // SAFETY: the slot holds a piece and was emptied two turns ago, and `read` has ordered the array.
                 unsafe { queue.copy(slots[turn], dense.address() + piece.start, piece.len()) }?;
-                Ok((slots[turn], piece, queue.fence()?))
+                Ok((slots[turn], piece, marked_step(queue)?))
             });
             let mut next: Option<Result<_>> = requests.next();
-            while let Some((slot, piece, fence)) = next.transpose()? {
+            while let Some((slot, piece, step)) = next.transpose()? {
                 next = requests.next();
-                fence.synchronize()?;
+                queue.finish(step)?;
                 // SAFETY: the piece has arrived, and its part of `to` is this thread's.
                 unsafe { copy_nonoverlapping(slot as *const u8, (host + piece.start) as *mut u8, piece.len()) };
             }
@@ -106,20 +129,21 @@ fn deliver(stream: &Stream, to: &mut [MaybeUninit<u8>], dense: &RawArray) -> Res
     words.iter().for_each(|word| word.store(0, Ordering::Release));
     let mut launches = Launches::default();
     launches.prebuilt(stream, Prebuilt::Deliver, 1)?.sizes(&[mailbox.address, dense.address(), to.len()]);
+    let step = Cell::new(0);
+    // SAFETY: the parameters are a `DeliverParams`, and the mailbox is not reused before all of it has arrived.
+    let launch = || unsafe { launches.launch(stream) }.map(|()| step.set(queue(stream).end_step()));
     let wait = || {
-        let start = Instant::now();
+        let (start, step) = (Instant::now(), step.get());
         while words.iter().any(|word| word.load(Ordering::Acquire) == 0) {
             // Only the driver can tell long work from a fault.
             if start.elapsed() > Duration::from_micros(200) {
-                let ended = queue(stream).fence().and_then(|fence| fence.synchronize());
-                return ended.inspect_err(|_| std::mem::forget(mailbox.clone()));
+                return queue(stream).finish(step).inspect_err(|_| std::mem::forget(mailbox.clone()));
             }
             std::hint::spin_loop();
         }
         Ok(())
     };
-    // SAFETY: the parameters are a `DeliverParams`, and the mailbox is not reused before all of it has arrived.
-    stream.read_later(&[dense.read()], || unsafe { launches.launch(stream) }, wait)?;
+    stream.read_later(&[dense.read()], launch, wait)?;
     for (bytes, word) in to.chunks_mut(4).zip(words) {
         bytes.write_copy_of_slice(&word.load(Ordering::Acquire).to_le_bytes()[..bytes.len()]);
     }
@@ -150,22 +174,30 @@ impl Staging {
     }
 
     fn accesses<'a>(&'a self, array: Access<'a>) -> Vec<Access<'a>> {
-        self.slots.iter().map(|buffer| Access { buffer, intent: Intent::Overwrite }).chain([array]).collect()
+        self.slots.iter().map(|buffer| Access::whole(buffer, Intent::Overwrite)).chain([array]).collect()
+    }
+
+    /// Where a piece starts.
+    fn edge(&self, index: usize) -> usize {
+        (index * self.piece).saturating_sub(self.skew).min(self.bytes)
+    }
+
+    fn is_done(&self) -> bool {
+        self.edge(self.next.load(Ordering::Relaxed)) == self.bytes
     }
 
     /// The pieces that no other worker has taken.
     fn pieces(&self) -> impl Iterator<Item = Range<usize>> {
-        let edge = |index: usize| (index * self.piece).saturating_sub(self.skew).min(self.bytes);
         let claimed = std::iter::repeat_with(|| self.next.fetch_add(1, Ordering::Relaxed));
-        claimed.map(move |index| edge(index)..edge(index + 1)).take_while(|piece| !piece.is_empty())
+        claimed.map(|index| self.edge(index)..self.edge(index + 1)).take_while(|piece| !piece.is_empty())
     }
 
-    /// `work` gets the addresses of a worker's slots.
+    /// `work` gets the places of a worker's slots.
     fn each_worker(&self, work: impl Fn([usize; 2]) -> Result<()> + Sync) -> Result<()> {
         let outcome = Mutex::new(Ok(()));
         parallel::for_each_range(self.slots.len() / 2, parallel::GRAIN, &|workers| {
             for worker in workers {
-                if let Err(error) = work([0, 1].map(|slot| self.slots[2 * worker + slot].address)) {
+                if let Err(error) = work([2 * worker, 2 * worker + 1]) {
                     *outcome.lock() = Err(error);
                 }
             }

@@ -2,6 +2,7 @@
 
 mod blas;
 mod overlap;
+mod region;
 mod slice;
 mod views;
 mod walk;
@@ -9,7 +10,8 @@ mod walk;
 use std::fmt;
 
 pub use blas::BlasForm;
-pub(crate) use overlap::Footprint;
+pub(crate) use overlap::{Footprint, Lattice};
+pub(crate) use region::{Region, Remainder};
 pub use slice::{Slice, Slices, step};
 use smallvec::SmallVec;
 pub(crate) use walk::{Axis, Track, Walk};

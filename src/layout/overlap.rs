@@ -20,30 +20,21 @@ impl Layout {
     }
 }
 
-/// The bytes that a layout covers in a buffer at `base`.
-#[derive(Clone, Copy)]
-pub(crate) struct Footprint<'a> {
-    pub base: usize,
-    pub width: usize,
-    pub layout: &'a Layout,
-}
-
-impl Footprint<'_> {
-    fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.layout.axes().filter(|&(len, _)| len > 1).map(|(len, stride)| (len, stride.unsigned_abs() * self.width))
-    }
-
-    fn lowest(&self) -> usize {
-        self.base + self.layout.reach().0 as usize * self.width
-    }
+/// Runs of bytes that repeat along some axes.
+pub(crate) trait Lattice {
+    fn lowest(&self) -> usize;
+    /// The bytes in a run; zero if there are none.
+    fn run(&self) -> usize;
+    /// Each axis's length, and its step in bytes.
+    fn steps(&self) -> impl Iterator<Item = (usize, usize)>;
 
     /// The bytes from the lowest to the highest, over the axes whose step passes `counts`.
     fn extent(&self, counts: impl Fn(usize) -> bool) -> usize {
-        self.width + self.steps().filter(|&(_, step)| counts(step)).map(|(len, step)| (len - 1) * step).sum::<usize>()
+        self.run() + self.steps().filter(|&(_, step)| counts(step)).map(|(len, step)| (len - 1) * step).sum::<usize>()
     }
 
-    pub fn may_overlap(&self, other: &Footprint) -> bool {
-        if self.layout.is_empty() || other.layout.is_empty() {
+    fn may_overlap(&self, other: &Self) -> bool {
+        if self.run() == 0 || other.run() == 0 {
             return false;
         }
         let (a, b) = (self.lowest(), other.lowest());
@@ -57,7 +48,31 @@ impl Footprint<'_> {
         };
         !self.steps().any(|(_, step)| step > 0 && separates(step))
     }
+}
 
+/// The bytes that a layout covers in a buffer at `base`.
+#[derive(Clone, Copy)]
+pub(crate) struct Footprint<'a> {
+    pub base: usize,
+    pub width: usize,
+    pub layout: &'a Layout,
+}
+
+impl Lattice for Footprint<'_> {
+    fn lowest(&self) -> usize {
+        self.base + self.layout.reach().0 as usize * self.width
+    }
+
+    fn run(&self) -> usize {
+        if self.layout.is_empty() { 0 } else { self.width }
+    }
+
+    fn steps(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.layout.axes().filter(|&(len, _)| len > 1).map(|(len, stride)| (len, stride.unsigned_abs() * self.width))
+    }
+}
+
+impl Footprint<'_> {
     /// Whether each index names the same bytes in both.
     pub fn coincides_with(&self, other: &Footprint) -> bool {
         let start =

@@ -7,6 +7,7 @@ use super::link::Message;
 use super::wire::Wire;
 use crate::dynamic::check_writable;
 use crate::error::ensure;
+use crate::layout::Lattice;
 use crate::runtime::RawArray;
 use crate::{Array, Rank, Reduction, Result, Storage, StorageMut, Stream};
 

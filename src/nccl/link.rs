@@ -34,7 +34,7 @@ struct Shared {
     /// Pinned; holds the number of the last operation that has ended. The watch reads it without the driver, which a
     /// waiting thread may have locked. As every operation writes it, they run in order.
     progress: Arc<Buffer>,
-    /// Only a caller drops these: freeing one needs the pool, which a thread that waits for a lost rank may hold.
+    /// Only a caller drops these: freeing one needs the pool, whose user may be waiting for the driver.
     pending: Mutex<VecDeque<(u32, Arc<DeviceCheck>)>>,
 }
 
@@ -199,8 +199,8 @@ impl Link {
         let (shared, cause, queue) =
             (&self.shared, self.shared.failure.clone(), stream.queue().expect("a GPU's stream"));
         let describe = move |_| cause.get().cloned().unwrap_or_else(|| error!(Communication, "a rank was lost"));
-        let check = DeviceCheck::new(stream.device(), true, describe)?;
-        let accesses = [accesses, &[Access { buffer: &shared.progress, intent: Intent::Overwrite }]].concat();
+        let check = DeviceCheck::new(stream.device(), describe)?;
+        let accesses = [accesses, &[Access::whole(&shared.progress, Intent::Overwrite)]].concat();
         let (submitted, oldest) =
             (&mut self.submitted, || shared.pending.lock().pop_front_if(|entry| shared.has_ended(entry.0)));
         while oldest().is_some() {}

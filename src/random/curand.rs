@@ -58,7 +58,7 @@ impl Curand {
             generator: Generator::new(context, kind as u32)?,
             kind,
             dimensions: 1,
-            state: Buffer::new(&device.stream(), 1)?,
+            state: Buffer::token(device),
         })
     }
 
@@ -190,7 +190,7 @@ impl Curand {
         );
 
         let values = RawArray::new(stream, &[len.next_multiple_of(multiple)], dtype)?;
-        stream.run("Curand", &[values.write(), Access { buffer: &self.state, intent: Intent::Modify }], || {
+        stream.run("Curand", &[values.write(), Access::whole(&self.state, Intent::Overwrite)], || {
             // SAFETY: both handles are live.
             let set = |raw| unsafe { sys::curandSetStream(raw, stream.raw().unwrap_or_default()) };
             self.generator.call("stream", set)?;

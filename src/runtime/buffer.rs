@@ -5,10 +5,12 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 
 use super::check::Checks;
-use super::history::History;
-use super::pool::{Block, Pool};
-use super::{Device, Stream, capture};
+use super::doubt::Doubts;
+use super::history::{self, History};
+use super::source::{Block, Taker};
+use super::{Device, Pool, Stream, capture};
 use crate::Result;
+use crate::layout::Region;
 
 type Deleter = Box<dyn FnOnce() + Send>;
 
@@ -22,15 +24,15 @@ pub struct Buffer {
 }
 
 enum Origin {
-    Pool { pool: &'static Pool, size: usize },
+    Pool { pool: &'static Pool, size: usize, taker: Taker },
     Foreign { is_read_only: bool, deleter: Mutex<Option<Deleter>> },
 }
 
 #[derive(Default)]
 pub(super) struct State {
-    pub history: History,
-    /// The checks that the contents depend on.
-    pub checks: Checks,
+    /// Readers share the state, and each notes itself here.
+    pub history: Mutex<History>,
+    pub doubts: Doubts,
     /// The capture that made the buffer, until something writes it for real.
     pub awaits_replay_of: Option<u64>,
     pub host_readers: usize,
@@ -62,11 +64,11 @@ impl Buffer {
     fn pooled(
         device: Device,
         pool: &'static Pool,
-        Block { address, size, history }: Block,
+        Block { address, size, taker, history }: Block,
         bytes: usize,
     ) -> Arc<Buffer> {
-        let state = RwLock::new(State { history, ..State::default() });
-        Arc::new(Buffer { address, bytes, device, origin: Origin::Pool { pool, size }, state })
+        let state = RwLock::new(State { history: Mutex::new(history), ..State::default() });
+        Arc::new(Buffer { address, bytes, device, origin: Origin::Pool { pool, size, taker }, state })
     }
 
     /// # Safety
@@ -79,6 +81,12 @@ impl Buffer {
     ) -> Arc<Buffer> {
         let origin = Origin::Foreign { is_read_only, deleter: Mutex::new(deleter) };
         Arc::new(Buffer { address, bytes, device, origin, state: RwLock::default() })
+    }
+
+    /// A buffer of no memory, which orders the work that shares something else, such as a library's handle.
+    pub(crate) fn token(device: Device) -> Arc<Buffer> {
+        // SAFETY: there is no memory.
+        unsafe { Buffer::foreign(device, (0, 0), false, None) }
     }
 
     /// Leaves foreign memory to its first owner.
@@ -97,29 +105,37 @@ impl Buffer {
         matches!(self.origin, Origin::Foreign { is_read_only: true, .. })
     }
 
-    /// Whether all its uses are known to have ended. Never waits, not even for the lock.
-    pub(crate) fn is_idle(&self) -> bool {
-        self.state.try_write().is_some_and(|mut state| state.history.try_retire() == Ok(true))
+    pub(super) fn region(&self) -> Region {
+        Region::dense(self.address, self.bytes)
+    }
+
+    /// Whether a write on `stream`, or else by the host, would wait for nothing. Never waits, not even for the lock.
+    pub(crate) fn is_free_for(&self, stream: Option<&Stream>) -> bool {
+        self.state.try_read().is_some_and(|state| state.history.lock().poll_for(stream.and_then(Stream::queue)))
+    }
+
+    /// Notes that any work on the device, up to now, may have used the buffer. This makes no call to the driver.
+    pub(crate) fn note_unknown_use(&self) {
+        if let Some(everything) = self.device.context().map(|context| context.everything()) {
+            self.state.write().history.get_mut().note(everything, everything.end_step(), true);
+        }
     }
 
     /// Waits for the work that conflicts with the host's reading or writing, then keeps replays away.
-    /// The caller's borrow keeps other work away.
+    /// The caller's borrow keeps other work away. Fails if any of the values are spoilt.
     pub(crate) fn lend_to_host(&self, writes: bool) -> Result<HostLoan<'_>> {
         self.device.check_health()?;
-        let (marks, checks) = {
+        let mut checks = Checks::default();
+        let pending = {
             let mut state = self.state.write();
             // An exclusive borrow shows that earlier loans were forgotten.
             state.host_readers = if writes { 0 } else { state.host_readers + 1 };
             state.has_host_writer = writes;
-            (state.history.marks(writes), state.checks.clone())
+            state.doubts.gather(&self.region(), &mut checks);
+            state.history.get_mut().pending(writes)
         };
         let loan = HostLoan { buffer: self, writes };
-        marks?.iter().try_for_each(|mark| mark.synchronize())?;
-        if writes { checks.report_new() } else { checks.verify() }?;
-        if writes && !checks.is_empty() {
-            self.state.write().checks = Checks::default();
-        }
-        Ok(loan)
+        history::finish(pending).and_then(|()| checks.verify()).map(|()| loan)
     }
 }
 
@@ -141,12 +157,12 @@ impl Drop for HostLoan<'_> {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let mut history = std::mem::take(&mut self.state.get_mut().history);
+        let history = std::mem::take(self.state.get_mut().history.get_mut());
         match &mut self.origin {
-            Origin::Pool { pool, size } => pool.give(Block { address: self.address, size: *size, history }),
+            &mut Origin::Pool { pool, size, taker } => pool.give(Block { address: self.address, size, taker, history }),
             Origin::Foreign { deleter, .. } => {
                 // After a fault nothing runs, so the memory is out of use either way.
-                let _ = history.finish();
+                let _ = history::finish(history.pending(true));
                 if let Some(deleter) = deleter.get_mut().take() {
                     deleter();
                 }

@@ -10,14 +10,33 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::history::History;
-use super::submit::Footing;
+use super::doubt::touches;
+use super::history::{History, Timeline, Uses};
+use super::submit::{Flow, Footing, Replay};
 use super::{Access, Buffer, Device, DeviceCheck, Intent, Stream};
 use crate::Result;
-use crate::driver::{Executable, Queue};
+use crate::driver::{Executable, Role};
 use crate::error::ensure;
 
 type Work = Box<dyn Fn(&Stream) -> Result<()> + Send + Sync>;
+
+/// A place in `Recording::lanes`. Its steps are numbered through the whole record.
+#[derive(Clone)]
+struct Lane(usize);
+
+impl Timeline for Lane {
+    fn is(&self, other: &Lane) -> bool {
+        self.0 == other.0
+    }
+
+    fn has_ended(&self, _: u64) -> bool {
+        false
+    }
+
+    fn poll(&self, _: u64) -> bool {
+        false
+    }
+}
 
 struct Step {
     lane: usize,
@@ -45,7 +64,11 @@ pub struct Recording {
     index_of: FxHashMap<usize, usize>,
     /// The buffers that the capture made, by lane and size.
     made: FxHashMap<(usize, usize), Vec<usize>>,
+    /// How doubts follow the data through the steps.
+    flows: Vec<Flow>,
     checks: Vec<Arc<DeviceCheck>>,
+    /// Holds the address of the replay's reports, if there are checks.
+    pub reports_address: Option<Arc<Buffer>>,
     pub draws: Vec<Draws>,
     executable: Option<Executable>,
 }
@@ -87,7 +110,9 @@ pub(super) fn record(stream: &Stream, footing: Footing, work: Work) -> Result<()
         });
         let uses = uses.collect();
         recording.steps.push(Step { lane, uses, work });
+        let first_check = recording.checks.len();
         recording.checks.extend_from_slice(footing.checks);
+        recording.flows.push(Flow { touches: touches(footing.accesses), checks: first_check..recording.checks.len() });
     });
     Ok(())
 }
@@ -99,14 +124,19 @@ pub(super) fn allocate(stream: &Stream, bytes: usize) -> Option<Result<Arc<Buffe
         let key = (recording.lane(stream)?, bytes);
         // A temporary that only the record still holds can serve again.
         let mut candidates = recording.made.get(&key).into_iter().flatten().rev().take(64);
-        if let Some(&index) = candidates.find(|&&index| Arc::strong_count(&recording.buffers[index].0) == 1) {
-            return Ok(recording.buffers[index].0.clone());
-        }
-        let buffer = Buffer::lasting(stream, bytes)?;
-        buffer.state.write().awaits_replay_of = Some(recording.id);
-        let index = recording.keep(&buffer);
-        recording.buffers[index].1 = Some(Intent::Overwrite);
-        recording.made.entry(key).or_default().push(index);
+        let buffer = match candidates.find(|&&index| Arc::strong_count(&recording.buffers[index].0) == 1) {
+            Some(&index) => recording.buffers[index].0.clone(),
+            None => {
+                let buffer = Buffer::lasting(stream, bytes)?;
+                buffer.state.write().awaits_replay_of = Some(recording.id);
+                let index = recording.keep(&buffer);
+                recording.buffers[index].1 = Some(Intent::Overwrite);
+                recording.made.entry(key).or_default().push(index);
+                buffer
+            }
+        };
+        // Nothing that it held before, in this replay or the last, matters any more.
+        recording.flows.push(Flow { touches: touches(&[Access::whole(&buffer, Intent::Overwrite)]), checks: 0..0 });
         Ok(buffer)
     })
 }
@@ -147,13 +177,23 @@ impl Recording {
             buffers: Vec::new(),
             index_of: FxHashMap::default(),
             made: FxHashMap::default(),
+            flows: Vec::new(),
             checks: Vec::new(),
+            reports_address: None,
             draws: Vec::new(),
             executable: None,
         })));
         let _end = End;
         let result = work()?;
         let mut recording = *ACTIVE.take().expect("only this function ends a capture");
+        if !recording.checks.is_empty() {
+            let word = Buffer::lasting(stream, 8)?;
+            recording.checks.iter().enumerate().for_each(|(place, check)| check.forward(&word, place));
+            let index = recording.keep(&word);
+            (recording.buffers[index].1, recording.reports_address) = (Some(Intent::Read), Some(word));
+            // The steps read their own reports to learn where the replay's are.
+            recording.buffers.extend(recording.checks.iter().map(|check| (check.report.clone(), Some(Intent::Read))));
+        }
         recording.executable = recording.instantiate()?;
         Ok((recording, result))
     }
@@ -176,25 +216,27 @@ impl Recording {
 
     /// Submits the steps to private streams, one for each lane, while the driver captures those.
     fn instantiate(&self) -> Result<Option<Executable>> {
-        let streams = self.lanes.iter().map(|lane| self.device.new_stream_with_priority(lane.priority()));
-        let streams = streams.collect::<Result<Vec<_>>>()?;
+        let private = |priority| self.device.stream_in_role(Role::Capture { priority }, priority);
+        let streams = self.lanes.iter().map(Stream::priority).map(private).collect::<Result<Vec<_>>>()?;
         let queues: Vec<_> = streams.iter().filter_map(Stream::queue).collect();
         let Some((origin, forks)) = queues.split_first() else { return Ok(None) };
-        let mut histories: Vec<History> = self.buffers.iter().map(|_| History::default()).collect();
-        // The driver still uses a captured event when the capture ends, so none is shared or dropped before then.
-        let mut marks = Vec::new();
-        let mut mark = |queue: &Queue| queue.new_fence(true).map(Arc::new).inspect(|mark| marks.push(mark.clone()));
+        let mut histories: Vec<History<Lane>> = self.buffers.iter().map(|_| History::default()).collect();
+        // One after each step. The driver still uses a captured event when the capture ends, so none is dropped before.
+        let mut fences = Vec::new();
         let submit_all = || {
-            let start = mark(origin)?;
-            forks.iter().try_for_each(|fork| fork.wait(&start))?;
-            for step in &self.steps {
-                let queue = queues[step.lane];
-                step.uses.iter().try_for_each(|&(index, writes)| histories[index].order(queue, writes))?;
-                (step.work)(&streams[step.lane])?;
-                let mark = if forks.is_empty() { None } else { Some(mark(queue)?) };
-                step.uses.iter().for_each(|&(index, writes)| histories[index].note(queue, writes, mark.clone()));
+            fences.push(origin.fence(true)?);
+            forks.iter().try_for_each(|fork| fork.wait(&fences[0]))?;
+            for (number, Step { lane, uses, work }) in (1..).zip(&self.steps) {
+                let mut waits = Uses::new();
+                uses.iter().for_each(|&(index, writes)| histories[index].order(&Lane(*lane), writes, &mut waits));
+                waits.iter().try_for_each(|earlier| queues[*lane].wait(&fences[earlier.step as usize]))?;
+                work(&streams[*lane])?;
+                if !forks.is_empty() {
+                    fences.push(queues[*lane].fence(true)?);
+                }
+                uses.iter().for_each(|&(index, writes)| _ = histories[index].note(&Lane(*lane), number, writes));
             }
-            forks.iter().try_for_each(|fork| origin.wait(&*mark(fork)?))
+            forks.iter().try_for_each(|fork| origin.wait(fences.push_mut(fork.fence(true)?)))
         };
         Executable::capture(origin, submit_all).map(Some)
     }
@@ -211,10 +253,22 @@ impl Recording {
         Ok(())
     }
 
-    /// Runs the record as one piece of work.
-    pub fn replay(&mut self, stream: &Stream) -> Result<()> {
-        let used = self.buffers.iter().filter_map(|(buffer, intent)| Some(Access { buffer, intent: (*intent)? }));
-        let footing = Footing { accesses: &used.collect::<Vec<_>>(), checks: &self.checks, replay_of: Some(self.id) };
+    /// Where one replay's checks report, if the record has any.
+    pub fn new_reports(&self) -> Result<Option<Arc<Buffer>>> {
+        (!self.checks.is_empty()).then(|| DeviceCheck::blank_reports(self.device, self.checks.len())).transpose()
+    }
+
+    /// Runs the record as one piece of work. The address of `reports` must be in `reports_address`.
+    pub fn replay(&mut self, stream: &Stream, reports: Option<&Arc<Buffer>>) -> Result<()> {
+        let used = self.buffers.iter().filter_map(|(buffer, intent)| Some(Access::whole(buffer, (*intent)?)));
+        let run = |(place, check): (usize, &Arc<DeviceCheck>)| Some(check.in_replay(reports?, place));
+        let (accesses, checks): (Vec<_>, Vec<_>) =
+            (used.collect(), self.checks.iter().enumerate().filter_map(run).collect());
+        let footing = Footing {
+            accesses: &accesses,
+            checks: &checks,
+            replay: Some(Replay { capture: self.id, flows: &self.flows }),
+        };
         let mut work = || match (&mut self.executable, stream.queue()) {
             // SAFETY: the record keeps every buffer of its steps alive, and `ordered` orders them all.
             (Some(executable), Some(queue)) => unsafe { executable.launch(queue) },

@@ -1,15 +1,15 @@
 //! The CPU and the GPUs.
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::{env, fmt};
 
 use parking_lot::Mutex;
 
-use super::check::Checks;
-use super::pool::Source;
+use super::source::Source;
+use super::stream::THREADS_CHECKS;
 use super::{Pool, Stream, capture};
-use crate::driver::{Context, Queue};
+use crate::driver::{Context, Queue, Role};
 use crate::error::error;
 use crate::{Error, Result};
 
@@ -34,9 +34,7 @@ struct Shared {
     context: Option<&'static Context>,
     pool: Pool,
     pinned_pool: Pool,
-    /// The checks of all its streams.
-    checks: Mutex<Checks>,
-    default_queue: Mutex<Option<Queue>>,
+    default_queue: Option<Arc<Queue>>,
     default_stream: OnceLock<Stream>,
 }
 
@@ -46,32 +44,33 @@ fn gpu_is_required() -> bool {
 }
 
 impl Shared {
-    fn new(context: Option<&'static Context>, default_queue: Option<Queue>) -> Shared {
-        Shared {
-            context,
-            pool: Pool::new(context.map_or(Source::Host, Source::Device)),
-            pinned_pool: Pool::new(context.map_or(Source::Host, Source::Pinned)),
-            checks: Mutex::default(),
-            default_queue: Mutex::new(default_queue),
-            default_stream: OnceLock::new(),
-        }
+    fn new(context: Option<&'static Context>, default_queue: Option<Arc<Queue>>, memory: Source) -> Shared {
+        let pinned_pool = Pool::new(context.map_or(Source::Host, Source::Pinned));
+        Shared { context, pool: Pool::new(memory), pinned_pool, default_queue, default_stream: OnceLock::new() }
     }
 
-    fn open(ordinal: usize) -> Result<Shared> {
+    fn open(ordinal: usize) -> Result<&'static Shared> {
         if let Some(reason) = option_env!("CUARRAY_CPU_ONLY") {
             let remedy = "install a CUDA toolkit, set CUDA_HOME to it and build again";
             return Err(error!(Unavailable, "cuarray was built for the CPU only, as {reason}; {remedy}"));
         }
         let context = &*Box::leak(Box::new(Context::open(ordinal)?));
         crate::gpu::check_usable(context)?;
-        Ok(Shared::new(Some(context), Some(Queue::new(context, 0)?)))
+        let default_queue = Queue::new(context, Role::Work { priority: 0 })?;
+        let shared = &*Box::leak(Box::new(Shared::new(Some(context), Some(default_queue), Source::of_gpu(context)?)));
+        context.free_cached_memory.get_or_init(|| Box::new(|| shared.pool.trim()));
+        Ok(shared)
     }
 }
 
 impl Device {
     /// The CPU, whose results are the reference for the GPU's.
     pub fn cpu() -> Device {
-        static CPU: LazyLock<Shared> = LazyLock::new(|| Shared::new(None, None));
+        static CPU: LazyLock<Shared> = LazyLock::new(|| {
+            #[cfg(unix)]
+            super::fork::prepare();
+            Shared::new(None, None, Source::Host)
+        });
         Device { shared: &CPU, fallback: None }
     }
 
@@ -82,7 +81,7 @@ impl Device {
         if let Entry::Vacant(place) = opened.entry(ordinal) {
             let shared =
                 Shared::open(ordinal).map_err(|cause| error!(Unavailable, "GPU {ordinal} is not usable: {cause}"))?;
-            place.insert(Box::leak(Box::new(shared)));
+            place.insert(shared);
         }
         Ok(Device { shared: opened[&ordinal], fallback: None })
     }
@@ -123,10 +122,7 @@ impl Device {
     /// The device's default stream. On a GPU it is an ordinary non-blocking stream, not CUDA's legacy one.
     pub fn stream(&self) -> Stream {
         let device = Device { fallback: None, ..*self };
-        self.shared
-            .default_stream
-            .get_or_init(|| Stream::new(device, self.shared.default_queue.lock().take(), 0))
-            .clone()
+        self.shared.default_stream.get_or_init(|| Stream::new(device, self.shared.default_queue.clone(), 0)).clone()
     }
 
     /// Another stream, whose work can overlap the others'.
@@ -137,16 +133,20 @@ impl Device {
     /// Another stream, whose kernels are scheduled ahead of those of lower priority. The default, 0, is
     /// the lowest; priorities past the card's highest count as that.
     pub fn new_stream_with_priority(&self, priority: u8) -> Result<Stream> {
-        let queue = self.shared.context.map(|context| Queue::new(context, priority)).transpose()?;
+        self.stream_in_role(Role::Work { priority }, priority)
+    }
+
+    pub(super) fn stream_in_role(&self, role: Role, priority: u8) -> Result<Stream> {
+        let queue = self.shared.context.map(|context| Queue::new(context, role)).transpose()?;
         Ok(Stream::new(Device { fallback: None, ..*self }, queue, priority))
     }
 
-    /// Waits for the work of all streams on this device.
+    /// Waits for the work of all streams on this device. Reports errors as [`Stream::synchronize`] does, but only
+    /// those in the calling thread's work.
     pub fn synchronize(&self) -> Result<()> {
         capture::forbid("synchronize")?;
-        let checks = self.checks().lock().clone();
         self.shared.context.map_or(Ok(()), Context::synchronize)?;
-        checks.report_new()
+        THREADS_CHECKS.try_with(|checks| checks.borrow().on(*self)).unwrap_or_default().report_news()
     }
 
     /// The pool that this device's arrays come from.
@@ -169,10 +169,6 @@ impl Device {
     #[inline]
     pub fn preserve_current_context() {
         crate::driver::LEAVES_NO_TRACE.set(true);
-    }
-
-    pub(super) fn checks(&self) -> &Mutex<Checks> {
-        &self.shared.checks
     }
 
     pub(crate) fn context(&self) -> Option<&'static Context> {

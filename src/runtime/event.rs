@@ -41,7 +41,7 @@ impl Stream {
     pub fn record(&self) -> Result<Event> {
         let point = match self.queue() {
             _ if capture::is_active() => Point::Captured,
-            Some(queue) => Point::Gpu(Arc::new(queue.new_fence(true)?)),
+            Some(queue) => Point::Gpu(Arc::new(queue.fence(true)?)),
             None => Point::Cpu(Instant::now()),
         };
         Ok(Event { point, checks: self.checks() })
@@ -53,12 +53,13 @@ impl Stream {
             return Ok(());
         }
         capture::forbid("waiting for an event from outside the capture")?;
-        self.watch(&event.checks);
         match (event.fence()?, self.queue()) {
             (Some(fence), Some(queue)) => queue.wait(fence),
             (Some(fence), None) => fence.synchronize(),
             (None, _) => Ok(()),
-        }
+        }?;
+        self.watch(&event.checks);
+        Ok(())
     }
 }
 
@@ -84,7 +85,7 @@ impl Event {
     /// Sleeps until the work before the event has ended. Awaiting the event does so without blocking.
     pub fn synchronize(&self) -> Result<()> {
         self.fence()?.map_or(Ok(()), Fence::synchronize)?;
-        self.checks.report_new()
+        self.checks.report_news()
     }
 
     /// Waits for both events, and gives the device's time from `start` to this one; zero if this came first.
@@ -135,7 +136,10 @@ impl<T: Send + 'static> Completion<T> {
     pub(crate) fn after(event: Result<Event>, finish: impl FnOnce() -> Result<T> + Send + 'static) -> Completion<T> {
         Completion(Box::pin(async move {
             let event = event?;
-            blocking::unblock(move || event.synchronize().and_then(|()| finish())).await
+            let is_on_gpu = matches!(event.point, Point::Gpu(_));
+            let wait = move || event.synchronize().and_then(|()| finish());
+            // The CPU's work has ended, and a forked child would have no helper.
+            if is_on_gpu { blocking::unblock(wait).await } else { wait() }
         }))
     }
 }

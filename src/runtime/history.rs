@@ -1,67 +1,69 @@
 //! Who last wrote a piece of memory and who has read it since: the state machine that orders streams.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::SmallVec;
 
 use crate::Result;
-use crate::driver::{Fence, Queue};
+use crate::driver::Queue;
 
-/// A sequence of work that can mark its progress and wait for another's mark.
+/// The reads of one write that a timeline marks at once. Memory that is read more often, as weights are, is seldom
+/// written, so its reads go unmarked and cost nothing.
+const MARKED_READS: u32 = 32;
+/// From this many readers on, a new one first asks which of the others have finished.
+const MANY_READERS: usize = 64;
+
+/// A sequence of numbered steps.
 pub trait Timeline: Clone {
-    type Mark: Clone;
     fn is(&self, other: &Self) -> bool;
-    fn mark(&self) -> Result<Self::Mark>;
-    fn wait_for(&self, mark: &Self::Mark) -> Result<()>;
+    /// Whether a step is known to have ended. Asks nobody.
+    fn has_ended(&self, step: u64) -> bool;
+    /// The same, after asking the device.
+    fn poll(&self, step: u64) -> bool;
 }
 
-/// Set only to show that a test fails without the waits.
-pub static SKIPS_WAITS: AtomicBool = AtomicBool::new(false);
-
 impl Timeline for Arc<Queue> {
-    type Mark = Arc<Fence>;
-
     #[inline]
     fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(self, other)
     }
 
-    fn mark(&self) -> Result<Arc<Fence>> {
-        self.fence()
+    #[inline]
+    fn has_ended(&self, step: u64) -> bool {
+        Queue::has_ended(self, step)
     }
 
-    fn wait_for(&self, mark: &Arc<Fence>) -> Result<()> {
-        if SKIPS_WAITS.load(Ordering::Relaxed) { Ok(()) } else { self.wait(mark) }
-    }
-}
-
-struct Use<T: Timeline> {
-    timeline: T,
-    /// At or after the use; made when first needed, unless the memory is shared.
-    mark: Option<T::Mark>,
-}
-
-impl<T: Timeline> Use<T> {
-    fn mark(&mut self) -> Result<&T::Mark> {
-        let mark = match self.mark.take() {
-            Some(mark) => mark,
-            None => self.timeline.mark()?,
-        };
-        Ok(self.mark.insert(mark))
+    fn poll(&self, step: u64) -> bool {
+        Queue::poll(self, step) == Ok(true)
     }
 }
 
-pub struct History<T: Timeline = Arc<Queue>> {
+/// The last use of some memory on one timeline.
+#[derive(Clone)]
+pub struct Use<T = Arc<Queue>> {
+    pub timeline: T,
+    pub step: u64,
+    /// How many uses it stands for.
+    count: u32,
+}
+
+pub type Uses<T = Arc<Queue>> = SmallVec<[Use<T>; 2]>;
+
+/// Has the host wait for some uses.
+pub fn finish(uses: Uses) -> Result<()> {
+    uses.iter().try_for_each(|earlier| earlier.timeline.finish(earlier.step))
+}
+
+pub struct History<T = Arc<Queue>> {
     writer: Option<Use<T>>,
-    /// The last read on each timeline since the write, and so ordered after it.
+    /// One for each timeline that has read since the write, and so is ordered after it.
     readers: SmallVec<[Use<T>; 1]>,
-    /// Whether uses are marked at once. A mark made later would also cover unrelated work, which
+    /// Whether uses should be marked at once. A mark made later would also cover unrelated work, which
     /// would ruin double buffering; but memory that stays on one timeline should pay nothing.
     pub is_shared: bool,
 }
 
-impl<T: Timeline> Default for History<T> {
+impl<T> Default for History<T> {
     fn default() -> Self {
         History { writer: None, readers: SmallVec::new(), is_shared: false }
     }
@@ -69,71 +71,81 @@ impl<T: Timeline> Default for History<T> {
 
 impl<T: Timeline> History<T> {
     /// The uses that a read or a write must come after. Readers stand in for the writer that they followed.
-    fn conflicts(&mut self, writes: bool) -> &mut [Use<T>] {
-        if writes && !self.readers.is_empty() { &mut self.readers } else { self.writer.as_mut_slice() }
+    #[inline]
+    fn conflicts(&self, writes: bool) -> &[Use<T>] {
+        if writes && !self.readers.is_empty() { &self.readers } else { self.writer.as_slice() }
     }
 
-    /// Makes `timeline` wait for what the coming use depends on.
+    /// Those of them that are not known to have ended.
+    pub fn pending(&self, writes: bool) -> Uses<T> {
+        self.conflicts(writes).iter().filter(|earlier| !earlier.timeline.has_ended(earlier.step)).cloned().collect()
+    }
+
+    /// Adds to `waits` what a coming use on `timeline` must wait for.
     #[inline]
-    pub fn order(&mut self, timeline: &T, writes: bool) -> Result<()> {
+    pub fn order(&mut self, timeline: &T, writes: bool, waits: &mut Uses<T>) {
         if !writes && self.readers.iter().any(|reader| reader.timeline.is(timeline)) {
-            return Ok(());
+            return;
         }
-        let mut crossed = false;
-        for earlier in self.conflicts(writes).iter_mut().filter(|earlier| !earlier.timeline.is(timeline)) {
-            timeline.wait_for(earlier.mark()?)?;
-            crossed = true;
+        if self.conflicts(writes).iter().any(|earlier| !earlier.timeline.is(timeline)) {
+            self.is_shared = true;
+            waits.extend(self.pending(writes).into_iter().filter(|earlier| !earlier.timeline.is(timeline)));
         }
-        self.is_shared |= crossed;
-        Ok(())
     }
 
-    /// Notes a use that [`History::order`] prepared.
+    /// Notes a use that has been ordered. Returns whether its step should be marked at once.
     #[inline]
-    pub fn note(&mut self, timeline: &T, writes: bool, mark: Option<T::Mark>) {
+    pub fn note(&mut self, timeline: &T, step: u64, writes: bool) -> bool {
         if writes {
             self.readers.clear();
         }
         let uses = if writes { self.writer.as_mut_slice() } else { &mut self.readers };
-        match uses.iter_mut().find(|earlier| earlier.timeline.is(timeline)) {
-            Some(earlier) => earlier.mark = mark,
-            None if writes => self.writer = Some(Use { timeline: timeline.clone(), mark }),
-            None => self.readers.push(Use { timeline: timeline.clone(), mark }),
+        if let Some(known) = uses.iter_mut().find(|earlier| earlier.timeline.is(timeline)) {
+            // Two threads can read on one timeline, and note it in either order.
+            (known.step, known.count) = (known.step.max(step), known.count.saturating_add(1));
+            return self.is_shared && (writes || known.count <= MARKED_READS);
         }
-    }
-
-    /// The marks that the host must see reached before it reads or writes.
-    pub fn marks(&mut self, writes: bool) -> Result<SmallVec<[T::Mark; 2]>> {
-        self.conflicts(writes).iter_mut().map(|earlier| earlier.mark().cloned()).collect()
-    }
-
-    /// Whether a write on `timeline` would wait for nothing.
-    pub fn is_confined_to(&mut self, timeline: Option<&T>) -> bool {
-        self.conflicts(true).iter().all(|earlier| timeline.is_some_and(|timeline| earlier.timeline.is(timeline)))
-    }
-}
-
-impl History {
-    /// Forgets the uses if all have ended, and says whether they have.
-    pub fn try_retire(&mut self) -> Result<bool> {
-        for mark in self.marks(true)? {
-            if !mark.is_reached()? {
-                return Ok(false);
+        let first = Use { timeline: timeline.clone(), step, count: 1 };
+        if writes {
+            self.writer = Some(first);
+        } else {
+            if self.readers.len() >= MANY_READERS {
+                self.readers.retain(|reader| !reader.timeline.poll(reader.step));
             }
+            self.readers.push(first);
         }
-        (self.writer, self.readers) = (None, SmallVec::new());
-        Ok(true)
+        self.is_shared
     }
 
-    /// Waits for all the uses to end.
-    pub fn finish(&mut self) -> Result<()> {
-        self.marks(true)?.iter().try_for_each(|mark| mark.synchronize())
+    /// Whether a write on `timeline`, or else by the host, is known to need no wait.
+    #[inline]
+    pub fn is_free_for(&self, timeline: Option<&T>) -> bool {
+        let is_own = |earlier: &Use<T>| timeline.is_some_and(|timeline| earlier.timeline.is(timeline));
+        self.conflicts(true).iter().all(|earlier| is_own(earlier) || earlier.timeline.has_ended(earlier.step))
+    }
+
+    /// The same, after asking the device.
+    pub fn poll_for(&self, timeline: Option<&T>) -> bool {
+        let is_own = |earlier: &Use<T>| timeline.is_some_and(|timeline| earlier.timeline.is(timeline));
+        self.conflicts(true).iter().all(|earlier| is_own(earlier) || earlier.timeline.poll(earlier.step))
+    }
+
+    /// For the memory's next owner, who shares it with nobody yet.
+    #[inline]
+    pub fn forget_ended(&mut self) {
+        if self.is_free_for(None) {
+            (self.writer, self.readers) = (None, SmallVec::new());
+        }
+    }
+
+    pub fn last_writer(&self) -> Option<&T> {
+        self.writer.as_ref().map(|writer| &writer.timeline)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::cell::{Cell, RefCell};
+    use std::cell::RefCell;
     use std::rc::Rc;
 
     use rand::{RngExt, SeedableRng};
@@ -141,46 +153,50 @@ mod tests {
     use super::*;
 
     const LINES: usize = 4;
-    /// For each timeline, the number of its steps that are known to have ended.
-    type Clock = [u32; LINES];
+    /// For each timeline, the number of its steps that have ended.
+    type Clock = [u64; LINES];
 
     #[derive(Clone)]
     struct Model {
         id: usize,
-        clock: Rc<RefCell<Clock>>,
-        driver_calls: Rc<Cell<u32>>,
+        /// What each of its steps is ordered after, itself included.
+        steps: Rc<RefCell<Vec<Clock>>>,
+        /// What the host has waited for.
+        host: Rc<RefCell<Clock>>,
     }
 
     impl Timeline for Model {
-        type Mark = Clock;
-
         fn is(&self, other: &Self) -> bool {
-            self.id == other.id
+            Rc::ptr_eq(&self.steps, &other.steps)
         }
 
-        fn mark(&self) -> Result<Clock> {
-            self.driver_calls.update(|calls| calls + 1);
-            Ok(*self.clock.borrow())
+        fn has_ended(&self, step: u64) -> bool {
+            step <= self.host.borrow()[self.id]
         }
 
-        fn wait_for(&self, mark: &Clock) -> Result<()> {
-            self.driver_calls.update(|calls| calls + 1);
-            self.clock.borrow_mut().iter_mut().zip(mark).for_each(|(known, &seen)| *known = seen.max(*known));
-            Ok(())
+        fn poll(&self, step: u64) -> bool {
+            self.has_ended(step)
         }
+    }
+
+    fn later(a: Clock, b: Clock) -> Clock {
+        std::array::from_fn(|id| a[id].max(b[id]))
     }
 
     fn timelines() -> [Model; LINES] {
-        let driver_calls = Rc::new(Cell::new(0));
-        std::array::from_fn(|id| Model { id, clock: Rc::default(), driver_calls: driver_calls.clone() })
+        let host = Rc::default();
+        std::array::from_fn(|id| Model { id, steps: Rc::new(RefCell::new(vec![[0; LINES]])), host: Rc::clone(&host) })
     }
 
-    /// Returns what the step is ordered after, itself included.
-    fn step(history: &mut History<Model>, line: &Model, writes: bool) -> Clock {
-        history.order(line, writes).unwrap();
-        line.clock.borrow_mut()[line.id] += 1;
-        history.note(line, writes, history.is_shared.then(|| line.mark().unwrap()));
-        *line.clock.borrow()
+    /// Returns what the step is ordered after, and whether it needed a wait or a mark.
+    fn step(history: &mut History<Model>, line: &Model, writes: bool) -> (Clock, bool) {
+        let mut waits = Uses::new();
+        history.order(line, writes, &mut waits);
+        let own = later(*line.steps.borrow().last().unwrap(), *line.host.borrow());
+        let mut clock = waits.iter().map(|wait| wait.timeline.steps.borrow()[wait.step as usize]).fold(own, later);
+        clock[line.id] = line.steps.borrow().len() as u64;
+        line.steps.borrow_mut().push(clock);
+        (clock, history.note(line, clock[line.id], writes) | !waits.is_empty())
     }
 
     #[test]
@@ -188,14 +204,18 @@ mod tests {
         let mut rng = rand::rngs::SmallRng::seed_from_u64(1);
         for _ in 0..300 {
             let (lines, mut histories) = (timelines(), [(); 3].map(|()| History::default()));
-            let mut past: Vec<(usize, usize, u32, bool)> = Vec::new();
+            let mut past: Vec<(usize, usize, u64, bool)> = Vec::new();
             for _ in 0..40 {
                 let (memory, id, writes) = (rng.random_range(0..3), rng.random_range(0..LINES), rng.random_bool(0.3));
-                let clock = step(&mut histories[memory], &lines[id], writes);
+                let (clock, _) = step(&mut histories[memory], &lines[id], writes);
                 for &(_, line, time, _) in past.iter().filter(|use_| use_.0 == memory && (writes || use_.3)) {
                     assert!(clock[line] >= time);
                 }
                 past.push((memory, id, clock[id], writes));
+                if rng.random_bool(0.1) {
+                    *lines[id].host.borrow_mut() = clock;
+                    histories[rng.random_range(0..3)].forget_ended();
+                }
             }
         }
     }
@@ -203,20 +223,16 @@ mod tests {
     #[test]
     fn one_timeline_costs_no_driver_call() {
         let ([line, ..], mut history) = (timelines(), History::default());
-        for writes in [true, false, false, true, true, false] {
-            step(&mut history, &line, writes);
-        }
-        assert_eq!(line.driver_calls.get(), 0);
+        assert!([true, false, false, true, true, false].iter().all(|&writes| !step(&mut history, &line, writes).1));
     }
 
     #[test]
-    fn shared_memory_does_not_wait_for_unrelated_later_work() {
-        let ([a, b, ..], mut shared, mut unrelated) = (timelines(), History::default(), History::default());
-        step(&mut shared, &a, true);
-        step(&mut shared, &b, false);
-        let written = step(&mut shared, &a, true);
-        step(&mut unrelated, &a, true);
-        assert_eq!(step(&mut shared, &b, false)[a.id], written[a.id]);
+    fn shared_memory_is_marked_until_it_proves_to_be_only_read() {
+        let ([a, b, ..], mut shared) = (timelines(), History::default());
+        for _ in 0..2 {
+            step(&mut shared, &a, true);
+            assert_eq!((0..100).filter(|_| step(&mut shared, &b, false).1).count(), MARKED_READS as usize);
+        }
     }
 
     #[test]
@@ -224,6 +240,16 @@ mod tests {
         let ([a, b, c, _], mut history) = (timelines(), History::default());
         step(&mut history, &a, true);
         step(&mut history, &b, false);
-        assert_eq!(step(&mut history, &c, false)[b.id], 0);
+        assert_eq!(step(&mut history, &c, false).0[b.id], 0);
+    }
+
+    #[test]
+    fn readers_that_have_finished_are_forgotten() {
+        let mut history = History::default();
+        for _ in 0..1000 {
+            let [request, ..] = timelines();
+            *request.host.borrow_mut() = step(&mut history, &request, false).0;
+        }
+        assert!(history.readers.len() <= MANY_READERS);
     }
 }

@@ -1,21 +1,26 @@
 //! The stream-ordered memory pool.
 //!
-//! A freed block keeps its history, so its next owner's first write is ordered after its last
-//! users like any other write. The pool only tries to pick a block for which that costs no wait.
+//! A freed block goes on its stream's rack, where the next array of its size finds it without a driver call. It keeps
+//! its history, so that owner's first write is ordered after its last users like any other write. On a GPU, large
+//! blocks and those that find no owner go back to the heap, which can make any size of them.
 
-use std::alloc::{self, Layout};
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-
-use super::history::History;
-use crate::driver::{Context, Queue};
+use super::history;
+use super::rack::Rack;
+use super::source::{Block, Source, Taker};
+use crate::driver::{CHUNK_BYTES, Queue};
 use crate::error::error;
-use crate::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Result};
 
 const MIB: usize = 1 << 20;
+/// Streams have racks of their own, as far as these go, so that threads do not queue for one lock.
+const RACKS: usize = 64;
+/// From here on, the heap's calls cost little beside the work on a block.
+const LARGE_BYTES: usize = 32 * MIB;
+/// The most that the racks keep where freeing waits for nothing.
+const MAX_RACKED_BYTES: usize = 1024 * MIB;
 
 /// What a pool holds and has done, in bytes of whole blocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,33 +30,12 @@ pub struct MemoryUsage {
     pub in_use: usize,
     /// The most that has been in use at once.
     pub peak: usize,
-    /// Kept for reuse.
+    /// Kept for reuse. A GPU's memory comes in chunks of 32 MiB, and the rest of a chunk that is in use is not counted.
     pub cached: usize,
-    /// How many times the pool has asked the driver or the system for memory.
+    /// How many times the pool has taken more memory from the card or the system.
     pub allocations: u64,
     /// The limit on `in_use + cached`.
     pub cap: Option<usize>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Source {
-    Host,
-    Device(&'static Context),
-    Pinned(&'static Context),
-}
-
-pub struct Block {
-    pub address: usize,
-    pub size: usize,
-    pub history: History,
-}
-
-#[derive(Default)]
-struct Shelves {
-    /// By size, oldest first, each with the time at which it came back.
-    free: FxHashMap<usize, VecDeque<(u64, Block)>>,
-    time: u64,
-    usage: MemoryUsage,
 }
 
 /// A device's cache of memory blocks. See [`Device::pool`](crate::Device::pool).
@@ -68,7 +52,16 @@ struct Shelves {
 /// ```
 pub struct Pool {
     source: Source,
-    shelves: Mutex<Shelves>,
+    /// The standard library's lock is one word, which a forked child can unlock.
+    racks: [Mutex<Rack>; RACKS],
+    in_use: AtomicUsize,
+    /// In use or on a rack.
+    held: AtomicUsize,
+    peak: AtomicUsize,
+    cap: AtomicUsize,
+    allocations: AtomicU64,
+    /// The heap's free bytes that the last trim could not give back, as they share their chunks with live blocks.
+    stranded: AtomicUsize,
 }
 
 /// Eight sizes in each doubling, so a block wastes at most an eighth, and at most 32 MiB.
@@ -79,155 +72,149 @@ fn block_size(bytes: usize) -> usize {
 
 impl Pool {
     pub(super) fn new(source: Source) -> Pool {
-        Pool { source, shelves: Mutex::default() }
+        let (in_use, held, peak, allocations, stranded) = Default::default();
+        let racks = std::array::from_fn(|_| Mutex::default());
+        Pool { source, racks, in_use, held, peak, cap: usize::MAX.into(), allocations, stranded }
     }
 
     /// The pool's current figures.
     pub fn usage(&self) -> MemoryUsage {
-        self.shelves.lock().usage
+        let in_heap = self.free_in_heap();
+        let in_whole_chunks = in_heap - self.stranded.fetch_min(in_heap, Relaxed).min(in_heap);
+        MemoryUsage {
+            in_use: self.in_use.load(Relaxed),
+            peak: self.peak.load(Relaxed),
+            cached: self.racked() + in_whole_chunks / CHUNK_BYTES * CHUNK_BYTES,
+            allocations: self.allocations.load(Relaxed),
+            cap: Some(self.cap.load(Relaxed)).filter(|&cap| cap != usize::MAX),
+        }
     }
 
     /// Gives every cached block back, waiting for the work that last used it.
     pub fn trim(&self) -> Result<()> {
-        self.shrink(&mut self.shelves.lock(), 0)
-    }
-
-    /// Limits the bytes that the pool holds, in use and cached together. Live arrays are left alone.
-    pub fn set_cap(&self, cap: Option<usize>) -> Result<()> {
-        let mut shelves = self.shelves.lock();
-        shelves.usage.cap = cap;
-        let room = cap.map_or(usize::MAX, |cap| cap.saturating_sub(shelves.usage.in_use));
-        self.shrink(&mut shelves, room)
-    }
-
-    pub(super) fn is_pinned(&self) -> bool {
-        matches!(self.source, Source::Pinned(_))
-    }
-
-    /// A block of at least `bytes`, which is at most `isize::MAX`, for use on `queue` or else on the host.
-    pub(super) fn take(&self, bytes: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
-        let size = block_size(bytes);
-        let shelves = &mut *self.shelves.lock();
-        // With this many blocks still busy, waiting for the oldest beats growing further.
-        let patience = ((64 * MIB) >> size.ilog2()).clamp(4, 64);
-        let mut block = match shelves.reuse(size, queue, patience)? {
-            Some(block) => block,
-            None => self.grow(shelves, size, queue).map_err(|cause| self.describe(cause, bytes, &shelves.usage))?,
-        };
-        // The host is one more timeline.
-        block.history.is_shared = self.is_pinned();
-        shelves.usage.in_use += size;
-        shelves.usage.peak = shelves.usage.peak.max(shelves.usage.in_use);
-        Ok(block)
-    }
-
-    pub(super) fn give(&self, block: Block) {
-        let shelves = &mut *self.shelves.lock();
-        shelves.usage.in_use -= block.size;
-        shelves.usage.cached += block.size;
-        shelves.time += 1;
-        shelves.free.entry(block.size).or_default().push_back((shelves.time, block));
-        if let Source::Host = self.source {
-            // Freeing host memory cannot fail, and waits for nothing.
-            let _ = self.shrink(shelves, 1024 * MIB);
-        }
-    }
-
-    fn grow(&self, shelves: &mut Shelves, size: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
-        // Sizes that keep changing would otherwise fill the card with blocks that never fit again.
-        self.shrink(shelves, shelves.usage.peak.saturating_mul(4).max(2048 * MIB))?;
-        match self.allocate(&mut shelves.usage, size) {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => match shelves.reuse(size, queue, 1)? {
-                Some(busy) => Ok(busy),
-                None => self.shrink(shelves, 0).and_then(|()| self.allocate(&mut shelves.usage, size)),
-            },
-            other => other,
-        }
-    }
-
-    fn allocate(&self, usage: &mut MemoryUsage, size: usize) -> Result<Block> {
-        let exhausted = || error!(OutOfMemory, "out of memory");
-        if usage.cap.is_some_and(|cap| size > cap.saturating_sub(usage.in_use + usage.cached)) {
-            return Err(exhausted());
-        }
-        let address = match self.source {
-            Source::Device(context) => context.allocate(size)?,
-            Source::Pinned(context) => context.allocate_pinned(size)?,
-            Source::Host => {
-                let layout = Layout::from_size_align(size, 16).map_err(|_| exhausted())?;
-                // SAFETY: the size is not zero. Zeroed, so that Rust never reads uninitialised bytes.
-                let start = std::ptr::NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
-                advise_huge_pages(start.as_ptr(), size);
-                start.as_ptr() as usize
-            }
-        };
-        usage.allocations += 1;
-        Ok(Block { address, size, history: History::default() })
-    }
-
-    /// Releases the blocks that have lain longest until at most `limit` bytes are cached.
-    fn shrink(&self, shelves: &mut Shelves, limit: usize) -> Result<()> {
-        while shelves.usage.cached > limit {
-            let oldest = shelves.free.values_mut().min_by_key(|shelf| shelf.front().map_or(u64::MAX, |entry| entry.0));
-            let Some((_, mut block)) = oldest.and_then(VecDeque::pop_front) else { break };
-            shelves.usage.cached -= block.size;
-            block.history.finish()?;
-            // SAFETY: the block came from this source with this size, and its last use has ended.
-            unsafe {
-                match self.source {
-                    Source::Host => {
-                        alloc::dealloc(block.address as _, Layout::from_size_align_unchecked(block.size, 16))
-                    }
-                    Source::Device(context) | Source::Pinned(context) => {
-                        context.free(block.address, self.is_pinned())?
-                    }
-                }
-            }
+        self.clear_racks(true)?;
+        if let Source::Heap(context, heap) = &self.source {
+            heap.trim(0, &context.queues())?;
+            self.stranded.store(self.free_in_heap(), Relaxed);
         }
         Ok(())
     }
 
-    fn describe(&self, cause: crate::Error, bytes: usize, usage: &MemoryUsage) -> crate::Error {
+    /// Limits the bytes that the pool holds, in use and cached together. Live arrays are left alone.
+    pub fn set_cap(&self, cap: Option<usize>) -> Result<()> {
+        self.cap.store(cap.unwrap_or(usize::MAX), Relaxed);
+        let usage = self.usage();
+        if cap.is_some_and(|cap| usage.in_use + usage.cached > cap) { self.trim() } else { Ok(()) }
+    }
+
+    fn racked(&self) -> usize {
+        self.held.load(Relaxed).saturating_sub(self.in_use.load(Relaxed))
+    }
+
+    fn free_in_heap(&self) -> usize {
+        self.source.heap().map_or(0, |heap| heap.reserved().saturating_sub(self.held.load(Relaxed)))
+    }
+
+    #[inline]
+    pub(super) fn rack(&self, number: usize) -> MutexGuard<'_, Rack> {
+        self.racks[number % RACKS].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A block of at least `bytes`, which is at most `isize::MAX`, for use on `queue` or else on the host.
+    pub(super) fn take(&self, bytes: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
+        let (size, taker) = (block_size(bytes), Taker::of(queue));
+        let racked = self.rack(taker.rack()).take(size, taker, queue);
+        let mut block =
+            racked.map_or_else(|| self.grow(size, queue).map_err(|cause| self.describe(cause, bytes)), Ok)?;
+        block.taker = taker;
+        block.history.forget_ended();
+        // The host is one more timeline.
+        block.history.is_shared = matches!(self.source, Source::Pinned(_));
+        let in_use = self.in_use.fetch_add(size, Relaxed) + size;
+        if in_use > self.peak.load(Relaxed) {
+            self.peak.fetch_max(in_use, Relaxed);
+        }
+        Ok(block)
+    }
+
+    /// Waits for nothing.
+    pub(super) fn give(&self, block: Block) {
+        self.in_use.fetch_sub(block.size, Relaxed);
+        let is_surplus = match self.source {
+            Source::Heap(..) => block.size >= LARGE_BYTES || self.racked() > MAX_RACKED_BYTES,
+            Source::Host => self.racked() > MAX_RACKED_BYTES,
+            Source::Pinned(_) | Source::Card(_) => false,
+        };
+        if is_surplus && self.source.try_free(&block) {
+            self.held.fetch_sub(block.size, Relaxed);
+        } else {
+            self.rack(block.taker.rack()).put(block);
+        }
+    }
+
+    #[cold]
+    fn grow(&self, size: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
+        let peak = self.peak.load(Relaxed).max(self.in_use.load(Relaxed).saturating_add(size));
+        // Sizes that keep changing would otherwise fill the racks with blocks that never fit again.
+        let leeway = if self.source.heap().is_some() { CHUNK_BYTES } else { MAX_RACKED_BYTES };
+        if self.held.load(Relaxed).saturating_add(size) > peak.saturating_add(peak / 4 + leeway) {
+            self.clear_racks(false)?;
+        }
+        let allocate = || self.allocate(size, queue, peak);
+        let is_exhausted = |outcome: &Result<_>| outcome.as_ref().is_err_and(|e| e.kind() == ErrorKind::OutOfMemory);
+        let mut outcome = allocate();
+        if is_exhausted(&outcome) {
+            outcome = self.trim().and_then(|()| allocate());
+        }
+        // A heap that fails keeps what it took on the way.
+        if is_exhausted(&outcome) { self.trim().and(outcome) } else { outcome }
+    }
+
+    fn allocate(&self, size: usize, queue: Option<&Arc<Queue>>, peak: usize) -> Result<Block> {
+        let (cap, heap) = (self.cap.load(Relaxed), self.source.heap());
+        let within_cap = |held: usize| held.checked_add(size).filter(|&held| held <= cap);
+        self.held.fetch_update(Relaxed, Relaxed, within_cap).map_err(|_| error!(OutOfMemory, "past the cap"))?;
+        let reserved = || heap.map(|heap| heap.reserved());
+        let before = reserved();
+        let block = self.source.allocate(size, queue).inspect_err(|_| _ = self.held.fetch_sub(size, Relaxed))?;
+        let after = reserved();
+        if heap.is_none() || after > before {
+            self.allocations.fetch_add(1, Relaxed);
+            // While its frees are pending, the heap grows rather than join ranges that lie apart.
+            let limit = cap.min(peak + (peak / 2).max(4 * CHUNK_BYTES));
+            if let Some(heap) = heap.filter(|_| after > Some(limit)) {
+                // A fault is the next call's to report.
+                drop(heap.trim(limit, queue));
+            }
+        }
+        Ok(block)
+    }
+
+    /// Frees the racks' blocks: all of them if it `waits`, or else those that need no wait.
+    fn clear_racks(&self, waits: bool) -> Result<()> {
+        let blocks: Vec<_> = (0..RACKS).flat_map(|number| self.rack(number).take_all()).collect();
+        let mut outcome = Ok(());
+        for Block { history, .. } in &blocks {
+            if waits {
+                outcome = outcome.and_then(|()| history::finish(history.pending(true)));
+            } else {
+                history.poll_for(None);
+            }
+        }
+        let bytes = |blocks: &[Block]| blocks.iter().map(|block| block.size).sum::<usize>();
+        let all_bytes = bytes(&blocks);
+        let busy = if blocks.is_empty() { blocks } else { self.source.free(blocks) };
+        self.held.fetch_sub(all_bytes - bytes(&busy), Relaxed);
+        busy.into_iter().for_each(|block| self.rack(block.taker.rack()).put(block));
+        outcome
+    }
+
+    fn describe(&self, cause: Error, bytes: usize) -> Error {
         if cause.kind() != ErrorKind::OutOfMemory {
             return cause;
         }
-        let cap = usage.cap.map_or(String::new(), |cap| format!(", the cap is {cap}"));
-        let (place, state) = match self.source {
-            Source::Host => ("host memory".to_owned(), None),
-            Source::Pinned(_) => ("pinned memory".to_owned(), None),
-            Source::Device(context) => (format!("memory on GPU {}", context.ordinal), context.memory().ok()),
-        };
-        let state = state.map_or(String::new(), |(free, total)| format!(", the card has {free} free of {total}"));
-        error!(OutOfMemory, "out of {place}: {bytes} bytes were asked for, {} are in use{cap}{state}", usage.in_use)
+        let (MemoryUsage { in_use, cap, .. }, (place, state)) = (self.usage(), self.source.describe());
+        let cap = cap.map_or(String::new(), |cap| format!(", the cap is {cap}"));
+        error!(OutOfMemory, "out of {place}: {bytes} bytes were asked for, {in_use} are in use{cap}{state}")
     }
-}
-
-impl Shelves {
-    /// A cached block that needs no wait; failing that the oldest, if at least `patience` are cached.
-    fn reuse(&mut self, size: usize, queue: Option<&Arc<Queue>>, patience: usize) -> Result<Option<Block>> {
-        let Some(shelf) = self.free.get_mut(&size) else { return Ok(None) };
-        let mut recent = shelf.iter_mut().enumerate().rev().take(64);
-        let mut found = recent.find_map(|(at, (_, block))| block.history.is_confined_to(queue).then_some(at));
-        for (at, (_, block)) in shelf.iter_mut().enumerate().take(if found.is_some() { 0 } else { 4 }) {
-            if found.is_none() && block.history.try_retire()? {
-                found = Some(at);
-            }
-        }
-        let block = found.or((shelf.len() >= patience).then_some(0)).and_then(|at| shelf.remove(at));
-        self.usage.cached -= block.as_ref().map_or(0, |_| size);
-        Ok(block.map(|(_, block)| block))
-    }
-}
-
-/// Asks for huge pages, with which first touching a large allocation is several times quicker.
-pub fn advise_huge_pages(start: *mut u8, bytes: usize) {
-    #[cfg(target_os = "linux")]
-    if bytes >= 4 * MIB {
-        const PAGE: usize = 1 << 16;
-        let skip = start.align_offset(PAGE);
-        // SAFETY: this advice changes neither the contents nor the validity of any memory.
-        unsafe { libc::madvise(start.wrapping_add(skip).cast(), (bytes - skip) / PAGE * PAGE, libc::MADV_HUGEPAGE) };
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = (start, bytes);
 }

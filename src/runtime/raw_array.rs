@@ -100,17 +100,21 @@ impl RawArray {
 
     #[inline]
     pub(crate) fn read(&self) -> Access<'_> {
-        Access { buffer: &self.buffer, intent: Intent::Read }
+        Access::of(self, Intent::Read)
     }
 
     /// For work that writes every element, and reads none.
     #[inline]
     pub(crate) fn write(&self) -> Access<'_> {
-        let intent = if self.bytes() == self.buffer.bytes { Intent::Overwrite } else { Intent::Modify };
-        Access { buffer: &self.buffer, intent }
+        Access::of(self, if self.bytes() == self.buffer.bytes { Intent::Overwrite } else { Intent::Write })
+    }
+
+    /// For work that keeps or changes each element, whatever the others hold.
+    pub(crate) fn update(&self) -> Access<'_> {
+        Access::of(self, Intent::Update)
     }
 
     pub(crate) fn modify(&self) -> Access<'_> {
-        Access { buffer: &self.buffer, intent: Intent::Modify }
+        Access::of(self, Intent::Modify)
     }
 }

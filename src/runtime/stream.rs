@@ -1,5 +1,6 @@
 //! Streams.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use parking_lot::Mutex;
 use super::check::Checks;
 use super::{Completion, Device, capture};
 use crate::Result;
-use crate::driver::Queue;
+use crate::driver::{Queue, Role};
 use crate::error::{ensure, error};
 
 /// A sequence of work on a device. Clones name the same stream.
@@ -40,6 +41,11 @@ struct Shared {
     checks: Mutex<Checks>,
 }
 
+thread_local! {
+    /// The checks that this thread's work depends on, on any stream.
+    pub(super) static THREADS_CHECKS: RefCell<Checks> = RefCell::default();
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
         if let Some(queue) = &self.queue {
@@ -49,8 +55,8 @@ impl Drop for Shared {
 }
 
 impl Stream {
-    pub(super) fn new(device: Device, queue: Option<Queue>, priority: u8) -> Stream {
-        Stream(Arc::new(Shared { device, queue: queue.map(Arc::new), priority, checks: Mutex::default() }))
+    pub(super) fn new(device: Device, queue: Option<Arc<Queue>>, priority: u8) -> Stream {
+        Stream(Arc::new(Shared { device, queue, priority, checks: Mutex::default() }))
     }
 
     /// Adopts an application's own CUDA stream, or with null the legacy default stream.
@@ -71,7 +77,7 @@ impl Stream {
     pub(crate) unsafe fn borrowed(device: Device, raw: CUstream) -> Result<Stream> {
         let context = device.context().ok_or_else(|| error!(Argument, "the CPU has no CUDA streams"))?;
         // SAFETY: the caller's; the last clone releases the queue.
-        Ok(Stream::new(device, Some(unsafe { Queue::borrow(context, raw) }), 0))
+        Ok(Stream::new(device, Some(unsafe { Queue::of(context, raw, Role::Borrowed) }), 0))
     }
 
     /// The CUDA stream, if this is a GPU's. [`Stream::with_raw`] also orders arrays for it.
@@ -91,11 +97,14 @@ impl Stream {
     }
 
     /// Waits for the work submitted so far. Awaiting `&stream` does so without blocking.
+    ///
+    /// Fails if the device found an error in that work which no read or wait has reported yet. The values that the
+    /// error spoilt stay so; see [`Array::take_error`](crate::Array::take_error).
     pub fn synchronize(&self) -> Result<()> {
         capture::forbid("synchronize")?;
         let checks = self.checks();
         self.queue().map_or(Ok(()), |queue| queue.synchronize())?;
-        checks.report_new()
+        checks.report_news()
     }
 
     /// Whether all the work submitted so far has ended.
@@ -113,15 +122,12 @@ impl Stream {
         self.0.checks.lock().clone()
     }
 
-    /// Makes the next wait on this stream or its device report these checks.
-    #[inline]
+    /// Makes the next wait on this stream, or this thread's next wait on the device, report these checks.
     pub(super) fn watch(&self, checks: &Checks) {
         if !checks.is_empty() {
-            for watched in [&self.0.checks, self.0.device.checks()] {
-                let mut watched = watched.lock();
-                watched.prune(false);
-                watched.extend(checks);
-            }
+            self.0.checks.lock().watch(checks);
+            // A thread that is being torn down waits no more.
+            let _ = THREADS_CHECKS.try_with(|watched| watched.borrow_mut().watch(checks));
         }
     }
 }

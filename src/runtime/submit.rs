@@ -1,17 +1,19 @@
 //! Submitting work to a stream, ordered after the work that it depends on.
 
 use std::cell::Cell;
-use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
-use smallvec::SmallVec;
-
-use super::buffer::State;
 use super::check::Checks;
-use super::{Buffer, DeviceCheck, RawArray, Stream, capture};
-use crate::Result;
-use crate::error::ensure;
+use super::doubt::{Touches, touches};
+use super::history::{self, Uses};
+use super::locked::Locked;
+use super::{Access, DeviceCheck, RawArray, Stream, capture};
+use crate::driver::Queue;
+use crate::{Error, Result};
+
+/// Set only to show that a test fails without the waits.
+pub static SKIPS_WAITS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static SUBMITTED: Cell<u64> = const { Cell::new(0) };
@@ -23,30 +25,17 @@ pub fn submitted() -> u64 {
     SUBMITTED.get()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
-    Read,
-    /// Keeps or uses some of the old contents.
-    Modify,
-    /// Replaces all of the contents.
-    Overwrite,
-}
-
-impl Intent {
-    pub(super) fn writes(self) -> bool {
-        self != Intent::Read
-    }
-
-    /// The intent of work that does both, in no particular order.
-    pub(super) fn and(self, other: Intent) -> Intent {
-        if self == other { self } else { Intent::Modify }
-    }
+/// One step of a graph, as far as its doubts go.
+pub(super) struct Flow {
+    pub touches: Touches,
+    /// Its places among the graph's checks.
+    pub checks: std::ops::Range<usize>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Access<'a> {
-    pub buffer: &'a Arc<Buffer>,
-    pub intent: Intent,
+pub(super) struct Replay<'a> {
+    pub capture: u64,
+    pub flows: &'a [Flow],
 }
 
 /// What a piece of work touches.
@@ -54,76 +43,7 @@ pub struct Access<'a> {
 pub(super) struct Footing<'a> {
     pub accesses: &'a [Access<'a>],
     pub checks: &'a [Arc<DeviceCheck>],
-    /// The capture whose replay this is.
-    pub replay_of: Option<u64>,
-}
-
-enum Guard<'a> {
-    /// Reading on the CPU changes no state, so readers run side by side.
-    Shared(RwLockReadGuard<'a, State>),
-    Exclusive(RwLockWriteGuard<'a, State>),
-}
-
-impl Deref for Guard<'_> {
-    type Target = State;
-
-    fn deref(&self) -> &State {
-        match self {
-            Guard::Shared(state) => state,
-            Guard::Exclusive(state) => state,
-        }
-    }
-}
-
-/// The buffers of one piece of work, locked in address order so that no two threads deadlock.
-struct Locked<'a>(SmallVec<[(Guard<'a>, Intent); 6]>);
-
-impl<'a> Locked<'a> {
-    fn lock(&mut self, footing: Footing<'a>, is_synchronous: bool) {
-        let mut accesses = SmallVec::<[Access; 6]>::from_slice(footing.accesses);
-        footing.checks.iter().for_each(|check| accesses.push(Access { buffer: &check.report, intent: Intent::Read }));
-        accesses.sort_unstable_by_key(|access| Arc::as_ptr(access.buffer));
-        for same in accesses.chunk_by(|a, b| Arc::ptr_eq(a.buffer, b.buffer)) {
-            let intent = same.iter().fold(same[0].intent, |intent, access| intent.and(access.intent));
-            let state = &same[0].buffer.state;
-            let is_shared = is_synchronous && !intent.writes();
-            self.0
-                .push((if is_shared { Guard::Shared(state.read()) } else { Guard::Exclusive(state.write()) }, intent));
-        }
-    }
-
-    fn exclusive(&mut self) -> impl Iterator<Item = (&mut State, Intent)> {
-        self.0.iter_mut().filter_map(|(guard, intent)| match guard {
-            Guard::Exclusive(state) => Some((&mut **state, *intent)),
-            Guard::Shared(_) => None,
-        })
-    }
-
-    /// Refuses work that would read what was never written, or race the host. Returns the checks that it depends on.
-    fn admit(&self, footing: Footing) -> Result<Checks> {
-        let mut checks = Checks::default();
-        for (state, intent) in &self.0 {
-            let is_written = state.awaits_replay_of.is_none() || state.awaits_replay_of == footing.replay_of;
-            ensure!(
-                is_written || *intent == Intent::Overwrite,
-                Capture,
-                "an array that was made in a capture has no values until its graph is replayed"
-            );
-            // Other work holds a borrow, which rules a live loan out.
-            let is_lent = state.has_host_writer || (state.host_readers > 0 && intent.writes());
-            ensure!(
-                footing.replay_of.is_none() || !is_lent,
-                Busy,
-                "replay: the host is using a pinned buffer of this graph; drop its guard first"
-            );
-            if *intent != Intent::Overwrite {
-                checks.extend(&state.checks);
-            }
-        }
-        checks.prune(true);
-        footing.checks.iter().for_each(|check| checks.add_run(check));
-        Ok(checks)
-    }
+    pub replay: Option<Replay<'a>>,
 }
 
 impl Stream {
@@ -138,7 +58,7 @@ impl Stream {
         self.submit_checked(accesses, &[], work)
     }
 
-    /// Like [`Stream::submit`], for work that reports to `checks`.
+    /// Like [`Stream::submit`], for work that reports to `checks`. A check serves one piece of work.
     #[inline]
     pub(crate) fn submit_checked(
         &self,
@@ -160,7 +80,7 @@ impl Stream {
         work: &mut W,
         run: fn(&W, &Stream) -> Result<()>,
     ) -> Result<()> {
-        let footing = Footing { accesses, checks, replay_of: None };
+        let footing = Footing { accesses, checks, replay: None };
         if capture::is_active() {
             let work = std::mem::take(work);
             return capture::record(self, footing, Box::new(move |stream| run(&work, stream)));
@@ -215,44 +135,72 @@ impl Stream {
     ) -> Result<(R, Checks)> {
         capture::forbid(what)?;
         let (mut work, mut result) = (Some(work), None);
-        let checks = self.ordered(Footing { accesses, checks, replay_of: None }, &mut || {
+        let checks = self.ordered(Footing { accesses, checks, replay: None }, &mut || {
             result = work.take().map(|work| work()).transpose()?;
             Ok(())
         })?;
         Ok((result.expect("ordered runs its work or fails"), checks))
     }
 
-    /// Holds the buffers' locks across the waits, the work and the update of their histories.
+    /// Holds the buffers' locks across the waits, the work, and the update of their histories and doubts.
     pub(super) fn ordered(&self, footing: Footing, work: &mut dyn FnMut() -> Result<()>) -> Result<Checks> {
         self.device().check_health()?;
         SUBMITTED.set(submitted() + 1);
-        let mut locked = Locked(SmallVec::new());
-        locked.lock(footing, self.queue().is_none());
-        let checks = locked.admit(footing)?;
-        let outcome = match self.queue() {
+        self.queue().map_or(Ok(()), |queue| queue.begin_step())?;
+        let mut locked = Locked::default();
+        locked.lock(footing);
+        let has_doubts = locked.admit(footing.replay.map(|replay| replay.capture))?;
+        match self.queue() {
+            Some(queue) => in_order(queue, &mut locked, work),
             None => work(),
-            Some(queue) => {
-                let mut is_shared = false;
-                for (state, intent) in locked.exclusive() {
-                    state.history.order(queue, intent.writes())?;
-                    is_shared |= state.history.is_shared;
+        }?;
+        locked.note_written();
+        if !has_doubts && footing.checks.is_empty() {
+            return Ok(Checks::default());
+        }
+        footing.checks.iter().for_each(|check| check.note_run());
+        let checks = match footing.replay {
+            None => locked.pass_on_doubts(&touches(footing.accesses), footing.checks),
+            Some(Replay { flows, .. }) => {
+                for Flow { touches, checks } in flows {
+                    locked.pass_on_doubts(touches, &footing.checks[checks.clone()]);
                 }
-                // Work that fails may have submitted a part of itself, so it is noted all the same.
-                let outcome = work();
-                let mark = if is_shared { queue.fence().ok() } else { None };
-                for (state, intent) in locked.exclusive() {
-                    state.history.note(queue, intent.writes(), mark.clone());
-                }
-                outcome
+                Checks::of(footing.checks)
             }
         };
-        for (state, _) in locked.exclusive().filter(|(_, intent)| intent.writes() && outcome.is_ok()) {
-            state.awaits_replay_of = None;
-            if !(checks.is_empty() && state.checks.is_empty()) {
-                state.checks.clone_from(&checks);
-            }
-        }
         self.watch(&checks);
-        outcome.map(|()| checks)
+        Ok(checks)
+    }
+}
+
+#[inline]
+fn in_order(queue: &Arc<Queue>, locked: &mut Locked, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    let mut waits = Uses::new();
+    locked.for_each_history(|history, writes| history.order(queue, writes, &mut waits));
+    for earlier in waits.iter().filter(|_| !SKIPS_WAITS.load(Ordering::Relaxed)) {
+        queue.follow(&earlier.timeline, earlier.step)?;
+    }
+    // Work that fails may have submitted a part of itself, so it is noted all the same.
+    let outcome = work();
+    let (step, mut wants_mark) = (queue.end_step(), false);
+    locked.for_each_history(|history, writes| wants_mark |= history.note(queue, step, writes));
+    if wants_mark {
+        // Whoever needs the mark makes it if this fails.
+        drop(queue.mark(step));
+    }
+    outcome
+}
+
+impl RawArray {
+    /// Waits for the values, and takes the failure that spoils them.
+    pub(crate) fn take_error(&self) -> Result<Option<Error>> {
+        capture::forbid("take_error")?;
+        self.buffer.device.check_health()?;
+        let pending = {
+            let state = self.buffer.state.read();
+            if state.doubts.is_empty() { Uses::new() } else { state.history.lock().pending(false) }
+        };
+        history::finish(pending)?;
+        Ok(self.buffer.state.write().doubts.take_failure(&self.read().region()))
     }
 }

@@ -3,7 +3,8 @@
 //! By default nothing is linked: a library is opened when one of its functions is first called, so a program
 //! starts on a machine without CUDA. A function that cannot be bound returns [`NOT_BOUND`], and
 //! [`Library::load`] says why. The feature `link` binds cuBLAS, cuRAND and NVRTC at link time, and `static` does
-//! so from NVIDIA's archives.
+//! so from NVIDIA's archives. The process's exit waits for the calls that other threads are in, and later ones
+//! return [`EXITING`].
 //!
 //! ```
 //! use cuarray_sys::driver;
@@ -15,8 +16,10 @@
 //! }
 //! ```
 
+mod exit;
 mod library;
 
+pub use exit::{EXITING, unless_exiting};
 pub use library::{Library, NOT_BOUND};
 
 /// Turns bindgen's declarations into functions that look their symbol up on the first call.
@@ -28,12 +31,12 @@ macro_rules! bind_at_first_use {
             static BOUND: std::sync::OnceLock<Option<Function>> = std::sync::OnceLock::new();
             // SAFETY: bindgen took the signature from the library's header, and the caller
             // upholds the function's contract.
-            unsafe {
+            crate::unless_exiting(|| unsafe {
                 match BOUND.get_or_init(|| LIBRARY.symbol(stringify!($name))) {
                     Some(function) => function($($argument),*),
                     None => crate::NOT_BOUND,
                 }
-            }
+            })
         }
     )*};
 }
@@ -50,7 +53,7 @@ macro_rules! bind_when_linked {
                 fn $name($($argument: $type),*) -> $status;
             }
             // SAFETY: the caller upholds the function's contract.
-            unsafe { $name($($argument),*) }
+            crate::unless_exiting(|| unsafe { $name($($argument),*) })
         }
     )*};
 }

@@ -55,7 +55,7 @@ impl Library {
     }
 
     fn handle(&self) -> Result<&libloading::Library, &str> {
-        self.opened.get_or_init(|| self.search()).as_ref().map_err(String::as_str)
+        self.opened.get_or_init(|| crate::exit::opening(|| self.search())).as_ref().map_err(String::as_str)
     }
 
     /// The files that [`Library::load`] tries, in order. A bare name is left to the loader's path.

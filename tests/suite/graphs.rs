@@ -10,7 +10,7 @@ use crate::samples::{DELAY, numbers, occupy};
 
 crate::tests! {
     Both: replays_match_direct_calls, graphs_keep_what_they_touch, replays_are_ordered, failures_leave_the_stream_usable,
-        other_threads_are_left_alone, replays_do_not_race_reads, pinned_buffers_feed_a_graph, replays_report_bad_indices;
+        other_threads_are_left_alone, replays_do_not_race_reads, pinned_buffers_feed_a_graph;
 }
 
 /// Temporaries, products, random numbers, host values, sorting and a forked stream.
@@ -137,21 +137,5 @@ fn pinned_buffers_feed_a_graph(stream: &Stream) -> Result<()> {
         let _writing = input.write()?;
         assert_error!(graph.replay(), Busy);
     }
-    Ok(())
-}
-
-fn replays_report_bad_indices(stream: &Stream) -> Result<()> {
-    let (table, mut index) = (CuVector::from_slice(stream, &[10, 20])?, CuVector::zeros(stream, 1)?);
-    let (graph, taken) = stream.capture(|| table.take(0, &index))?;
-    for (value, expected) in [(1, Some(vec![20])), (2, None), (0, Some(vec![10])), (-3, None)] {
-        index.fill(value)?;
-        graph.replay()?;
-        assert_eq!(taken.to_vec().ok(), expected);
-    }
-    // A write that is refused leaves the values spoilt.
-    let mut host = PinnedBuffer::zeros(stream.device(), 1)?;
-    table.take(0, &index)?.download_into(&mut host)?;
-    assert_error!(host.write(), Index);
-    assert_error!(host.read(), Index);
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::samples::numbers;
 
 crate::tests! {
     Both: products_of_strided_views, impossible_sizes, empty_arrays, launch_limits, special_values, precision, long_sums_are_pairwise,
-        alignment, overlap, unchecked_arguments, bad_indices, foreign_bools;
+        alignment, overlap, unchecked_arguments, foreign_bools;
 }
 
 fn counting(stream: &Stream, count: i32) -> Result<CuVector<f32>> {
@@ -196,32 +196,6 @@ fn unchecked_arguments(stream: &Stream) -> Result<()> {
     assert_error!(CuVector::arange(stream, 0, 5, 0), Argument);
     assert_error!(scalar(1.0f32).exp().eval(), Argument);
     assert_eq!(eight.to_vec()?, numbers::<f32>(0..8));
-    Ok(())
-}
-
-fn bad_indices(stream: &Stream) -> Result<()> {
-    let (mut three, bad) = (counting(stream, 3)?, CuVector::from_slice(stream, &[0, 3])?);
-    let mut taken = three.take(0, &bad)?;
-    let derived = (&taken + 1.0).eval_on(&stream.device().new_stream()?)?;
-    assert_eq!(three.sum()?.item()?, 3.0, "what does not depend on it is readable");
-    for _ in 0..2 {
-        assert_error!(derived.to_vec(), Index, "take", "no index 3");
-    }
-    assert_error!(taken.download()?.wait(), Index);
-    stream.synchronize()?;
-    taken.fill(1.0)?;
-    assert_eq!(taken.to_vec()?, [1.0, 1.0]);
-
-    three.put(0, CuVector::from_slice(stream, &[1, -4])?, 9.0)?;
-    assert_error!(stream.synchronize(), Index, "put", "no index -4");
-    assert_eq!(three.to_vec()?, [0.0, 1.0, 2.0], "nothing was written");
-
-    // One failure among many checks survives their pruning.
-    let good = CuVector::from_slice(stream, &[0, 1])?;
-    for round in 0..200 {
-        taken += three.take(0, if round == 20 { &bad } else { &good })?;
-    }
-    assert_error!(taken.to_vec(), Index);
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod api;
+mod errors;
 mod exchange;
 mod fusion;
 mod graphs;
@@ -14,10 +15,13 @@ mod memory;
 mod numpy;
 mod operation;
 mod precision;
+#[cfg(target_os = "linux")]
+mod process;
 mod random;
 #[cfg(feature = "nccl")]
 mod ranks;
 mod samples;
+mod service;
 mod streams;
 mod stress;
 mod table;
@@ -95,6 +99,9 @@ fn main() -> std::process::ExitCode {
         large::tests(),
         stress::tests(),
         memory::tests(),
+        service::tests(),
+        #[cfg(target_os = "linux")]
+        process::tests(),
         #[cfg(feature = "nccl")]
         ranks::tests(),
         #[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
@@ -102,6 +109,7 @@ fn main() -> std::process::ExitCode {
         table::tests(),
         fusion::tests(),
         api::tests(),
+        errors::tests(),
         exchange::tests(),
         graphs::tests(),
         hazards::tests(),

@@ -139,3 +139,10 @@ pub fn occupy(stream: &Stream) -> Result<()> {
 pub fn numbers<T: Element>(values: impl IntoIterator<Item = i32>) -> Vec<T> {
     values.into_iter().map(Element::cast).collect()
 }
+
+/// One of the figures in kB that Linux keeps of this process, such as `VmRSS`.
+pub fn status_bytes(name: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let figure = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.strip_suffix(" kB"));
+    figure.unwrap().trim().parse::<usize>().unwrap() << 10
+}

@@ -2,17 +2,17 @@
 
 mod householder;
 mod jacobi;
+mod solver;
 mod spectral;
 
 use std::slice::from_ref;
 use std::sync::Arc;
 
 use cuarray_sys::{cublas, cusolver};
-use parking_lot::Mutex;
 
+use self::solver::Solver;
 use super::{Gpu, context, queue};
-use crate::driver::plans::{Owned, Plans};
-use crate::driver::{Queue, blas, library_error};
+use crate::driver::blas;
 use crate::dynamic::{Term, assign};
 use crate::error::ensure;
 use crate::gpu::factor::{Task, factor, origins, report};
@@ -104,13 +104,6 @@ fn lower_triangle(stream: &Stream, matrices: &RawArray) -> Result<Term> {
     Ok(Term::apply(Op::Select, [mask, Term::array(matrices.clone(), stream), Term::constant(0.0, matrices.dtype)]))
 }
 
-/// A stream's own handle, which has memory that its calls share.
-struct Solver {
-    handle: Mutex<Owned<cusolver::cusolverDnHandle_t>>,
-    /// Keeps another queue from taking this one's place in the cache.
-    _queue: Arc<Queue>,
-}
-
 /// Runs a routine that modifies `arrays`. `size` asks for its workspace, in elements of the first one's type.
 ///
 /// # Safety
@@ -143,28 +136,16 @@ unsafe fn call_with_bytes(
     size: impl FnOnce(cusolver::cusolverDnHandle_t, &mut usize) -> u32,
     run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, usize) -> u32,
 ) -> Result<()> {
-    static SOLVERS: Plans<usize, Solver> = Plans::new(16);
-    let (context, queue) = (context(stream), stream.queue().expect("a GPU's stream"));
-    let check =
-        |status| context.check_library(&cusolver::LIBRARY, name, status, cusolver::CUSOLVER_STATUS_ALLOC_FAILED);
-    let solver = SOLVERS.get(&(Arc::as_ptr(queue) as usize), || {
-        // SAFETY: the two functions belong together.
-        let handle = unsafe { Owned::new(Some(context), cusolver::cusolverDnCreate, cusolver::cusolverDnDestroy) };
-        let handle = handle.map_err(|status| library_error(&cusolver::LIBRARY, "cusolverDnCreate", status))?;
-        // SAFETY: both handles are live.
-        check(context.enter(|| unsafe { cusolver::cusolverDnSetStream(handle.raw, queue.raw()) }))?;
-        context.finish_setup()?;
-        Ok(Solver { handle: Mutex::new(handle), _queue: queue.clone() })
-    })?;
+    let (context, queue, solver) = (context(stream), queue(stream), Solver::for_work_on(stream)?);
+    let check = |status| solver::check(context, name, status);
     let mut len = 0;
-    check(context.enter(|| size(solver.handle.lock().raw, &mut len)))?;
+    check(context.enter(|| size(solver.raw(), &mut len)))?;
     ensure!(len <= isize::MAX as usize, Shape, "{name}: the matrix is too large for cuSOLVER");
     let workspace = RawArray::new(stream, &[len], DType::U8)?;
-    let accesses: Vec<_> = arrays.iter().map(|array| array.modify()).chain([workspace.write()]).collect();
-    stream.run(name, &accesses, || {
-        let handle = solver.handle.lock();
-        check(context.enter(|| queue.in_turn(|| run(handle.raw, workspace.address(), len))))
-    })
+    let accesses: Vec<_> =
+        arrays.iter().map(|array| array.modify()).chain([workspace.write(), solver.access()]).collect();
+    stream
+        .run(name, &accesses, || check(context.enter(|| queue.in_turn(|| run(solver.raw(), workspace.address(), len)))))
 }
 
 /// The same for a batched routine of cuBLAS.

@@ -1,0 +1,63 @@
+//! What a piece of work declares that it touches.
+
+use std::sync::Arc;
+
+use super::{Buffer, RawArray};
+use crate::layout::{Footprint, Region};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    /// May use any of the old values.
+    Modify,
+    /// Each new value depends on no old one but its own.
+    Update,
+    /// Replaces all of the values in a view, which is only a part of its buffer.
+    Write,
+    /// Replaces all of the buffer's values.
+    Overwrite,
+}
+
+impl Intent {
+    #[inline]
+    pub(super) fn writes(self) -> bool {
+        self != Intent::Read
+    }
+
+    pub(super) fn replaces(self) -> bool {
+        matches!(self, Intent::Write | Intent::Overwrite)
+    }
+
+    /// The intent of work that does both, in no particular order.
+    pub(super) fn and(self, other: Intent) -> Intent {
+        if self == other { self } else { Intent::Modify }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub buffer: &'a Arc<Buffer>,
+    pub intent: Intent,
+    /// `None` for all of the buffer.
+    view: Option<&'a RawArray>,
+}
+
+impl<'a> Access<'a> {
+    #[inline]
+    pub fn whole(buffer: &'a Arc<Buffer>, intent: Intent) -> Self {
+        Access { buffer, intent, view: None }
+    }
+
+    #[inline]
+    pub fn of(view: &'a RawArray, intent: Intent) -> Self {
+        Access { buffer: &view.buffer, intent, view: Some(view) }
+    }
+
+    pub(super) fn footprint(&self) -> Option<Footprint<'a>> {
+        self.view.map(RawArray::footprint)
+    }
+
+    pub(super) fn region(&self) -> Region {
+        self.footprint().map_or_else(|| self.buffer.region(), Region::of)
+    }
+}

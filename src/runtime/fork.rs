@@ -1,0 +1,24 @@
+//! Lets a forked child use the CPU. It has only the thread that forked, so no other may hold a pool's lock then.
+
+use std::cell::Cell;
+use std::sync::MutexGuard;
+
+use super::Device;
+use super::rack::Rack;
+
+thread_local! {
+    static HELD: Cell<Option<[MutexGuard<'static, Rack>; 2]>> = const { Cell::new(None) };
+}
+
+extern "C" fn before() {
+    HELD.set(Some([Device::cpu().pool(), Device::cpu().pinned_pool()].map(|pool| pool.rack(0))));
+}
+
+extern "C" fn after() {
+    HELD.take();
+}
+
+pub fn prepare() {
+    // SAFETY: the handlers have no preconditions.
+    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
+}

@@ -1,0 +1,124 @@
+//! The buffers of one piece of work, while it is submitted.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
+use smallvec::SmallVec;
+
+use super::buffer::State;
+use super::check::Checks;
+use super::doubt::Touch;
+use super::history::History;
+use super::submit::Footing;
+use super::{Buffer, DeviceCheck, Intent};
+use crate::Result;
+use crate::error::ensure;
+
+enum Guard<'a> {
+    /// Readers submit side by side.
+    Shared(RwLockReadGuard<'a, State>),
+    Exclusive(RwLockWriteGuard<'a, State>),
+}
+
+impl Deref for Guard<'_> {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        match self {
+            Guard::Shared(state) => state,
+            Guard::Exclusive(state) => state,
+        }
+    }
+}
+
+struct Entry<'a> {
+    buffer: &'a Buffer,
+    intent: Intent,
+    guard: Guard<'a>,
+}
+
+/// In address order, so that no two threads deadlock.
+#[derive(Default)]
+pub struct Locked<'a>(SmallVec<[Entry<'a>; 6]>);
+
+impl<'a> Locked<'a> {
+    #[inline]
+    pub(super) fn lock(&mut self, footing: Footing<'a>) {
+        let mut uses = SmallVec::<[(&Buffer, Intent); 6]>::new();
+        footing.accesses.iter().for_each(|access| uses.push((access.buffer, access.intent)));
+        footing.checks.iter().for_each(|check| uses.push((&check.report, Intent::Read)));
+        uses.sort_unstable_by_key(|&(buffer, _)| std::ptr::from_ref(buffer));
+        for same in uses.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+            let (buffer, intent) =
+                same[1..].iter().fold(same[0], |(buffer, intent), other| (buffer, intent.and(other.1)));
+            let state = &buffer.state;
+            let guard = if intent.writes() { Guard::Exclusive(state.write()) } else { Guard::Shared(state.read()) };
+            self.0.push(Entry { buffer, intent, guard });
+        }
+    }
+
+    /// Refuses work that would read what was never written, or race the host. Returns whether any buffer has doubts.
+    #[inline]
+    pub fn admit(&self, replay_of: Option<u64>) -> Result<bool> {
+        let mut has_doubts = false;
+        for Entry { guard: state, intent, .. } in &self.0 {
+            let is_written = state.awaits_replay_of.is_none() || state.awaits_replay_of == replay_of;
+            ensure!(
+                is_written || *intent == Intent::Overwrite,
+                Capture,
+                "an array that was made in a capture has no values until its graph is replayed"
+            );
+            // Other work holds a borrow, which rules a live loan out.
+            let is_lent = state.has_host_writer || (state.host_readers > 0 && intent.writes());
+            ensure!(
+                replay_of.is_none() || !is_lent,
+                Busy,
+                "replay: the host is using a pinned buffer of this graph; drop its guard first"
+            );
+            has_doubts |= !state.doubts.is_empty();
+        }
+        Ok(has_doubts)
+    }
+
+    /// `visit` also learns whether the work writes the buffer. It must not wait, as other readers need the history.
+    #[inline]
+    pub fn for_each_history(&mut self, mut visit: impl FnMut(&mut History, bool)) {
+        for entry in &mut self.0 {
+            match &mut entry.guard {
+                Guard::Shared(state) => visit(&mut state.history.lock(), false),
+                Guard::Exclusive(state) => visit(state.history.get_mut(), true),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn note_written(&mut self) {
+        for entry in &mut self.0 {
+            if let Guard::Exclusive(state) = &mut entry.guard {
+                state.awaits_replay_of = None;
+            }
+        }
+    }
+
+    /// Has what a step wrote depend on its own checks and on those of what it read, and returns all of those.
+    /// The step must have been submitted.
+    pub fn pass_on_doubts(&mut self, touches: &[Touch], own: &[Arc<DeviceCheck>]) -> Checks {
+        let place = |entries: &[Entry], touch: &Touch| {
+            entries.partition_point(|entry| (std::ptr::from_ref(entry.buffer) as usize) < touch.buffer)
+        };
+        let mut checks = Checks::of(own);
+        for touch in touches.iter().filter(|touch| touch.is_source) {
+            self.0[place(&self.0, touch)].guard.doubts.gather(&touch.region, &mut checks);
+        }
+        checks.shorten();
+        for touch in touches.iter().filter(|touch| touch.is_written) {
+            let place = place(&self.0, touch);
+            if let Guard::Exclusive(state) = &mut self.0[place].guard {
+                state.doubts.write(&touch.region, &checks, touch.is_replaced);
+            }
+        }
+        checks
+    }
+}
