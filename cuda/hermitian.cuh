@@ -22,6 +22,11 @@ template <class T> CUARRAY_INLINE void hermitian(const HermitianParams& p) {
     T* const plane = reinterpret_cast<T*>(p.spectrum) + i % p.planes * (p.frequencies - 1);
     wait_for_turn();
     if (i >= p.count || mirror < line) return;
+    if (mirror == line) {
+        // Even NaN is ignored here.
+        plane[line * p.frequencies].im = 0;
+        return;
+    }
     const T a = plane[line * p.frequencies] * Real<T>(0.5), b = plane[mirror * p.frequencies] * Real<T>(0.5);
     plane[mirror * p.frequencies] = {a.re + b.re, b.im - a.im};
     plane[line * p.frequencies] = {a.re + b.re, a.im - b.im};

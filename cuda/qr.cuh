@@ -1,5 +1,6 @@
 // The QR factorisation of a matrix that fits in shared memory, by Householder's reflections. A warp takes whole columns.
 #pragma once
+#include "balance.cuh"
 #include "product_sum.cuh"
 #include "reducers.cuh"
 
@@ -52,12 +53,18 @@ template <class T> struct alignas(sizeof(T)) Reflection {
 template <class T> CUARRAY_INLINE void qr(const QrParams<T>& p) {
     extern __shared__ __align__(16) char shared[];
     const i32 rows = p.rows, steps = lesser(rows, p.columns), warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    // After the matrix come a column for each warp, and the reflections.
+    // After the matrix come a column for each warp, the reflections and the ledger.
     const auto column = [&](i32 j) { return reinterpret_cast<T*>(shared) + j * rows; };
     Reflection<T>* reflections = reinterpret_cast<Reflection<T>*>(column(p.columns + QR_WARPS));
+    Ledger& ledger = *reinterpret_cast<Ledger*>(reflections + steps);
+    bool found_wild = false;
     wait_for_turn();
-    for (i32 i = threadIdx.x; i < rows * p.columns; i += blockDim.x) column(0)[i] = p.a[i % rows * p.row_stride + i / rows * p.column_stride];
-    __syncthreads();
+    for (i32 i = threadIdx.x; i < rows * p.columns; i += blockDim.x) {
+        found_wild |= is_wild(column(0)[i] = p.a[i % rows * p.row_stride + i / rows * p.column_stride]);
+    }
+    const Crew crew{i32(threadIdx.x), i32(blockDim.x), 32};
+    const Matrix<T> a{column(0), 1, rows, rows, p.columns};
+    const bool has_ledger = Balance<T>{a, {}, Scaling::COLUMNS, ledger, crew}.run_if_any(found_wild);
 
     // Step k applies reflection k - 1, and the warp that has column k goes on to find reflection k.
     for (i32 k = 0; k <= steps; ++k) {
@@ -80,6 +87,10 @@ template <class T> CUARRAY_INLINE void qr(const QrParams<T>& p) {
         for (i32 k = j; k >= 0; --k) reflections[k].apply(reflections[k].tau, column(k), own, k, rows);
         for (i32 i = lane; i < rows; i += 32) p.q[j * rows + i] = own[i];
     }
+    if (!has_ledger) return;
+    __syncthreads();
+    ledger.restore(Matrix<T>{p.r, 1, steps, steps, p.columns}, Undo::BY_COLUMN, crew);
+    if (p.q) ledger.restore(Matrix<T>{p.q, 1, rows, rows, steps}, Undo::NOTHING, crew);
 }
 
 }  // namespace cuarray

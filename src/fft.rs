@@ -1,10 +1,10 @@
 //! Discrete Fourier transforms: cuFFT on a GPU, rustfft on the CPU.
 
-use crate::dynamic::Term;
+use crate::dynamic::{Term, assign};
 use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::runtime::RawArray;
-use crate::{Array, ComplexFloat, DType, DynExpr, DynTensor, Element, Field, Float, Math, Result, Stream};
+use crate::{Array, ComplexFloat, DType, DynExpr, DynTensor, Element, Field, Float, Layout, Math, Op, Result, Stream};
 
 type Spectrum<T, R> = Result<Array<<T as Field>::Complex, R>>;
 
@@ -41,7 +41,7 @@ pub trait Fft<'a>: Math<'a, Element: Field> {
     }
 
     /// The inverse of [`rfft`](Self::rfft), of length `len` along the last of `axes`. Frequencies that this has no
-    /// use for are left out, and missing ones are zero.
+    /// use for are left out, and missing ones are zero. Imaginary parts that must be zero are ignored.
     fn irfft(self, axes: impl AsRef<[usize]>, len: usize) -> Result<Array<<Self::Element as Element>::Real, Self::Rank>>
     where
         Self::Element: ComplexFloat,
@@ -160,10 +160,23 @@ pub(crate) fn fit_spectrum(stream: &Stream, to: &RawArray, from: &RawArray, scal
     scale_into(stream, &to.narrowed(last, ..common)?, &from.narrowed(last, ..common)?, scale)
 }
 
+/// Scales real and imaginary parts apart, as a complex product would make NaN beside an infinity. `to` is dense
+/// along some axis.
 pub(crate) fn scale_into(stream: &Stream, to: &RawArray, from: &RawArray, scale: f64) -> Result<()> {
-    let scaled = Term::apply(
-        crate::Op::Mul,
-        [Term::array(from.clone(), stream).cast(to.dtype), Term::constant(scale, to.dtype)],
-    );
-    crate::dynamic::assign("ifft", stream, std::slice::from_ref(to), &[scaled])
+    let shape = to.shape();
+    let is_dense = |&axis: &usize| shape[axis] == 1 || [to, from].iter().all(|side| side.layout.strides()[axis] == 1);
+    let Some(axis) = (0..shape.len()).filter(is_dense).max_by_key(|&axis| shape[axis]) else {
+        return stream.copy(to, from).and_then(|()| scale_into(stream, to, to, scale));
+    };
+    let [to, from] = [parts_along(to, axis)?, parts_along(from, axis)?];
+    let scaled = Term::apply(Op::Mul, [Term::array(from, stream).cast(to.dtype), Term::constant(scale, to.dtype)]);
+    assign("ifft", stream, &[to], &[scaled])
+}
+
+/// Complex numbers as twice as many real ones, along an axis where they are neighbours.
+fn parts_along(array: &RawArray, axis: usize) -> Result<RawArray> {
+    let reals = array.layout.part(0)?;
+    let (mut shape, mut strides) = (reals.shape().to_vec(), reals.strides().to_vec());
+    (shape[axis], strides[axis]) = (2 * shape[axis], 1);
+    Ok(RawArray { dtype: array.dtype.real(), ..array.viewed(Layout::new(&shape, &strides, reals.offset())?) })
 }

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use crate::array::broadcast_pair;
-use crate::dynamic::{Term, assign, check_type};
+use crate::dynamic::{Term, check_type};
 use crate::error::{ensure, error};
 use crate::runtime::{DeviceCheck, RawArray, capture};
 use crate::{
-    Array, CuMatrix, CuVector, DynExpr, DynTensor, Element, Field, Join, Math, Op, Rank, Reduction, Result, Stream,
-    Value,
+    Array, CuMatrix, CuVector, DynExpr, DynTensor, Element, Field, Join, Math, Op, Rank, Result, Stream, Value,
 };
 
 type Real<T> = <T as Element>::Real;
@@ -20,6 +19,9 @@ type Lower<R> = <R as Rank>::Lower;
 /// batches: any axes before the last two. A matrix that is singular or not positive definite is reported, with its
 /// place in the batch, by the next read or wait that depends on the result. A result may be column-major. None of
 /// this can be captured in a graph.
+///
+/// The units do not matter: scaling a matrix by a power of two only scales the results. A matrix that holds NaN or
+/// infinity gives NaN, or an error from [`cholesky`](Self::cholesky), [`svd`](Self::svd) and [`eigh`](Self::eigh).
 ///
 /// ```
 /// use cuarray::prelude::*;
@@ -96,25 +98,58 @@ pub trait Linalg<'a>: Math<'a, Element: Field> {
 
 impl<'a, M: Math<'a, Element: Field>> Linalg<'a> for M {}
 
-/// What stands on the right of a system.
-#[derive(Clone, Copy)]
-pub(crate) enum Right<'a> {
-    Identity,
-    /// With the left side's batch.
-    Matrices(&'a RawArray),
-    /// The same, where the left side is known to be upper triangular.
-    OfTriangle(&'a RawArray),
+/// How a matrix is scaled by powers of two before it is factored. `cuda/balance.cuh` mirrors this.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scaling {
+    /// For LU.
+    RowsAndColumns,
+    /// For QR.
+    Columns,
+    /// For the QR of the adjoint.
+    Rows,
+    /// For Cholesky: a row and a column alike, by the root of their diagonal element.
+    Diagonal,
+    /// For singular values.
+    Whole,
+    /// For eigenvalues.
+    WholeHermitian,
+}
+
+impl Scaling {
+    /// Whether a matrix with NaN or infinity is an error; otherwise its results are NaN.
+    pub fn needs_finite(self) -> bool {
+        matches!(self, Scaling::Diagonal | Scaling::Whole | Scaling::WholeHermitian)
+    }
+}
+
+/// Which exponents a result lacks. `cuda/balance.cuh` mirrors this.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Undo {
+    Solution,
+    Inverse,
+    ByRow,
+    ByColumn,
+    Nothing,
+}
+
+/// How near the others' span a column of `least_squares` may lie, in units of its length, before it is dependent.
+pub(crate) fn rank_tolerance(a: &RawArray) -> f64 {
+    // Long columns gather more rounding error.
+    let of_length = a.shape()[0].max(a.shape()[1]) as f64 * f64::EPSILON;
+    32.0 * of_length.max(if a.dtype.real().size() == 4 { f32::EPSILON.into() } else { 0.0 })
 }
 
 type Check = Arc<DeviceCheck>;
 
 /// Inputs are any views, and not empty. A check gets the row-major number of a matrix that fails.
 pub(crate) trait Solvers {
-    fn solve(&self, stream: &Stream, a: &RawArray, b: Right, check: &Check) -> Result<RawArray>;
+    /// `b` has the left side's batch; `None` stands for the identity.
+    fn solve(&self, stream: &Stream, a: &RawArray, b: Option<&RawArray>, check: &Check) -> Result<RawArray>;
+    fn least_squares(&self, stream: &Stream, a: &RawArray, b: &RawArray, check: &Check) -> Result<RawArray>;
     fn det(&self, stream: &Stream, a: &RawArray) -> Result<RawArray>;
     fn cholesky(&self, stream: &Stream, a: &RawArray, check: &Check) -> Result<RawArray>;
-    /// `r`, and then `q` if it is wanted.
-    fn qr(&self, stream: &Stream, a: &RawArray, wants_q: bool) -> Result<Vec<RawArray>>;
+    /// `r`, and then `q`.
+    fn qr(&self, stream: &Stream, a: &RawArray) -> Result<Vec<RawArray>>;
     /// Of a matrix that is not wide: the values, and then `u` and `v` if they are wanted.
     fn svd(&self, stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>>;
     /// The values, and then the vectors if they are wanted.
@@ -213,48 +248,18 @@ impl Problem {
             return RawArray::new(stream, right.shape(), a.dtype);
         }
         let check = Problem { what, stream: stream.clone(), a: a.viewed(left) }.check("is singular")?;
-        self.solvers().solve(stream, &a.viewed(left), Right::Matrices(&b.viewed(right)), &check)
+        self.solvers().solve(stream, &a.viewed(left), Some(&b.viewed(right)), &check)
     }
 
     fn least_squares(&self, b: RawArray) -> Result<RawArray> {
-        let (Problem { what, stream, a }, solvers) = (self, self.solvers());
-        let (&[rows, columns], &[_, count]) = (a.shape(), b.shape()) else {
+        let Problem { what, stream, a } = self;
+        let (&[_, columns], &[_, count]) = (a.shape(), b.shape()) else {
             return Err(error!(Shape, "{what}: shape {:?} is not that of a vector or a matrix", b.shape()));
         };
         if a.layout.is_empty() || count == 0 {
             return self.zeros(&[columns, count], a.dtype).map(|zeros| zeros.raw());
         }
-        let check = self.check("is not of full rank")?;
-        if rows >= columns {
-            // Reflections that make `a` triangular are applied to the columns beside it too.
-            let sides = [a, &b].map(|side| self.wrap(side.clone()).into_t());
-            let reflected =
-                solvers.qr(stream, &crate::concat(0, sides)?.into_t().raw(), false)?[0].narrowed(0, ..columns)?;
-            let r = self.flush_diagonal(reflected.narrowed(1, ..columns)?)?;
-            return solvers.solve(stream, &r, Right::OfTriangle(&reflected.narrowed(1, columns..)?), &check);
-        }
-        let factors = solvers.qr(stream, &self.conjugate(&a.viewed(a.layout.t()))?, true)?;
-        let lower = self.conjugate(&self.flush_diagonal(factors[0].clone())?)?;
-        // Reversing both axes makes a lower triangle an upper one.
-        let (upper, flipped) = (lower.viewed(lower.layout.t().flip(0)?.flip(1)?), b.viewed(b.layout.flip(0)?));
-        let y = self.wrap(solvers.solve(stream, &upper, Right::OfTriangle(&flipped), &check)?).into_flip(0)?;
-        DynExpr::from(self.wrap(factors[1].clone())).matmul(y.into()).map(|x| x.raw())
-    }
-
-    /// Zeroes the diagonal elements of a triangular factor that are no more than their column's rounding error.
-    fn flush_diagonal(&self, r: RawArray) -> Result<RawArray> {
-        let (diagonal, real) = (r.viewed(r.layout.diagonal(0)?), r.dtype.real());
-        // Long columns gather more, and faer leaves out a column that has less than half of this.
-        let of_length = self.a.shape()[0].max(self.a.shape()[1]) as f64 * f64::EPSILON;
-        let epsilon = of_length.max(if real.size() == 4 { f32::EPSILON.into() } else { 0.0 });
-        let norms = Term::of(&DynExpr::from(self.wrap(r.clone())).reduce(Reduction::Norm, Some(&[0]))?);
-        let (values, noise) = (
-            Term::array(diagonal.clone(), &self.stream),
-            Term::apply(Op::Mul, [norms, Term::constant(32.0 * epsilon, real)]),
-        );
-        let is_noise = Term::apply(Op::LessEqual, [Term::apply(Op::Abs, [values.clone()]), noise]);
-        let flushed = Term::apply(Op::Select, [is_noise, Term::constant(0.0, r.dtype), values]);
-        assign(self.what, &self.stream, &[diagonal], &[flushed]).map(|()| r)
+        self.solvers().least_squares(stream, a, &b, &self.check("is not of full rank")?)
     }
 
     /// The values, and then `u` and `vh` if they are wanted.
@@ -308,7 +313,7 @@ impl DynExpr<'_> {
     /// See [`Linalg::inverse`].
     pub fn inverse(self) -> Result<DynTensor> {
         let it = Problem::new("inverse", self, Takes::Squares)?;
-        it.factor("is singular", |check| it.solvers().solve(&it.stream, &it.a, Right::Identity, check))
+        it.factor("is singular", |check| it.solvers().solve(&it.stream, &it.a, None, check))
     }
 
     /// See [`Linalg::det`].
@@ -336,7 +341,7 @@ impl DynExpr<'_> {
         if let (true, &[rows, columns]) = (it.a.layout.is_empty(), it.a.shape()) {
             return Ok((it.zeros(&[rows, 0], it.a.dtype)?, it.zeros(&[0, columns], it.a.dtype)?));
         }
-        let mut parts = it.solvers().qr(&it.stream, &it.a, true)?;
+        let mut parts = it.solvers().qr(&it.stream, &it.a)?;
         Ok((it.wrap(parts.remove(1)), it.wrap(parts.remove(0))))
     }
 

@@ -20,8 +20,12 @@ pub fn transform(stream: &Stream, transform: Transform) -> Result<RawArray> {
         Direction::Forward => stream.copy(&values, input),
         Direction::Inverse => fit_spectrum(stream, &values, input, transform.scale()),
     }?;
+    if !output.dtype.is_complex() {
+        make_real(stream, &values, last + 1 - rank)?;
+    }
     for axis in last + 1 - rank..=last {
         if axis == last && !output.dtype.is_complex() {
+            make_real(stream, &values, last)?;
             mirror(stream, &values)?;
         }
         let lines = stream.contiguous(&values.viewed(values.layout.swap_axes(axis, last)?))?;
@@ -29,6 +33,15 @@ pub fn transform(stream: &Stream, transform: Transform) -> Result<RawArray> {
         values = lines.viewed(lines.layout.swap_axes(axis, last)?);
     }
     stream.copy(output, &values.narrowed(last, ..output.shape()[last])?).map(|()| transform.output)
+}
+
+/// Zeroes the imaginary parts of the frequencies that are their own negatives along each axis from `first` on.
+fn make_real(stream: &Stream, values: &RawArray, first: usize) -> Result<()> {
+    let mut imaginary = RawArray { dtype: DType::F64, ..values.viewed(values.layout.part(1)?) };
+    for (axis, &len) in values.shape().iter().enumerate().skip(first) {
+        imaginary = imaginary.narrowed(axis, step(.., if len % 2 == 0 { len / 2 } else { len } as isize))?;
+    }
+    stream.fill(&imaginary, 0.0)
 }
 
 /// Gives each row's negative frequencies the conjugates of its positive ones.

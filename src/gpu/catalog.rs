@@ -103,8 +103,10 @@ pub enum Prebuilt {
     Factor(DType),
     Jacobi(DType),
     Qr(DType),
+    Balance(DType),
+    Restore(DType),
+    Determinants(DType),
     Origins,
-    Statuses,
     Convolve(DType),
     Pool(DType),
     PoolGrad(DType),
@@ -169,7 +171,8 @@ impl Prebuilt {
         }
         if cfg!(feature = "linalg") {
             let fields = DType::ALL.into_iter().filter(|dtype| dtype.is_field());
-            all.extend(fields.flat_map(|dtype| [Factor(dtype), Jacobi(dtype), Qr(dtype)]).chain([Origins, Statuses]));
+            let kernels = [Factor, Jacobi, Qr, Balance, Restore, Determinants];
+            all.extend(fields.flat_map(|dtype| kernels.map(|kernel| kernel(dtype))).chain([Origins]));
         }
         for dtype in DType::ALL.into_iter().filter(|dtype| cfg!(feature = "nn") && dtype.is_float()) {
             all.extend([Convolve(dtype), Pool(dtype), PoolGrad(dtype)]);
@@ -243,7 +246,11 @@ impl Prebuilt {
             Jacobi(dtype) => plain("jacobi.cuh", &format!("JacobiParams<{dtype}>"), &format!("jacobi<{dtype}>")),
             Qr(dtype) => plain("qr.cuh", &format!("QrParams<{dtype}>"), &format!("qr<{dtype}>")),
             Origins => plain("factor.cuh", "OriginParams", "find_origins"),
-            Statuses => plain("factor.cuh", "StatusParams", "report_statuses"),
+            Balance(dtype) => plain("balance.cuh", &format!("BalanceParams<{dtype}>"), &format!("balance<{dtype}>")),
+            Restore(dtype) => plain("balance.cuh", &format!("RestoreParams<{dtype}>"), &format!("restore<{dtype}>")),
+            Determinants(dtype) => {
+                plain("factor.cuh", &format!("DeterminantParams<{dtype}>"), &format!("determinants<{dtype}>"))
+            }
             Convolve(dtype) => plain("window.cuh", "ConvolveParams", &format!("convolve<{dtype}>")),
             Pool(dtype) => plain("window.cuh", "PoolParams", &format!("pool<{dtype}>")),
             PoolGrad(dtype) => plain("window.cuh", "PoolParams", &format!("pool_grad<{dtype}>")),

@@ -3,6 +3,7 @@
 use std::slice::from_ref;
 use std::sync::Arc;
 
+use super::balance::{Balanced, ledger_bytes};
 use super::catalog::Prebuilt;
 use super::context;
 use super::launch::{Launches, MAX_POSITIONS, THREADS, bits_for};
@@ -18,23 +19,32 @@ pub enum Task {
     Invert,
     Determinant,
     Cholesky,
+    /// Solves with an upper triangle, and fails if its columns are dependent.
+    TriangleOfColumns,
+    /// The same, if its rows are.
+    TriangleOfRows,
 }
 
 /// From here on, blocked algorithms win.
 const MAX_SIZE: usize = 96;
 
-/// `None`, having done nothing, if the matrices are too large. Only a determinant has no check, and only `Solve` a `b`.
+/// `None`, having done nothing, if the matrices are too large. Only a determinant has no check, only a system a `b`,
+/// and only a triangle a `tolerance`.
 pub fn factor(
     stream: &Stream,
     task: Task,
     a: &RawArray,
     b: Option<&RawArray>,
+    tolerance: Option<f64>,
     check: Option<&Arc<DeviceCheck>>,
 ) -> Result<Option<RawArray>> {
     let (rank, context) = (a.layout.rank(), context(stream));
     let (batch, size) = (&a.shape()[..rank - 2], a.shape()[rank - 1]);
-    let width = size + b.map_or(if task == Task::Invert { size } else { 0 }, |b| b.shape()[rank - 1]);
-    let team_bytes = (size.saturating_mul((width | 1) + 3) | 1).saturating_mul(a.dtype.size());
+    let right_columns = b.map_or(0, |b| b.shape()[rank - 1]);
+    let width = size + right_columns + if task == Task::Invert || tolerance.is_some() { size } else { 0 };
+    let elements = size.saturating_mul((width | 1) + 3);
+    let team_size = elements.saturating_add(ledger_bytes(size, size + right_columns).div_ceil(a.dtype.size())) | 1;
+    let team_bytes = team_size.saturating_mul(a.dtype.size());
     if size > MAX_SIZE || team_bytes > shared_limit(context) {
         return Ok(None);
     }
@@ -61,6 +71,8 @@ pub fn factor(
         launches
             .pair(team_bits - column_bits, column_bits)
             .pair(task as usize, width)
+            .pair(right_columns, team_size)
+            .word(tolerance.unwrap_or(0.0).to_bits())
             .line(&rows)
             .line(&columns)
             .walk(walk);
@@ -85,12 +97,15 @@ pub fn origins(stream: &Stream, pivots: &RawArray) -> Result<RawArray> {
     unsafe { launches.submit(stream, &[pivots.read(), origins.write()], &[]) }.map(|()| origins)
 }
 
-/// Has the `i32` statuses that are not zero spoil some results.
-pub fn report(stream: &Stream, statuses: &RawArray, results: &[RawArray], check: &Arc<DeviceCheck>) -> Result<()> {
-    let (count, mut launches) = (statuses.layout.len(), Launches::default());
-    launches.prebuilt(stream, Prebuilt::Statuses, count.div_ceil(THREADS))?;
-    launches.sizes(&[check.report.address, statuses.address(), count]);
-    let accesses: Vec<_> = results.iter().map(RawArray::modify).chain([statuses.read()]).collect();
-    // SAFETY: the parameters are a `StatusParams` over a dense array.
-    unsafe { launches.submit(stream, &accesses, from_ref(check)) }
+/// From a library's dense factors, pivots and statuses.
+pub fn determinants(stream: &Stream, lu: [&RawArray; 3], balanced: &Balanced) -> Result<RawArray> {
+    let [factors, pivots, statuses] = lu;
+    let results = RawArray::new(stream, &factors.shape()[..factors.layout.rank() - 2], factors.dtype)?;
+    let mut launches = Launches::default();
+    launches.prebuilt(stream, Prebuilt::Determinants(factors.dtype), results.layout.len())?.block(32, 0);
+    launches.ledgers(balanced, 1).matrix(Some(factors));
+    launches.addresses(&[pivots.address(), statuses.address(), results.address()]);
+    let accesses = [factors.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), results.write()];
+    // SAFETY: the parameters are a `DeterminantParams` over these arrays.
+    unsafe { launches.submit(stream, &accesses, &[]) }.map(|()| results)
 }

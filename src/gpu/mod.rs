@@ -1,5 +1,7 @@
 //! The GPU back end: it plans launches, and the kernels in `cuda/` do the rest.
 
+#[cfg(feature = "linalg")]
+mod balance;
 mod cache;
 #[allow(dead_code, reason = "the build script uses the rest")]
 mod catalog;

@@ -108,6 +108,7 @@ impl Entry {
             "product_thin.cuh" if function.contains(", 1, 4>") => "THREADS, 4",
             "product_thin.cuh" => "THREADS, 2",
             "product_even.cuh" if function.contains("deep") => "THREADS, 2",
+            "balance.cuh" => "BALANCE_THREADS",
             "qr.cuh" => "32 * QR_WARPS",
             "product_split.cuh" => "384, 1",
             "scan.cuh" if function.ends_with("f16>") || function.ends_with("f32>") => "THREADS, FULL_OCCUPANCY",

@@ -98,7 +98,7 @@ fn main() -> std::process::ExitCode {
         #[cfg(feature = "nccl")]
         ranks::tests(),
         #[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
-        libraries::tests().into_iter().chain(libraries::factors::tests()).collect(),
+        libraries::tests().into_iter().chain(libraries::factors::tests()).chain(libraries::ranges::tests()).collect(),
         table::tests(),
         fusion::tests(),
         api::tests(),

@@ -1,9 +1,5 @@
 //! Solvers and factorisations through cuSOLVER and cuBLAS's batched routines, on column-major copies.
 
-mod householder;
-mod jacobi;
-mod spectral;
-
 use std::slice::from_ref;
 use std::sync::Arc;
 
@@ -15,10 +11,11 @@ use crate::driver::plans::{Owned, Plans};
 use crate::driver::{Queue, blas, library_error};
 use crate::dynamic::{Term, assign};
 use crate::error::ensure;
-use crate::gpu::factor::{Task, factor, origins, report};
-use crate::linalg::{Right, Solvers};
+use crate::gpu::balance::{Balanced, Verdict};
+use crate::gpu::factor::{Task, determinants, factor, origins};
+use crate::linalg::{Scaling, Solvers, Undo};
 use crate::runtime::{DeviceCheck, RawArray};
-use crate::{DType, DynExpr, DynTensor, Layout, Op, Reduction, Result, Scalar, Stream};
+use crate::{DType, DynTensor, Layout, Op, Result, Stream};
 
 /// Calls the routine of an element type. A second name is that of the complex ones.
 macro_rules! typed {
@@ -38,6 +35,11 @@ macro_rules! typed {
 macro_rules! solver {
     ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
 }
+
+mod householder;
+mod jacobi;
+mod least_squares;
+mod spectral;
 
 const LOWER: u32 = cusolver::CUBLAS_FILL_MODE_LOWER;
 
@@ -212,11 +214,12 @@ fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
     Ok([pivots, statuses])
 }
 
-fn write_permutation(stream: &Stream, to: &Matrices, pivots: &RawArray) -> Result<()> {
-    let origins = origins(stream, pivots)?;
-    let down = origins.viewed(origins.layout.insert_axis(origins.layout.rank())?);
-    let numbers = [down, counting(stream, DType::I32, 0, 1, to.rows)?].map(|array| Term::array(array, stream));
-    assign("inverse", stream, from_ref(&to.array), &[Term::apply(Op::Equal, numbers).cast(to.array.dtype)])
+/// Gives each row a one in the column that its `i32` of `places` names, and zeros elsewhere.
+fn write_ones(stream: &Stream, to: &RawArray, places: &RawArray) -> Result<()> {
+    let rank = places.layout.rank();
+    let down = places.viewed(places.layout.insert_axis(rank)?);
+    let numbers = [down, counting(stream, DType::I32, 0, 1, to.shape()[rank])?].map(|array| Term::array(array, stream));
+    assign("inverse", stream, from_ref(to), &[Term::apply(Op::Equal, numbers).cast(to.dtype)])
 }
 
 /// Overwrites `b` with the solutions, from `a`'s factors. Without pivots no rows are exchanged.
@@ -255,63 +258,50 @@ fn substitute(stream: &Stream, a: &Matrices, pivots: Option<&RawArray>, b: &Matr
     }
 }
 
-fn diagonal(stream: &Stream, a: &Matrices) -> Result<Term> {
-    Ok(Term::array(a.array.viewed(a.array.layout.diagonal(0)?), stream))
-}
-
 impl Solvers for Gpu {
-    fn solve(&self, stream: &Stream, a: &RawArray, right: Right, check: &Arc<DeviceCheck>) -> Result<RawArray> {
-        let b = if let Right::Matrices(b) | Right::OfTriangle(b) = right { Some(b) } else { None };
-        if let Some(x) = factor(stream, if b.is_some() { Task::Solve } else { Task::Invert }, a, b, Some(check))? {
+    fn solve(&self, stream: &Stream, a: &RawArray, b: Option<&RawArray>, check: &Arc<DeviceCheck>) -> Result<RawArray> {
+        let (task, undo) = if b.is_some() { (Task::Solve, Undo::Solution) } else { (Task::Invert, Undo::Inverse) };
+        if let Some(x) = factor(stream, task, a, b, None, Some(check))? {
             return Ok(x);
         }
-        let (x, a) = (Matrices::new(stream, b.unwrap_or(a).shape(), a.dtype)?, Matrices::copy(stream, a)?);
-        let (mut pivots, statuses) = match right {
-            Right::OfTriangle(_) => {
-                let is_zero = Term::apply(Op::Equal, [diagonal(stream, &a)?, Term::constant(0.0, a.array.dtype)]);
-                (None, is_zero.cast(DType::I32).evaluate("solve", stream)?)
-            }
-            _ => lu(stream, &a).map(|[pivots, statuses]| (Some(pivots), statuses))?,
-        };
-        // Writing the identity with its rows exchanged is quicker than having the library exchange them.
-        if let Some(pivots) = pivots.take_if(|_| b.is_none()) {
-            write_permutation(stream, &x, &pivots)?;
-        }
-        if let Some(pivots) = &pivots {
-            // The library indexes with them, and does not say what they are once it has met NaN.
+        let x = b.map_or_else(|| Matrices::new(stream, a.shape(), a.dtype), |b| Matrices::copy(stream, b))?;
+        let a = Matrices::copy(stream, a)?;
+        let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, b.and(Some(&x.array)))?;
+        let [pivots, statuses] = lu(stream, &a)?;
+        if b.is_some() {
+            // The library indexes with them, and does not say what they are once an overflow has led to NaN.
             let [first, last] = [1, a.rows].map(|row| Term::constant(row as f64, DType::I32));
             let clipped = Term::apply(Op::Clip, [Term::array(pivots.clone(), stream), first, last]);
-            assign("solve", stream, from_ref(pivots), &[clipped])?;
+            assign("solve", stream, from_ref(&pivots), &[clipped])?;
+        } else {
+            // Writing the identity with its rows exchanged is quicker than having the library exchange them.
+            write_ones(stream, &x.array, &origins(stream, &pivots)?)?;
         }
-        b.iter().try_for_each(|b| stream.copy(&x.array, b))?;
-        substitute(stream, &a, pivots.as_ref(), &x)?;
-        report(stream, &statuses, from_ref(&x.array), check).map(|()| x.array)
+        substitute(stream, &a, b.and(Some(&pivots)), &x)?;
+        let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
+        balanced.restore(stream, &x.array, undo, Some(verdict)).map(|()| x.array)
+    }
+
+    fn least_squares(&self, stream: &Stream, a: &RawArray, b: &RawArray, check: &Arc<DeviceCheck>) -> Result<RawArray> {
+        least_squares::least_squares(stream, a, b, check)
     }
 
     fn det(&self, stream: &Stream, a: &RawArray) -> Result<RawArray> {
-        if let Some(det) = factor(stream, Task::Determinant, a, None, None)? {
+        if let Some(det) = factor(stream, Task::Determinant, a, None, None, None)? {
             return Ok(det);
         }
-        let (dtype, a) = (a.dtype, Matrices::copy(stream, a)?);
+        let a = Matrices::copy(stream, a)?;
+        let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, None)?;
         let [pivots, statuses] = lu(stream, &a)?;
-        let (last, values) = (pivots.layout.rank() - 1, diagonal(stream, &a)?.cast(dtype.widest()));
-        let stayed = Term::apply(
-            Op::Equal,
-            [pivots, counting(stream, DType::I32, 1, 1, a.rows)?].map(|array| Term::array(array, stream)),
-        );
-        let signed = Term::apply(Op::Select, [stayed, values.clone(), Term::apply(Op::Neg, [values])]);
-        let product = DynExpr::new(signed).reduce(Reduction::Prod, Some(&[last]))?;
-        let is_singular =
-            Term::array(statuses.viewed(statuses.layout.reshape(product.shape())?), stream).cast(DType::Bool);
-        Term::apply(Op::Select, [is_singular, Term::Scalar(Scalar::of(0.0, dtype)), Term::of(&product).cast(dtype)])
-            .evaluate("det", stream)
+        determinants(stream, [&a.array, &pivots, &statuses], &balanced)
     }
 
     fn cholesky(&self, stream: &Stream, a: &RawArray, check: &Arc<DeviceCheck>) -> Result<RawArray> {
-        if let Some(l) = factor(stream, Task::Cholesky, a, None, Some(check))? {
+        if let Some(l) = factor(stream, Task::Cholesky, a, None, None, Some(check))? {
             return Ok(l);
         }
         let a = Matrices::copy(stream, a)?;
+        let balanced = Balanced::new(stream, Scaling::Diagonal, &a.array, None)?;
         let (dtype, n, statuses) = (a.array.dtype, a.rows, a.statuses(stream)?);
         // SAFETY: the sizes and addresses are those of the arrays.
         unsafe {
@@ -336,37 +326,12 @@ impl Solvers for Gpu {
             }
         }?;
         assign("cholesky", stream, from_ref(&a.array), &[lower_triangle(stream, &a.array)?])?;
-        report(stream, &statuses, from_ref(&a.array), check).map(|()| a.array)
+        let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
+        balanced.restore(stream, &a.array, Undo::ByRow, Some(verdict)).map(|()| a.array)
     }
 
-    fn qr(&self, stream: &Stream, a: &RawArray, wants_q: bool) -> Result<Vec<RawArray>> {
-        if let Some(factors) = householder::qr(stream, a, wants_q)? {
-            return Ok(factors);
-        }
-        let a = Matrices::copy(stream, a)?;
-        let (dtype, m, n, k) = (a.array.dtype, a.rows, a.columns, a.rows.min(a.columns));
-        let (scales, statuses) = (RawArray::new(stream, &[k], dtype)?, a.statuses(stream)?);
-        let (arrays, tau, status) = ([&a.array, &scales, &statuses], scales.address(), statuses.address());
-        // SAFETY: the sizes and addresses are those of the arrays. The status only tells of bad arguments.
-        unsafe {
-            let size = |handle, len| solver!(dtype, geqrf_bufferSize(handle, m, n, a.at(0), m, len));
-            call(stream, "geqrf", &arrays, size, |handle, work, len| {
-                solver!(dtype, geqrf(handle, m, n, a.at(0), m, tau, work, len, status))
-            })?;
-            let turned =
-                lower_triangle(stream, &a.array.viewed(a.array.layout.slice(..k)?.t()))?.evaluate("qr", stream)?;
-            let r = turned.viewed(turned.layout.t());
-            if !wants_q {
-                return Ok(vec![r]);
-            }
-            let size = |handle, len| {
-                solver!(dtype, orgqr_bufferSize | ungqr_bufferSize(handle, m, k, k, a.at(0), m, tau, len))
-            };
-            call(stream, "orgqr", &arrays, size, |handle, work, len| {
-                solver!(dtype, orgqr | ungqr(handle, m, k, k, a.at(0), m, tau, work, len, status))
-            })?;
-            Ok(vec![r, a.array.narrowed(1, ..k)?])
-        }
+    fn qr(&self, stream: &Stream, a: &RawArray) -> Result<Vec<RawArray>> {
+        householder::qr(stream, a)
     }
 
     fn svd(

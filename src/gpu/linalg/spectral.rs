@@ -7,11 +7,12 @@ use std::sync::Arc;
 use cuarray_sys::cusolver::*;
 
 use super::jacobi::Jacobi;
-use super::{Gpu, LOWER, Matrices, Solvers, call_with_bytes, lower_triangle, report};
+use super::{LOWER, Matrices, call_with_bytes, householder};
 use crate::driver::library_error;
 use crate::driver::plans::Owned;
 use crate::dynamic::Term;
-use crate::linalg::conjugate;
+use crate::gpu::balance::{Balanced, Verdict};
+use crate::linalg::{Scaling, Undo, conjugate};
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{DType, DynExpr, DynTensor, Op, Precision, R0, Reduction, Result, Scalar, Stream};
 
@@ -144,32 +145,48 @@ fn holds_everywhere(condition: Term) -> Result<bool> {
     DynExpr::new(condition).reduce(Reduction::All, None)?.into_typed::<bool, R0>()?.item()
 }
 
+/// Scales back the values, which are the first of `parts`.
+fn restored(
+    stream: &Stream,
+    balanced: &Balanced,
+    parts: Vec<RawArray>,
+    statuses: Option<&RawArray>,
+    check: &Arc<DeviceCheck>,
+) -> Result<Vec<RawArray>> {
+    let column = parts[0].viewed(parts[0].layout.insert_axis(1)?);
+    let verdict = Verdict { check, statuses, others: &parts[1..] };
+    balanced.restore(stream, &column, Undo::ByRow, Some(verdict)).map(|()| parts)
+}
+
 pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Arc<DeviceCheck>) -> Result<Vec<RawArray>> {
     let (dtype, rows, columns) = (input.dtype, input.shape()[0], input.shape()[1]);
     let wanted = |parts: Vec<RawArray>| parts[..if wants_vectors { 3 } else { 1 }].to_vec();
     if let Some(jacobi) = Jacobi::plan(stream, [rows, columns], dtype, false) {
         return jacobi.run(stream, input, check).map(wanted);
     }
+    let scaled = || {
+        let a = Matrices::copy(stream, input)?;
+        Balanced::new(stream, Scaling::Whole, &a.array, None).map(|balanced| (a, balanced))
+    };
+    let (a, balanced) = scaled()?;
     if let Some(jacobi) = Jacobi::plan(stream, [columns; 2], dtype, false) {
         // A tall matrix has the values and the `v` of its triangular factor.
-        let factors = Gpu.qr(stream, input, wants_vectors)?;
+        let factors = householder::of_balanced(stream, a, wants_vectors)?;
         let mut parts = jacobi.run(stream, &factors[0], check)?;
         if wants_vectors {
             let [q, u] = [&factors[1], &parts[1]].map(|array| DynExpr::new(Term::array(array.clone(), stream)));
             parts[1] = full_product(q, u)?.raw();
         }
-        return Ok(wanted(parts));
+        return restored(stream, &balanced, wanted(parts), None, check);
     }
-    let (a, u) = (Matrices::copy(stream, input)?, Matrices::new(stream, &[rows, columns], dtype)?.array);
+    let u = Matrices::new(stream, &[rows, columns], dtype)?.array;
     let (s, v) = (RawArray::new(stream, &[columns], dtype.real())?, Matrices::new(stream, &[columns; 2], dtype)?.array);
     let mut svd = Svd { stream, wants_vectors, parts: [s, u, v, a.statuses(stream)?], a };
-    if !holds_everywhere(Term::apply(Op::IsFinite, [Term::array(svd.a.array.clone(), stream)]))? {
-        stream.fill(&svd.parts[3], 1.0)?;
-    } else if !svd.by_polar_decomposition()? {
-        stream.copy(&svd.a.array, input).and_then(|()| svd.by_qr_iteration())?;
+    if !svd.by_polar_decomposition()? {
+        svd.a = scaled()?.0;
+        svd.by_qr_iteration()?;
     }
-    let parts = wanted(svd.parts.to_vec());
-    report(stream, &svd.parts[3], &parts, check).map(|()| parts)
+    restored(stream, &balanced, wanted(svd.parts.to_vec()), Some(&svd.parts[3]), check)
 }
 
 pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Arc<DeviceCheck>) -> Result<Vec<RawArray>> {
@@ -179,9 +196,7 @@ pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Arc<Devi
     let matrix = Matrices::copy(stream, a)?;
     let (values, statuses) = (RawArray::new(stream, &[matrix.rows], a.dtype.real())?, matrix.statuses(stream)?);
     let parts: Vec<_> = [values.clone()].into_iter().chain(wants_vectors.then(|| matrix.array.clone())).collect();
-    if !holds_everywhere(Term::apply(Op::IsFinite, [lower_triangle(stream, &matrix.array)?]))? {
-        return stream.fill(&statuses, 1.0).and_then(|()| report(stream, &statuses, &parts, check)).map(|()| parts);
-    }
+    let balanced = Balanced::new(stream, Scaling::WholeHermitian, &matrix.array, None)?;
     let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], data_types(a.dtype));
     let (n, job, [a, w, status]) =
         (matrix.rows as i64, job(wants_vectors), arrays.map(|array| array.address() as *mut c_void));
@@ -195,7 +210,7 @@ pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Arc<Devi
                 handle, params, job, LOWER, n, t, a, n, real, w, t, device.0, device.1, host.0, host.1, status.cast()),
         )
     }?;
-    report(stream, &statuses, &parts, check).map(|()| parts)
+    restored(stream, &balanced, parts, Some(&statuses), check)
 }
 
 #[cfg(test)]

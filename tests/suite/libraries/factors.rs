@@ -9,7 +9,8 @@ use crate::accuracy::Failures;
 use crate::samples::{Form, arrange, cpu};
 
 crate::tests! {
-    Both: qr_has_small_residuals, small_spectra, large_spectra, spectra_of_awkward_matrices;
+    Both: qr_has_small_residuals, small_spectra, large_spectra, spectra_of_awkward_matrices,
+        nearly_parallel_columns_are_told_apart, probe;
 }
 
 fn adjoint(matrix: &Wide) -> Result<Wide> {
@@ -57,6 +58,37 @@ fn qr_has_small_residuals(stream: &Stream) -> Result<()> {
     let shapes = [[1, 1], [7, 4], [4, 7], [32, 32], [90, 50], [15, 60], [300, 9], [33, 1], [130, 130]];
     for (dtype, shape) in FIELDS.into_iter().flat_map(|dtype| shapes.map(|shape| (dtype, shape))) {
         check_qr(&random(stream, "qr", dtype, shape, Form::Stepped)?)?;
+    }
+    Ok(())
+}
+
+fn nearly_parallel_columns_are_told_apart(stream: &Stream) -> Result<()> {
+    let values = Vec::from_iter((0..4000).map(|k| 1.0 + 1e-12 * f64::from(k % 4 == 1)));
+    let matrix = DynTensor::from(CuMatrix::from_shape(stream, [2000, 2], &values)?);
+    check_qr(&matrix).and(check_svd(&matrix, true))
+}
+
+fn probe(stream: &Stream) -> Result<()> {
+    for dtype in [DType::F64, DType::C64, DType::F32] {
+        for n in [60, 100, 128, 129, 170, 256, 400, 700] {
+            if n > 400 && dtype != DType::F64 {
+                continue;
+            }
+            let m = random(stream, "svd", dtype, [n, n], Form::Dense)?;
+            let e = crate::accuracy::epsilon_and_tiniest(dtype).0;
+            let [u, s, vh, a] = factors("svd", &m)?;
+            let r = ((&u * &s).matmul(&vh)? - &a).abs().max()?.item()? / e;
+            let o = (adjoint(&u)?.matmul(&u)? - CuMatrix::eye(&cpu(), n)?).abs().max()?.item()? / e;
+            let h =
+                DynExpr::from(DynTensor::from((&a + adjoint(&a)?).eval()?)).cast(dtype).eval()?.to_device(stream)?;
+            let [w, v, h] = factors("eigh", &h)?;
+            let re = ((&v * &w).matmul(adjoint(&v)?)? - &h).abs().max()?.item()? / e;
+            println!(
+                "{dtype} {n}: svd {r:.0} norm {:.1} orth {o:.0}; eigh {re:.0} norm {:.1}",
+                s.abs().max()?.item()?,
+                w.abs().max()?.item()?
+            );
+        }
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 pub mod factors;
 mod operation;
+pub mod ranges;
 
 use cuarray::prelude::*;
 use cuarray::testing::{Tolerance, compare};

@@ -1,0 +1,136 @@
+//! The algorithms, each for one matrix that is finite and balanced. `None` means that the matrix does not allow it.
+
+use faer::linalg::solvers::Solve;
+use faer::{Mat, MatRef, Side};
+
+use super::Value;
+use super::balance::{exponent_of, times_two_to};
+use super::householder::Qr;
+use crate::Element;
+
+fn identity<T: Value>(size: usize) -> Mat<T> {
+    Mat::identity(size, size)
+}
+
+fn column<T: Value>(values: Vec<f64>) -> Mat<T> {
+    Mat::from_fn(values.len(), 1, |i, _| values[i].cast())
+}
+
+fn has_zero_pivot<T: Value>(u: MatRef<T>) -> bool {
+    u.diagonal().column_vector().iter().any(|&pivot| pivot == T::default())
+}
+
+/// Without `b`, the inverse.
+pub fn solve<T: Value>(a: Mat<T>, b: Option<Mat<T>>) -> Option<Mat<T>> {
+    let lu = Some(a.partial_piv_lu()).filter(|lu| !has_zero_pivot(lu.U()))?;
+    let mut x = b.unwrap_or_else(|| identity(a.nrows()));
+    lu.solve_in_place(&mut x);
+    Some(x)
+}
+
+/// Times two to the `exponent`. The pivots' exponents are summed apart, so that the product stays in range.
+pub fn det<T: Value>(a: Mat<T>, mut exponent: i32) -> T {
+    let lu = a.partial_piv_lu();
+    // faer goes on past a zero pivot, and gives NaN.
+    if has_zero_pivot(lu.U()) {
+        return T::default();
+    }
+    let mut near_one = |x: T| {
+        let excess = exponent_of(x).unwrap_or(0);
+        exponent = exponent.saturating_add(excess);
+        times_two_to(x, -excess)
+    };
+    let mut product: T = if is_odd(lu.P().arrays().0.to_vec()) { -1.0 } else { 1.0 }.cast();
+    for &pivot in lu.U().diagonal().column_vector().iter() {
+        product *= near_one(pivot);
+        product = near_one(product);
+    }
+    times_two_to(product, exponent)
+}
+
+fn is_odd(mut permutation: Vec<usize>) -> bool {
+    let mut is_odd = false;
+    for place in 0..permutation.len() {
+        while let home = permutation[place]
+            && home != place
+        {
+            permutation.swap(place, home);
+            is_odd = !is_odd;
+        }
+    }
+    is_odd
+}
+
+pub fn cholesky<T: Value>(a: Mat<T>) -> Option<Mat<T>> {
+    Some(a.llt(Side::Lower).ok()?.L().to_owned())
+}
+
+/// `r` and `q`.
+pub fn qr<T: Value>(a: Mat<T>) -> Vec<Mat<T>> {
+    let steps = a.nrows().min(a.ncols());
+    let qr = Qr::new(a, steps);
+    vec![qr.r(), qr.q_times(identity(steps).as_ref())]
+}
+
+/// A column's distance from the others' span is one over the length of the inverse's row of that number.
+fn has_full_rank<T: Value>(r: MatRef<T>, tolerance: f64) -> bool {
+    let mut inverse = identity::<T>(r.nrows());
+    r.solve_upper_triangular_in_place(&mut inverse);
+    r.col_iter().zip(inverse.row_iter()).all(|(column, row)| column.norm_l2() * row.norm_l2() * tolerance < 1.0)
+}
+
+pub fn least_squares<T: Value>(a: Mat<T>, mut b: Mat<T>, tolerance: f64) -> Option<Mat<T>> {
+    let (rows, columns) = a.shape();
+    if rows >= columns {
+        // Reflections that make `a` triangular are applied to the columns beside it too.
+        let reflected = Qr::new(faer::concat![[a, b]], columns).r();
+        let (r, mut x) = (reflected.get(.., ..columns), reflected.get(.., columns..).to_owned());
+        r.solve_upper_triangular_in_place(&mut x);
+        return has_full_rank(r, tolerance).then_some(x);
+    }
+    let qr = Qr::new(a.adjoint().to_owned(), rows);
+    let r = qr.r();
+    r.adjoint().solve_lower_triangular_in_place(&mut b);
+    has_full_rank(r.as_ref(), tolerance).then(|| qr.q_times(b.as_ref()))
+}
+
+/// Many rotations leave the columns' lengths further off than their angles.
+fn normalized<T: Value>(mut vectors: Mat<T>) -> Mat<T> {
+    for mut column in vectors.col_iter_mut() {
+        let scale = column.norm_l2().recip();
+        column *= faer::Scale(scale.cast::<T>());
+    }
+    vectors
+}
+
+/// The values, and then `u` and `v` if they are wanted.
+pub fn svd<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
+    let (rows, columns) = a.shape();
+    // For a matrix a little taller than this, faer would start with its own QR.
+    if 2 * rows > 3 * columns {
+        let qr = Qr::new(a, columns);
+        let mut parts = svd(qr.r(), wants_vectors)?;
+        if let [_, u, _] = &mut parts[..] {
+            *u = qr.q_times(u.as_ref());
+        }
+        return Some(parts);
+    }
+    if !wants_vectors {
+        return Some(vec![column(a.singular_values().ok()?)]);
+    }
+    let svd = a.thin_svd().ok()?;
+    // faer leaves the values that are mere rounding error out of order.
+    let (value, mut order) = (|i: usize| svd.S()[i].cast::<f64>(), Vec::from_iter(0..columns));
+    order.sort_by(|&i, &j| value(j).total_cmp(&value(i)));
+    let sorted = |vectors: MatRef<T>| normalized(Mat::from_fn(vectors.nrows(), columns, |i, j| vectors[(i, order[j])]));
+    Some(vec![column(order.iter().copied().map(value).collect()), sorted(svd.U()), sorted(svd.V())])
+}
+
+/// The values, and then the vectors if they are wanted.
+pub fn eigh<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
+    if !wants_vectors {
+        return Some(vec![column(a.self_adjoint_eigenvalues(Side::Lower).ok()?)]);
+    }
+    let eigen = a.self_adjoint_eigen(Side::Lower).ok()?;
+    Some(vec![eigen.S().column_vector().as_mat().to_owned(), normalized(eigen.U().to_owned())])
+}
