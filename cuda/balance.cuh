@@ -183,11 +183,12 @@ template <class T> struct Balance {
         crew.ranges(count, a.rows, [&](i32 j, i32 i) { return range_of(i, j, taken(i)); }, finish);
     }
 
-    CUARRAY_INLINE i32 exponent_for(Range range) const {
+    CUARRAY_INLINE i32 exponent_for(Range range, bool keeps_all = false) const {
         const i32 ceiling = eliminates() ? Bounds<T>::CEILING : Bounds<T>::CEILING_OF_SQUARES;
         if (range.is_empty()) return 0;
         if (range.most == OFF_SCALE) return OFF_SCALE;
-        return max(min(range.most, range.least - Bounds<T>::FLOOR), range.most - ceiling);
+        const i32 needed = keeps_all ? min(range.most - ceiling, 0) : range.most - ceiling;
+        return max(min(range.most, range.least - Bounds<T>::FLOOR), needed);
     }
 
     CUARRAY_INLINE static i32 exponent_if_faint(Range row) {
@@ -253,7 +254,8 @@ template <class T> struct Balance {
             return;
         }
         each_column(width(), [&](i32 i) { return ledger.row(i); }, [&](i32 j, Range column) {
-            ledger.column(j) = scaling == Scaling::ROWS && j < a.columns ? 0 : exponent_for(column);
+            const bool is_left = j < a.columns;
+            ledger.column(j) = scaling == Scaling::ROWS && is_left ? 0 : exponent_for(column, eliminates() && !is_left);
         });
     }
 

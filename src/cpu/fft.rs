@@ -55,6 +55,10 @@ fn mirror(stream: &Stream, values: &RawArray) -> Result<()> {
 fn along_rows(stream: &Stream, dense: &RawArray, direction: Direction) -> Result<()> {
     static PLANS: Plans<(usize, bool), Arc<dyn rustfft::Fft<f64>>> = Plans::new(16);
     let (address, len) = (dense.address(), dense.shape()[dense.layout.rank() - 1]);
+    // rustfft would multiply by 1 + 0i, which makes NaN beside an infinity.
+    if len == 1 {
+        return Ok(());
+    }
     let (rows, is_forward) = (dense.layout.len() / len, direction == Direction::Forward);
     let direction = if is_forward { FftDirection::Forward } else { FftDirection::Inverse };
     let plan = PLANS.get(&(len, is_forward), || Ok(FftPlanner::new().plan_fft(len, direction)))?;

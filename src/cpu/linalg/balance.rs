@@ -54,9 +54,11 @@ impl Range {
         })
     }
 
-    /// Brings the largest element to 1, unless the smallest would lose digits, and in any case under the ceiling.
-    fn exponent(self, ceiling: i32) -> i32 {
-        if self.most == OFF_SCALE { OFF_SCALE } else { self.most.min(self.least - FLOOR).max(self.most - ceiling) }
+    /// Brings the largest element to 1, unless the smallest would lose digits. The ceiling outweighs those digits,
+    /// unless the line `keeps_all`.
+    fn exponent(self, ceiling: i32, keeps_all: bool) -> i32 {
+        let needed = if keeps_all { (self.most - ceiling).min(0) } else { self.most - ceiling };
+        if self.most == OFF_SCALE { OFF_SCALE } else { self.most.min(self.least - FLOOR).max(needed) }
     }
 }
 
@@ -95,25 +97,28 @@ impl Ledger {
         if top == OFF_SCALE {
             return None;
         }
-        let ceiling = if scaling == Scaling::RowsAndColumns { CEILING } else { CEILING_OF_SQUARES };
-        let of_columns = |matrix: MatRef<T>, rows: &[i32]| {
-            Vec::from_iter(Range::of_columns(matrix, |i| rows[i]).map(|it| it.map_or(0, |it| it.exponent(ceiling))))
+        let eliminates = scaling == Scaling::RowsAndColumns;
+        let ceiling = if eliminates { CEILING } else { CEILING_OF_SQUARES };
+        let of_columns = |matrix: MatRef<T>, rows: &[i32], keeps_all: bool| {
+            let exponent = |column: Option<Range>| column.map_or(0, |column| column.exponent(ceiling, keeps_all));
+            Vec::from_iter(Range::of_columns(matrix, |i| rows[i]).map(exponent))
         };
         let rows = match scaling {
             Scaling::RowsAndColumns => faint_rows(a.as_ref(), top),
             Scaling::Columns => vec![0; a.nrows()],
-            Scaling::Rows => of_columns(a.transpose(), &vec![0; a.ncols()]),
+            Scaling::Rows => of_columns(a.transpose(), &vec![0; a.ncols()], false),
             // A Cholesky factor cannot overflow, so nothing is scaled down.
             Scaling::Diagonal => (0..a.nrows()).map(|i| (exponent_of(a[(i, i)]).unwrap_or(0) >> 1).min(0)).collect(),
             // The iterations have absolute thresholds, which suit a matrix near 1.
             Scaling::Whole | Scaling::WholeHermitian => vec![top; a.nrows()],
         };
         let columns = match scaling {
-            Scaling::RowsAndColumns | Scaling::Columns => of_columns(a.as_ref(), &rows),
+            Scaling::RowsAndColumns | Scaling::Columns => of_columns(a.as_ref(), &rows, false),
             Scaling::Diagonal => rows.clone(),
             Scaling::Rows | Scaling::Whole | Scaling::WholeHermitian => vec![0; a.ncols()],
         };
-        let right_columns = of_columns(b.as_ref(), &rows);
+        // An overflow on the right shows in the solution, and a lost element would not.
+        let right_columns = of_columns(b.as_ref(), &rows, eliminates);
         for (side, columns) in [(a, &columns), (b, &right_columns)] {
             update(side, |x, i, j| match columns[j] {
                 OFF_SCALE => T::default(),

@@ -1,7 +1,11 @@
 //! The algorithms, each for one matrix that is finite and balanced. `None` means that the matrix does not allow it.
 
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, SelfAdjointEvdParams, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::solvers::Solve;
-use faer::{Mat, MatRef, Side};
+use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams, svd_scratch};
+use faer::{Mat, MatRef, Par, Side, Spec};
 
 use super::Value;
 use super::balance::{exponent_of, times_two_to};
@@ -10,10 +14,6 @@ use crate::Element;
 
 fn identity<T: Value>(size: usize) -> Mat<T> {
     Mat::identity(size, size)
-}
-
-fn column<T: Value>(values: Vec<f64>) -> Mat<T> {
-    Mat::from_fn(values.len(), 1, |i, _| values[i].cast())
 }
 
 fn has_zero_pivot<T: Value>(u: MatRef<T>) -> bool {
@@ -103,6 +103,14 @@ fn normalized<T: Value>(mut vectors: Mat<T>) -> Mat<T> {
     vectors
 }
 
+/// Divide and conquer is quick, but fails on a part that has faded to subnormal numbers; QR iteration does not.
+/// `attempt` gets the size under which to iterate.
+fn with_fallback<T: Value>(attempt: impl Fn(usize) -> Option<Vec<Mat<T>>>) -> Option<Vec<Mat<T>>> {
+    const DIVIDED_FROM: usize = 128;
+    let is_finite = |parts: &Vec<Mat<T>>| parts.iter().all(|part| part.is_all_finite());
+    [DIVIDED_FROM, usize::MAX].into_iter().find_map(|threshold| attempt(threshold).filter(is_finite))
+}
+
 /// The values, and then `u` and `v` if they are wanted.
 pub fn svd<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
     let (rows, columns) = a.shape();
@@ -111,26 +119,40 @@ pub fn svd<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
         let qr = Qr::new(a, columns);
         let mut parts = svd(qr.r(), wants_vectors)?;
         if let [_, u, _] = &mut parts[..] {
-            *u = qr.q_times(u.as_ref());
+            *u = normalized(qr.q_times(u.as_ref()));
         }
         return Some(parts);
     }
-    if !wants_vectors {
-        return Some(vec![column(a.singular_values().ok()?)]);
-    }
-    let svd = a.thin_svd().ok()?;
-    // faer leaves the values that are mere rounding error out of order.
-    let (value, mut order) = (|i: usize| svd.S()[i].cast::<f64>(), Vec::from_iter(0..columns));
-    order.sort_by(|&i, &j| value(j).total_cmp(&value(i)));
-    let sorted = |vectors: MatRef<T>| normalized(Mat::from_fn(vectors.nrows(), columns, |i, j| vectors[(i, order[j])]));
-    Some(vec![column(order.iter().copied().map(value).collect()), sorted(svd.U()), sorted(svd.V())])
+    with_fallback(|threshold| {
+        let mut params = Spec::<SvdParams, T>::default();
+        params.recursion_threshold = threshold;
+        let wanted = if wants_vectors { ComputeSvdVectors::Thin } else { ComputeSvdVectors::No };
+        let mut memory = MemBuffer::new(svd_scratch(rows, columns, wanted, wanted, Par::Seq, params));
+        let mut values = Diag::<T>::zeros(columns);
+        let mut vectors = [rows, columns].map(|rows| wants_vectors.then(|| Mat::zeros(rows, columns)));
+        let [u, v] = vectors.each_mut().map(|vectors| vectors.as_mut().map(Mat::as_mut));
+        svd::svd(a.as_ref(), values.as_mut(), u, v, Par::Seq, MemStack::new(&mut memory), params).ok()?;
+
+        // faer leaves the values that are mere rounding error out of order.
+        let (value, mut order) = (|i: usize| values[i].cast::<f64>(), Vec::from_iter(0..columns));
+        order.sort_by(|&i, &j| value(j).total_cmp(&value(i)));
+        let sorted =
+            |vectors: Mat<T>| normalized(Mat::from_fn(vectors.nrows(), columns, |i, j| vectors[(i, order[j])]));
+        let values = Mat::from_fn(columns, 1, |i, _| values[order[i]]);
+        Some([values].into_iter().chain(vectors.into_iter().flatten().map(sorted)).collect())
+    })
 }
 
 /// The values, and then the vectors if they are wanted.
 pub fn eigh<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
-    if !wants_vectors {
-        return Some(vec![column(a.self_adjoint_eigenvalues(Side::Lower).ok()?)]);
-    }
-    let eigen = a.self_adjoint_eigen(Side::Lower).ok()?;
-    Some(vec![eigen.S().column_vector().as_mat().to_owned(), normalized(eigen.U().to_owned())])
+    with_fallback(|threshold| {
+        let (size, mut params) = (a.nrows(), Spec::<SelfAdjointEvdParams, T>::default());
+        params.recursion_threshold = threshold;
+        let wanted = if wants_vectors { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
+        let mut memory = MemBuffer::new(self_adjoint_evd_scratch(size, wanted, Par::Seq, params));
+        let (mut values, mut vectors) = (Diag::zeros(size), wants_vectors.then(|| Mat::zeros(size, size)));
+        let (u, stack) = (vectors.as_mut().map(Mat::as_mut), MemStack::new(&mut memory));
+        self_adjoint_evd(a.as_ref(), values.as_mut(), u, Par::Seq, stack, params).ok()?;
+        Some([values.column_vector().as_mat().to_owned()].into_iter().chain(vectors.map(normalized)).collect())
+    })
 }

@@ -96,7 +96,8 @@ impl Svd<'_> {
     fn succeeded(&self) -> Result<bool> {
         let values = Term::apply(Op::IsFinite, [Term::array(self.parts[0].clone(), self.stream)]);
         let status = Term::array(self.parts[3].clone(), self.stream).cast(DType::Bool);
-        holds_everywhere(Term::apply(Op::BitAnd, [values, Term::apply(Op::BitNot, [status])]))
+        let is_sound = Term::apply(Op::BitAnd, [values, Term::apply(Op::BitNot, [status])]);
+        DynExpr::new(is_sound).reduce(Reduction::All, None)?.into_typed::<bool, R0>()?.item()
     }
 
     fn by_qr_iteration(&mut self) -> Result<()> {
@@ -139,10 +140,6 @@ fn orthonormalized(vectors: DynTensor) -> Result<DynTensor> {
     let apart = DynExpr::apply(Op::Sub, [vectors.into(), halves]).eval()?;
     let lengths = DynExpr::from(&apart).reduce(Reduction::Norm, Some(&[0]))?;
     DynExpr::apply(Op::Div, [apart.into(), DynExpr::from(lengths).cast(dtype)]).eval()
-}
-
-fn holds_everywhere(condition: Term) -> Result<bool> {
-    DynExpr::new(condition).reduce(Reduction::All, None)?.into_typed::<bool, R0>()?.item()
 }
 
 /// Scales back the values, which are the first of `parts`.

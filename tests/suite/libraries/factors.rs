@@ -10,7 +10,7 @@ use crate::samples::{Form, arrange, cpu};
 
 crate::tests! {
     Both: qr_has_small_residuals, small_spectra, large_spectra, spectra_of_awkward_matrices,
-        nearly_parallel_columns_are_told_apart, probe;
+        nearly_parallel_columns_are_told_apart, residuals_follow_the_norm;
 }
 
 fn adjoint(matrix: &Wide) -> Result<Wide> {
@@ -63,32 +63,21 @@ fn qr_has_small_residuals(stream: &Stream) -> Result<()> {
 }
 
 fn nearly_parallel_columns_are_told_apart(stream: &Stream) -> Result<()> {
-    let values = Vec::from_iter((0..4000).map(|k| 1.0 + 1e-12 * f64::from(k % 4 == 1)));
+    let values = Vec::from_iter((0..4000).map(|k| f64::from(k / 2).sin() + 1e-12 * f64::from(k % 4 == 1)));
     let matrix = DynTensor::from(CuMatrix::from_shape(stream, [2000, 2], &values)?);
     check_qr(&matrix).and(check_svd(&matrix, true))
 }
 
-fn probe(stream: &Stream) -> Result<()> {
-    for dtype in [DType::F64, DType::C64, DType::F32] {
-        for n in [60, 100, 128, 129, 170, 256, 400, 700] {
-            if n > 400 && dtype != DType::F64 {
-                continue;
-            }
-            let m = random(stream, "svd", dtype, [n, n], Form::Dense)?;
-            let e = crate::accuracy::epsilon_and_tiniest(dtype).0;
-            let [u, s, vh, a] = factors("svd", &m)?;
-            let r = ((&u * &s).matmul(&vh)? - &a).abs().max()?.item()? / e;
-            let o = (adjoint(&u)?.matmul(&u)? - CuMatrix::eye(&cpu(), n)?).abs().max()?.item()? / e;
-            let h =
-                DynExpr::from(DynTensor::from((&a + adjoint(&a)?).eval()?)).cast(dtype).eval()?.to_device(stream)?;
-            let [w, v, h] = factors("eigh", &h)?;
-            let re = ((&v * &w).matmul(adjoint(&v)?)? - &h).abs().max()?.item()? / e;
-            println!(
-                "{dtype} {n}: svd {r:.0} norm {:.1} orth {o:.0}; eigh {re:.0} norm {:.1}",
-                s.abs().max()?.item()?,
-                w.abs().max()?.item()?
-            );
-        }
+fn residuals_follow_the_norm(stream: &Stream) -> Result<()> {
+    const SIZE: usize = 400;
+    let random = widened(&random(&cpu(), "svd", DType::F64, [SIZE; 2], Form::Dense)?)?;
+    let faint = |i: usize, j: usize| if i.max(j) < 8 { 1.0 } else { 1e-310 * f64::from(i.abs_diff(j) < 2) };
+    let fading = Vec::from_iter((0..SIZE * SIZE).map(|k| Complex::from(faint(k / SIZE, k % SIZE))));
+    for a in [(&random + random.t()).eval()?, CuTensor::from_shape(&cpu(), [SIZE; 2], &fading)?] {
+        let matrix = DynExpr::from(DynTensor::from(a.to_device(stream)?)).cast(DType::F64).eval()?;
+        let ([u, s, vh, _], [values, vectors, _]) = (factors("svd", &matrix)?, factors("eigh", &matrix)?);
+        check_within(&(&u * &s).matmul(&vh)?, &a, DType::F64, &s)?;
+        check_within(&(&vectors * &values).matmul(adjoint(&vectors)?)?, &a, DType::F64, &s)?;
     }
     Ok(())
 }
