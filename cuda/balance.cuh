@@ -20,7 +20,8 @@ constexpr i32 OFF_SCALE = 1 << 14;
 template <class T> struct Bounds {
     static constexpr bool IS_SINGLE = sizeof(Real<T>) == 4;
     // Within this distance of 2^0, scaling would change nothing.
-    static constexpr i32 TAME = IS_SINGLE ? 32 : 256;
+    static constexpr i32 TAME = IS_SINGLE ? 40 : 256;
+    static constexpr Real<T> TWO_TO_TAME = IS_SINGLE ? 0x1p40 : 0x1p256;
     // The last digit of such a number is still a normal number.
     static constexpr i32 FLOOR = IS_SINGLE ? -102 : -969;
     // Leaves room for the growth in an elimination.
@@ -31,7 +32,7 @@ template <class T> struct Bounds {
 
 // Whether x may lie outside the tame range. It is quicker than finding the exponent.
 template <class T> CUARRAY_INLINE bool is_wild(T x) {
-    constexpr Real<T> LARGE = Bounds<T>::IS_SINGLE ? 0x1p32 : 0x1p256;
+    constexpr Real<T> LARGE = Bounds<T>::TWO_TO_TAME;
     const auto z = cast<Complex<Real<T>>>(x);
     const Real<T> size = is_complex<T> ? fabs(z.re) + fabs(z.im) : fabs(z.re);
     return !(size < LARGE) || (size < 2 / LARGE && size != 0);
@@ -299,7 +300,8 @@ template <class T> struct Balance {
 // The ledgers of a batch, and the blocks that share each matrix.
 struct Ledgers {
     char* first;
-    u32 pitch, blocks;
+    i64 pitch;
+    u32 blocks;
 
     CUARRAY_INLINE Ledger& operator[](i64 number) const { return *reinterpret_cast<Ledger*>(first + number * pitch); }
     CUARRAY_INLINE u32 number() const { return blockIdx.x / blocks; }

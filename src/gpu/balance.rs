@@ -54,7 +54,7 @@ pub struct Verdict<'a> {
 impl Launches {
     /// `Ledgers`.
     pub fn ledgers(&mut self, balanced: &Balanced, blocks: usize) -> &mut Self {
-        self.addresses(&[balanced.ledgers.address()]).pair(balanced.ledgers.shape()[1], blocks)
+        self.addresses(&[balanced.ledgers.address()]).sizes(&[balanced.ledgers.shape()[1], blocks])
     }
 
     /// A `Matrix`: the first of a dense batch, or one without columns.

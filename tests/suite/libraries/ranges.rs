@@ -278,6 +278,10 @@ fn dependent_columns_are_found(stream: &Stream) -> Result<()> {
     for dtype in FIELDS {
         let b = |rows| Host::matrix([rows, 1], dtype, |i, _| (i as f64 + 1.0).into());
         for offset in [1e3, if dtype.real() == DType::F32 { 1.6e7 } else { 1.7e9 }] {
+            let times = [[0.0, 1.0, 1.0], [2.0, 5.0, 3.0], [7.0, 9.0, 2.0], [11.0, 16.0, 5.0]];
+            let a = Host::matrix([4, 3], dtype, |i, j| (times[i][j] + offset * f64::from(j < 2)).into());
+            let outcome = require_failure(run(stream, "least_squares", &[a, b(4)]));
+            failures.note(outcome, || format!("start, end and duration {dtype} {offset}"));
             for shape @ [rows, columns] in [[4, 3], [60, 20], [150, 96], [150, 97], [400, 130]] {
                 let draws = seeded(rows as u64, 0.0..16.0, rows * columns)?;
                 let whole = |i: usize, j: usize| draws[i * columns + j].floor();
