@@ -9,7 +9,8 @@ use crate::accuracy::Failures;
 use crate::samples::{Form, arrange, cpu};
 
 crate::tests! {
-    Both: qr_has_small_residuals, small_spectra, large_spectra, spectra_of_awkward_matrices;
+    Both: qr_has_small_residuals, small_spectra, large_spectra, spectra_of_awkward_matrices,
+        nearly_parallel_columns_are_told_apart, residuals_follow_the_norm;
 }
 
 fn adjoint(matrix: &Wide) -> Result<Wide> {
@@ -57,6 +58,26 @@ fn qr_has_small_residuals(stream: &Stream) -> Result<()> {
     let shapes = [[1, 1], [7, 4], [4, 7], [32, 32], [90, 50], [15, 60], [300, 9], [33, 1], [130, 130]];
     for (dtype, shape) in FIELDS.into_iter().flat_map(|dtype| shapes.map(|shape| (dtype, shape))) {
         check_qr(&random(stream, "qr", dtype, shape, Form::Stepped)?)?;
+    }
+    Ok(())
+}
+
+fn nearly_parallel_columns_are_told_apart(stream: &Stream) -> Result<()> {
+    let values = Vec::from_iter((0..4000).map(|k| f64::from(k / 2).sin() + 1e-12 * f64::from(k % 4 == 1)));
+    let matrix = DynTensor::from(CuMatrix::from_shape(stream, [2000, 2], &values)?);
+    check_qr(&matrix).and(check_svd(&matrix, true))
+}
+
+fn residuals_follow_the_norm(stream: &Stream) -> Result<()> {
+    const SIZE: usize = 400;
+    let random = widened(&random(&cpu(), "svd", DType::F64, [SIZE; 2], Form::Dense)?)?;
+    let faint = |i: usize, j: usize| if i.max(j) < 8 { 1.0 } else { 1e-310 * f64::from(i.abs_diff(j) < 2) };
+    let fading = Vec::from_iter((0..SIZE * SIZE).map(|k| Complex::from(faint(k / SIZE, k % SIZE))));
+    for a in [(&random + random.t()).eval()?, CuTensor::from_shape(&cpu(), [SIZE; 2], &fading)?] {
+        let matrix = DynExpr::from(DynTensor::from(a.to_device(stream)?)).cast(DType::F64).eval()?;
+        let ([u, s, vh, _], [values, vectors, _]) = (factors("svd", &matrix)?, factors("eigh", &matrix)?);
+        check_within(&(&u * &s).matmul(&vh)?, &a, DType::F64, &s)?;
+        check_within(&(&vectors * &values).matmul(adjoint(&vectors)?)?, &a, DType::F64, &s)?;
     }
     Ok(())
 }
