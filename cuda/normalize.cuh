@@ -46,10 +46,11 @@ template <class T, Packing PACKING> struct Share {
     static constexpr bool PLAIN = PACKING != Packing::ANY, ACROSS = PACKING == Packing::ACROSS;
     using R = Wide<T>;
     static constexpr int W = sizeof(T), V = 16 / W, LINES = ACROSS ? V : 1;
-    using ByLine = Values<R, LINES>;
     const NormalizeParams& p;
     char* at[4];
     i32 length;
+    // The line's first element.
+    T first;
 
     // Positions outside the line get `padding`.
     CUARRAY_INLINE Share(const NormalizeParams& p, R padding) : p(p) {
@@ -67,6 +68,7 @@ template <class T, Packing PACKING> struct Share {
             for (int e = 0; e < V; ++e) put(padded, e, e < span.count ? get<T>(pack, e) : cast<T>(padding));
             store<16>(kept, padded);
         });
+        first = *reinterpret_cast<const T*>(at[1]);
         finish_copies();
     }
 
@@ -99,11 +101,13 @@ template <class T, Packing PACKING> struct Share {
     }
 
     // Merges over each line the terms that `terms_of(kept, span, terms)` gives for a pack.
-    template <class Terms, class Merge> CUARRAY_INLINE ByLine merged(R identity, Merge merge, Terms terms_of) const {
+    template <class Term, class Terms, class Merge>
+    CUARRAY_INLINE Values<Term, LINES> merged(Term identity, Merge merge, Terms terms_of) const {
+        using ByLine = Values<Term, LINES>;
         const auto both = [&](ByLine a, ByLine b) { return ByLine::from([&](int e) { return merge(a[e], b[e]); }); };
         ByLine total = ByLine::from([&](int) { return identity; });
         each_pack([&](char* kept, Span<W, V> span) {
-            R terms[V];
+            Term terms[V];
             terms_of(kept, span, terms);
             total = both(total, ByLine::from([&](int e) { return merge_pairwise<V / LINES>(terms + e, merge); }));
         });
@@ -112,7 +116,7 @@ template <class T, Packing PACKING> struct Share {
     }
 
     // Merges `term(lane, element, is inside the line)`; `keeps` replaces each element with its term.
-    template <class Term, class Merge> CUARRAY_INLINE ByLine over_line(R identity, Merge merge, bool keeps, Term term) const {
+    template <class Term, class Merge> CUARRAY_INLINE auto over_line(R identity, Merge merge, bool keeps, Term term) const {
         return merged(identity, merge, [&](char* kept, Span<W, V> span, R* terms) {
             const Pack pack = load<16>(kept);
             Pack replaced{};
@@ -139,39 +143,93 @@ template <class T, Packing PACKING> CUARRAY_INLINE void softmax_of(const Normali
     const bool takes_logarithm = p.variant == LOGARITHM;
     const Share<T, PACKING> s(p, Largest::identity());
     const auto largest = s.over_line(Largest::identity(), reducers::Merge<Largest>{}, false, [](int, R x, bool) { return x; });
+    if (takes_logarithm) {
+        const auto term = [&](int e, R x, bool) { return reducers::weight_beside_one<T>(x - largest[e]); };
+        const auto others = s.over_line(0, reducers::PlusBesideOne{}, false, term);
+        const auto logarithm = others.from([&](int e) { return log1p(fabs(others[e])); });
+        return s.each_pack([&](char* kept, auto span) {
+            s.write(kept, span, [&](int e, R x) { return x - largest[e] - logarithm[e]; });
+        });
+    }
     const auto weight = [&](int e, R x, bool) { return reducers::weight<T>(x - largest[e]); };
     // A half has too few bits to keep its weight in.
-    const auto total = s.over_line(0, Plus{}, !is_half<T> && !takes_logarithm, weight);
-    const auto scale = total.from([&](int e) { return takes_logarithm ? log(total[e]) : 1 / total[e]; });
+    const auto total = s.over_line(0, Plus{}, !is_half<T>, weight);
+    const auto scale = total.from([&](int e) { return 1 / total[e]; });
     s.each_pack([&](char* kept, auto span) {
-        if (takes_logarithm) s.write(kept, span, [&](int e, R x) { return x - largest[e] - scale[e]; });
-        else s.write(kept, span, [&](int e, R x) { return (is_half<T> ? weight(e, x, true) : x) * scale[e]; });
+        s.write(kept, span, [&](int e, R x) { return (is_half<T> ? weight(e, x, true) : x) * scale[e]; });
     });
 }
 
 template <class T, Packing PACKING> CUARRAY_INLINE void softmax_grad_of(const NormalizeParams& p) {
     using R = Wide<T>;
+    // The upstream gradient is divided by this, so that its distance from its expected value cannot overflow.
+    constexpr R HEADROOM = is_same<T, f16> ? 1 : 4;
     const Share<T, PACKING> s(p, 0);
-    const auto expected = s.merged(0, Plus{}, [&](char* kept, auto span, R* terms) {
+    const auto lowered = [](const Pack& upstream, int e) { return wide(get<T>(upstream, e)) * (1 / HEADROOM); };
+    const auto expected = s.merged(R(0), Plus{}, [&](char* kept, auto span, R* terms) {
         const Pack y = load<16>(kept), upstream = s.read(2, span);
 #pragma unroll
-        for (int e = 0; e < 16 / sizeof(T); ++e) terms[e] = e < span.count ? wide(get<T>(y, e)) * wide(get<T>(upstream, e)) : 0;
+        for (int e = 0; e < s.V; ++e) terms[e] = e < span.count ? wide(get<T>(y, e)) * lowered(upstream, e) : 0;
     });
     s.each_pack([&](char* kept, auto span) {
         const Pack upstream = s.read(2, span);
-        s.write(kept, span, [&](int e, R y) { return y * (wide(get<T>(upstream, e)) - expected[e]); });
+        s.write(kept, span, [&](int e, R y) { return y * HEADROOM * (lowered(upstream, e) - expected[e]); });
     });
+}
+
+// Of a line that is multiplied by `scale`. The mean is `pivot + offset`.
+template <class R> struct Moments {
+    R scale, pivot, offset, variance;
+
+    CUARRAY_INLINE R centred(R x) const { return fma(x, scale, -pivot) - offset; }
+};
+
+// The corrected two-pass algorithm. Measuring from the first element makes the pivot the float nearest to the mean
+// where the data is far from zero, so that the correction is no larger than the variance.
+template <class T, Packing PACKING> CUARRAY_INLINE auto moments_of(const Share<T, PACKING>& s, Wide<T> scale) {
+    using R = Wide<T>;
+    R pivot = wide(s.first) * scale;
+    const auto shifted = [&](int, R x, bool is_inside) { return is_inside ? fma(x, scale, -pivot) : 0; };
+    pivot += s.over_line(0, Plus{}, false, shifted)[0] / R(s.length);
+    // The sum is `re`, and the sum of squares `im`.
+    const auto sums = s.merged(Complex<R>{}, Plus{}, [&](char* kept, auto span, Complex<R>* terms) {
+        const Pack pack = load<16>(kept);
+#pragma unroll
+        for (int e = 0; e < s.V; ++e) {
+            const R gap = shifted(e, wide(get<T>(pack, e)), e < span.count);
+            terms[e] = {gap, gap * gap};
+        }
+    })[0];
+    const R offset = sums.re / R(s.length);
+    return Moments<R>{scale, pivot, offset, fma(-offset, sums.re, sums.im) / R(s.length)};
 }
 
 template <class T, Packing PACKING> CUARRAY_INLINE void layer_norm_of(const NormalizeParams& p) {
     using R = Wide<T>;
     const Share<T, PACKING> s(p, 0);
-    const R mean = s.over_line(0, Plus{}, false, [](int, R x, bool) { return x; })[0] / R(s.length);
-    const R deviations = s.over_line(0, Plus{}, false, [&](int, R x, bool is_inside) { return is_inside ? ops::square(x - mean) : 0; })[0];
-    const R scale = 1 / sqrt(deviations / R(s.length) + R(p.epsilon));
+    Moments<R> moments = moments_of(s, R(1));
+    R padded = moments.variance + R(p.epsilon);
+
+    // Squares may have overflowed or vanished. The threads that merge together must all take this branch.
+    const R least = power_of_two<R>(-3 * EXPONENT_STEP<R>);
+    const bool is_doubtful = s.length > 0 && !(moments.variance >= least && ops::is_finite(padded));
+    if (p.lane_bits > 5 ? __syncthreads_or(is_doubtful) : __any_sync(~0u, is_doubtful)) {
+        const auto larger = [](R a, R b) { return fmax(a, b); };
+        const R largest = s.over_line(0, larger, false, [](int, R x, bool) { return fabs(x); })[0];
+        // The scale must not make epsilon overflow.
+        const R size = fmax(largest, R(sqrt(p.epsilon)) * power_of_two<R>(-EXPONENT_STEP<R>));
+        const R scale = is_doubtful ? power_of_two<R>(-unit_exponent(size)) : 1;
+        moments = moments_of(s, scale);
+        padded = moments.variance + R(p.epsilon * scale * scale);
+        // A constant line's epsilon may have vanished.
+        if (padded == 0 && p.epsilon > 0) padded = 1;
+    }
+    const R factor = 1 / sqrt(padded);
     s.each_pack([&](char* kept, auto span) {
         const Pack gain = s.read(2, span), bias = s.read(3, span);
-        s.write(kept, span, [&](int e, R x) { return fma((x - mean) * scale, wide(get<T>(gain, e)), wide(get<T>(bias, e))); });
+        s.write(kept, span, [&](int e, R x) {
+            return fma(moments.centred(x) * factor, wide(get<T>(gain, e)), wide(get<T>(bias, e)));
+        });
     });
 }
 

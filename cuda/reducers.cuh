@@ -2,7 +2,7 @@
 // For the ones that report an index, element i has `index(i)`, which rises or falls with i.
 #pragma once
 #include "collective.cuh"
-#include "functors.cuh"
+#include "range.cuh"
 
 namespace cuarray {
 
@@ -41,27 +41,82 @@ template <class T> using Total = Choose<is_float<T> || is_complex<T>, Wide<T>, u
 
 template <class T> struct Sum {
     using In = T;
-    using Partial = Total<T>;
-    using Out = Choose<is_same<Partial, u64>, u64, T>;
+    static constexpr bool WRAPS = is_same<Total<T>, u64>;
+    using Partial = Choose<WRAPS, u64, Guarded<Total<T>>>;
+    using Out = Choose<WRAPS, u64, T>;
     MEMBER Partial identity() { return {}; }
     MEMBER Partial merge(Partial a, Partial b) { return a + b; }
 
     FOLD {
-        using Term = Choose<is_float<T> || sizeof(T) >= 4, Partial, i32>;
-        return merge_terms<N>([&](int i) { return cast<Term>(x[i]); }, Plus{});
+        using Term = Choose<is_float<T> || sizeof(T) >= 4, Total<T>, i32>;
+        const Total<T> plain = merge_terms<N>([&](int i) { return cast<Term>(x[i]); }, Plus{});
+        if constexpr (!WRAPS && !is_same<T, f16> && N > 1) {
+            if (!ops::is_finite(plain)) return merge_terms<N>([&](int i) { return guarded(wide(x[i])); }, Plus{});
+        }
+        return guarded(plain);
+    }
+
+    template <class R> MEMBER f64 mean(R plain, R shrunk, const ReduceOptions& options) {
+        const bool is_plain = ops::is_finite(plain);
+        const f64 quotient = divided(is_plain ? plain : shrunk, options);
+        return is_plain ? quotient : quotient * (1 / SHRINK);
     }
 
     MEMBER Out finish(Partial a, const ReduceOptions& options) {
-        if (options.divisor == 1) return cast<Out>(a);
-        if constexpr (is_complex<T>) return cast<Out>(c64{a.re / options.divisor, a.im / options.divisor});
-        else if constexpr (is_float<T>) return cast<Out>(divided(a, options));
-        else return a;
+        if constexpr (!WRAPS) {
+            if (options.divisor != 1) {
+                const auto part = [&](auto plain, auto shrunk) { return cast<Real<T>>(mean(plain, shrunk, options)); };
+                if constexpr (is_complex<T>) return by_parts(part, a.plain, a.shrunk);
+                else return part(a.plain, a.shrunk);
+            }
+        }
+        return cast<Out>(unguarded(a));
     }
 };
 
-template <class T> struct Product : Sum<T> {
-    using Partial = Total<T>;
-    MEMBER Partial identity() { return cast<Partial>(1); }
+// The exponent is zero until a product would leave the range.
+template <class T, bool WRAPS = Sum<T>::WRAPS> struct Product {
+    using In = T;
+    using V = Wide<T>;
+    struct Partial {
+        V fraction;
+        i64 exponent;
+    };
+    using Out = T;
+    MEMBER Partial identity() { return {cast<V>(1), 0}; }
+
+    MEMBER Partial merge(Partial a, Partial b) {
+        Partial both{a.fraction * b.fraction, a.exponent + b.exponent};
+        if (is_in_range(both.fraction)) return both;
+        both.fraction = take_exponent(a.fraction, both.exponent) * take_exponent(b.fraction, both.exponent);
+        return both;
+    }
+
+    FOLD {
+        bool stays_in_range = true;
+        const auto times = [&](V a, V b) {
+            stays_in_range &= is_in_range(a * b);
+            return a * b;
+        };
+        const V plain = merge_terms<N>([&](int i) { return wide(x[i]); }, times);
+        if (stays_in_range) return {plain, 0};
+        i32 exponent = 0;
+        const V fraction = merge_terms<N>([&](int i) { return take_exponent(wide(x[i]), exponent); }, times);
+        return {fraction, exponent};
+    }
+
+    MEMBER Out finish(Partial a, const ReduceOptions&) {
+        if (a.exponent == 0) return cast<T>(a.fraction);
+        // Beyond this any fraction gives zero or infinity.
+        constexpr i64 FAR = 4 * MAX_EXPONENT<Real<V>>;
+        const i32 exponent = a.exponent < -FAR ? -FAR : lesser(a.exponent, FAR);
+        return cast<T>(by_parts([&](auto part) { return ldexp(part, exponent); }, a.fraction));
+    }
+};
+
+template <class T> struct Product<T, true> : Sum<T> {
+    using Partial = u64;
+    MEMBER Partial identity() { return 1; }
     MEMBER Partial merge(Partial a, Partial b) { return a * b; }
     FOLD { return merge_terms<N>([&](int i) { return cast<Partial>(x[i]); }, Merge<Product>{}); }
 };
@@ -124,32 +179,76 @@ template <class T> CUARRAY_INLINE Real<T> squared_magnitude(T x) {
 // Chan's pairwise update of the mean and the sum of squared deviations.
 template <class T> struct Variance {
     using In = T;
-    using R = Real<Wide<T>>;
+    using R = Wide<T>;
+    // In units of 2^exponent. The mean is `pivot + offset`: rounded to one number, it would blur data far from zero.
     struct Partial {
-        Wide<T> mean;
-        R count, deviations;
+        R pivot, offset, count, deviations;
+        i32 exponent;
     };
-    using Out = Real<T>;
+    using Out = T;
     MEMBER Partial identity() { return {}; }
 
     FOLD {
-        const Wide<T> mean = merge_terms<N>([&](int i) { return wide(x[i]) * R(1.0 / N); }, Plus{});
-        return {mean, N, merge_terms<N>([&](int i) { return squared_magnitude(wide(x[i]) - mean); }, Plus{})};
+        const R size = merge_terms<N>([&](int i) { return fabs(wide(x[i])); }, [](R a, R b) { return fmax(a, b); });
+        const i32 exponent = is_same<T, f16> ? 0 : unit_exponent(size);
+        const R scale = power_of_two<R>(-exponent), pivot = wide(x[0]) * scale;
+        const auto shifted = [&](int i) { return fma(wide(x[i]), scale, -pivot); };
+        const R offset = merge_terms<N>(shifted, Plus{}) * R(1.0 / N);
+        const R deviations = merge_terms<N>([&](int i) { return ops::square(shifted(i) - offset); }, Plus{});
+        return {pivot, offset, N, deviations, exponent};
+    }
+
+    // For a unit that is no smaller.
+    MEMBER Partial in_unit(Partial a, i32 exponent) {
+        const i32 change = a.exponent - exponent;
+        const R ratio = change > -MAX_EXPONENT<R> ? power_of_two<R>(change) : 0;
+        return {a.pivot * ratio, a.offset * ratio, a.count, a.deviations * ratio * ratio, exponent};
     }
 
     MEMBER Partial merge(Partial a, Partial b) {
+        if (a.count == 0) return b;
+        if (b.count == 0) return a;
+        if (a.exponent != b.exponent) {
+            const i32 exponent = max(a.exponent, b.exponent);
+            a = in_unit(a, exponent), b = in_unit(b, exponent);
+        }
         const R count = a.count + b.count;
         R share;
         if constexpr (is_same<R, f32>) share = b.count * rough_recip(count);
         else share = b.count / count;
-        const Wide<T> gap = b.mean - a.mean;
-        const Partial both{a.mean + gap * share, count, a.deviations + b.deviations + squared_magnitude(gap) * (a.count * share)};
-        return a.count == 0 ? b : b.count == 0 ? a : both;
+        const R gap = (b.pivot - a.pivot) + (b.offset - a.offset);
+        const R step = fma(gap, share, a.offset), pivot = a.pivot + step;
+        const R deviations = fma(gap * gap, a.count * share, a.deviations + b.deviations);
+        return {pivot, step - (pivot - a.pivot), count, deviations, a.exponent};
+    }
+
+    MEMBER f64 spread(Partial a, const ReduceOptions& options) {
+        const f64 variance = divided(a.deviations, options), unit = power_of_two<f64>(a.exponent);
+        return (options.is_variant ? sqrt(variance) : variance * unit) * unit;
+    }
+
+    MEMBER Out finish(Partial a, const ReduceOptions& options) { return cast<Out>(spread(a, options)); }
+};
+
+// Each part has a unit of its own, since a huge part may be constant while a tiny one varies.
+template <class R> struct Variance<Complex<R>> {
+    using In = Complex<R>;
+    using Part = Variance<R>;
+    struct Partial { typename Part::Partial re, im; };
+    using Out = R;
+    MEMBER Partial identity() { return {}; }
+    MEMBER Partial merge(Partial a, Partial b) { return {Part::merge(a.re, b.re), Part::merge(a.im, b.im)}; }
+
+    template <int N, class Index> MEMBER Partial fold(const In* x, Index index, const ReduceOptions& options) {
+        R re[N], im[N];
+#pragma unroll
+        for (int i = 0; i < N; ++i) re[i] = x[i].re, im[i] = x[i].im;
+        return {Part::template fold<N>(re, index, options), Part::template fold<N>(im, index, options)};
     }
 
     MEMBER Out finish(Partial a, const ReduceOptions& options) {
-        const f64 variance = divided(a.deviations, options);
-        return cast<Out>(options.is_variant ? sqrt(variance) : variance);
+        const R re = Part::finish(a.re, options), im = Part::finish(a.im, options);
+        return options.is_variant && re + im == re + im ? hypot(re, im) : re + im;
     }
 };
 
@@ -190,7 +289,19 @@ template <class T> CUARRAY_INLINE Wide<T> weight(Wide<T> x) {
     else return exp(x);
 }
 
-// The largest element, as `re`, and the sum of exp(element - largest), as `im`.
+// Adds weights, but leaves out one weight of 1, which would round away a small sum and with it the logarithm.
+// A set sign bit stands for that weight.
+struct PlusBesideOne {
+    template <class R> CUARRAY_INLINE R operator()(R a, R b) const {
+        const R sum = fabs(a) + fabs(b);
+        return signbit(a) && signbit(b) ? -1 - sum : signbit(a) || signbit(b) ? -sum : sum;
+    }
+};
+
+// A term for `PlusBesideOne`.
+template <class T> CUARRAY_INLINE Wide<T> weight_beside_one(Wide<T> x) { return x == 0 ? -Wide<T>(0) : weight<T>(x); }
+
+// The largest element, as `re`, and the sum of exp(element - largest) over the other elements, as `im`.
 template <class T> struct SoftmaxLine {
     using In = T;
     using Partial = Complex<Wide<T>>;
@@ -200,17 +311,23 @@ template <class T> struct SoftmaxLine {
     FOLD {
         const Wide<T> largest = merge_terms<N>([&](int i) { return wide(x[i]); }, Merge<Extreme<T>>{});
         const Wide<T> base = largest == identity().re ? 0 : largest;
-        return {largest, merge_terms<N>([&](int i) { return weight<T>(wide(x[i]) - base); }, Plus{})};
+        if (options.is_variant) {
+            const auto term = [&](int i) { return weight_beside_one<T>(wide(x[i]) - base); };
+            return {largest, fabs(merge_terms<N>(term, PlusBesideOne{}))};
+        }
+        return {largest, merge_terms<N>([&](int i) { return weight<T>(wide(x[i]) - base); }, Plus{}) - 1};
     }
 
     MEMBER Partial merge(Partial a, Partial b) {
         const Partial high = a.re > b.re ? a : b, low = a.re > b.re ? b : a;
         const Wide<T> gap = low.re == high.re ? 0 : low.re - high.re;
-        return {high.re, fma(low.im, exp(gap), high.im)};
+        return {high.re, fma(low.im + 1, exp(gap), high.im)};
     }
 
     // An infinite element leaves its whole line undefined.
-    MEMBER Out finish(Partial a, const ReduceOptions& options) { return {a.re, (options.is_variant ? log(a.im) : 1 / a.im) + (a.re - a.re)}; }
+    MEMBER Out finish(Partial a, const ReduceOptions& options) {
+        return {a.re, (options.is_variant ? log1p(a.im) : 1 / (1 + a.im)) + (a.re - a.re)};
+    }
 };
 
 #undef FOLD

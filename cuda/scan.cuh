@@ -9,7 +9,7 @@ namespace cuarray {
 
 // The operands are the output and the input.
 struct ScanParams {
-    // Zeroed, and laid out [chunk][word][item]. Each holds 32 bits of a node, and above them "is published".
+    // Zeroed, and laid out [chunk][word][item]. Each holds 32 bits of a node, and above them a `WordState`.
     volatile u64* nodes;
     Divisor groups;
     // 2^lane_bits threads share a chunk of a line, and each sums `run` consecutive elements.
@@ -23,38 +23,81 @@ struct ScanParams {
     Walk<2> walk;
 };
 
+enum WordState : u32 { UNPUBLISHED, PLAIN_WORD, SHRUNK_WORD };
+
+// A node takes no more room than a plain sum: it has the shrunk sum only where the plain one is not finite.
+template <class Total> struct Node {
+    static constexpr int WORDS = sizeof(Total) / 4;
+    static constexpr bool WRAPS = is_same<Total, u64>;
+    using Partial = typename reducers::Sum<Total>::Partial;
+    u32 bits[WORDS], states[WORDS];
+
+    CUARRAY_INLINE static Node of(Partial sum) {
+        Total plain, kept;
+        if constexpr (WRAPS) {
+            plain = kept = sum;
+        } else {
+            plain = sum.plain;
+            const auto choose = [](auto own, auto shrunk) { return ops::is_finite(own) ? own : shrunk; };
+            kept = by_parts(choose, plain, sum.shrunk);
+        }
+        Node node;
+        u32 plain_bits[WORDS];
+        memcpy(plain_bits, &plain, sizeof(Total));
+        memcpy(node.bits, &kept, sizeof(Total));
+#pragma unroll
+        for (int i = 0; i < WORDS; ++i) node.states[i] = node.bits[i] == plain_bits[i] ? PLAIN_WORD : SHRUNK_WORD;
+        return node;
+    }
+
+    CUARRAY_INLINE Partial sum() const {
+        Total plain, kept;
+        memcpy(&kept, bits, sizeof(Total));
+        if constexpr (WRAPS) {
+            return kept;
+        } else {
+            // All ones make a NaN.
+            u32 plain_bits[WORDS];
+#pragma unroll
+            for (int i = 0; i < WORDS; ++i) plain_bits[i] = states[i] == PLAIN_WORD ? bits[i] : ~0u;
+            memcpy(&plain, plain_bits, sizeof(Total));
+            const auto shrunk = [](auto own, auto other) { return ops::is_finite(own) ? own * SHRINK : other; };
+            return {plain, by_parts(shrunk, plain, kept)};
+        }
+    }
+};
+
 // The sum of the line's earlier chunks, given this one's. The block's threads are all lanes.
-template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 chunk, u32 item, u32 lane, Total own) {
-    constexpr int WORDS = sizeof(Total) / 4;
+template <class Total, class Partial>
+CUARRAY_INLINE Partial look_back(const ScanParams& p, u32 chunk, u32 item, u32 lane, Partial own) {
+    constexpr int WORDS = Node<Total>::WORDS;
     const u32 digit_bits = lesser(p.lane_bits, 5u), last_digit = (1 << digit_bits) - 1, digit = lane & last_digit;
     const bool is_active = item < p.walk.count;
     const auto word = [&](u64 node, int i) -> volatile u64& { return p.nodes[(node * WORDS + i) * p.walk.count + item]; };
-    u32 words[WORDS];
     // Lanes past the radix take further levels at the same time.
     const auto sum_levels = [&](u32 first_shift, u32 end_shift) {
-        Total sum{};
+        Partial sum{};
         for (u32 shift = first_shift + (lane >> digit_bits) * digit_bits; shift < end_shift; shift += digit_bits << (p.lane_bits - digit_bits)) {
             if (!is_active || digit >= (chunk >> shift & last_digit)) continue;
             const u32 node = (((chunk >> shift & ~last_digit) + digit + 1) << shift) - 1;
+            Node<Total> part;
 #pragma unroll
             for (int i = 0; i < WORDS; ++i) {
                 u64 seen;
-                while ((seen = word(node, i)) >> 32 == 0) {}
-                words[i] = seen;
+                while ((seen = word(node, i)) >> 32 == UNPUBLISHED) {}
+                part.bits[i] = seen, part.states[i] = seen >> 32;
             }
-            Total part;
-            memcpy(&part, words, sizeof(Total));
-            sum = sum + part;
+            sum = sum + part.sum();
         }
         return merge_apart(sum, p.distance, Plus{});
     };
     // The node of a chunk that ends a group stands for the whole group.
     const u32 ended = (__ffs(~chunk) - 1) / digit_bits * digit_bits;
-    const Total covered = ended > 0 ? sum_levels(0, ended) : Total{}, node = covered + own;
-    memcpy(words, &node, sizeof(Total));
+    const Partial covered = ended > 0 ? sum_levels(0, ended) : Partial{};
+    const auto node = Node<Total>::of(covered + own);
 #pragma unroll
     for (int i = 0; i < WORDS; ++i) {
-        if (is_active && lane == 0) word(chunk, i) = 1ull << 32 | words[i];
+        if (is_active && lane == 0) word(chunk, i) = u64(node.states[i]) << 32 | node.bits[i];
     }
     return sum_levels(ended, 32 - __clz(chunk)) + covered;
 }
@@ -62,8 +105,8 @@ template <class Total> CUARRAY_INLINE Total look_back(const ScanParams& p, u32 c
 template <class T> constexpr int MAX_RUN = sizeof(reducers::Total<T>) == 16 ? 8 : 16;
 
 // DISTANCE is zero, or else known: for a block that has a whole chunk of one contiguous line, or of a warp of lines.
-template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, reducers::Total<T>* tile, reducers::Total<T>* sums) {
-    using Total = reducers::Total<T>;
+template <class T, int DISTANCE, class Total, class Partial>
+CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, Total* tile, Partial* sums) {
     using Out = typename reducers::Sum<T>::Out;
     constexpr int MAX_RUN = cuarray::MAX_RUN<T>, BANKS = 128 / sizeof(Total);
     constexpr bool PLAIN = DISTANCE != 0, IS_ROW = DISTANCE == 1;
@@ -109,34 +152,52 @@ template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams
         }
     }
     __syncthreads();
-    Total through{};
+    Total own{};
 #pragma unroll(UNROLLED)
-    for (int k = 0; k < run; ++k) consecutive(k) = through = through + consecutive(k);
+    for (int k = 0; k < run; ++k) own = own + consecutive(k);
+    Partial through = guarded(own);
+    if (has_overflowed(through)) {
+        through = {};
+#pragma unroll 1
+        for (int k = 0; k < run; ++k) through = through + guarded(consecutive(k));
+    }
+    const bool is_run_plain = !has_overflowed(through);
 
     const auto earlier = [&](u32 by) { return shuffle(through, [&](u32 word) { return __shfl_up_sync(~0u, word, by); }); };
 #pragma unroll 1
     for (u32 back = distance; back < lesser(span, 32u); back *= 2) {
-        const Total other = earlier(back);
+        const Partial other = earlier(back);
         if (member % 32 >= back) through = other + through;
     }
-    Total before = earlier(distance % 32);
-    if (member % 32 < distance) before = Total{};
+    Partial before = earlier(distance % 32);
+    if (member % 32 < distance) before = {};
     if (span > 32) {
         sums[threadIdx.x] = through;
         __syncthreads();
         const u32 step = distance < 32 ? 32 : distance;
-        Total whole{}, in_block{};
+        Partial whole{}, in_block{};
 #pragma unroll 1
         for (u32 start = 0; start < span; start += step) {
             if (member - start < step) in_block = whole;
             whole = whole + sums[team + start + step - distance + column];
         }
         before = in_block + before;
-        if (p.chunks > 1) before = look_back(p, chunk, item, lane, whole) + before;
+        if (p.chunks > 1) before = look_back<Total>(p, chunk, item, lane, whole) + before;
     }
 
+    if (is_run_plain && !has_overflowed(before)) {
+        const Total start = unguarded(before);
+        Total running{};
 #pragma unroll(UNROLLED)
-    for (int k = 0; k < run; ++k) consecutive(k) = before + consecutive(k);
+        for (int k = 0; k < run; ++k) consecutive(k) = start + (running = running + consecutive(k));
+    } else {
+        Partial running{};
+#pragma unroll 1
+        for (int k = 0; k < run; ++k) {
+            running = running + guarded(consecutive(k));
+            consecutive(k) = unguarded(before + running);
+        }
+    }
     __syncthreads();
 #pragma unroll(UNROLLED)
     for (int k = 0; k < count; ++k, to += out_step) *reinterpret_cast<Out*>(to) = cast<Out>(interleaved(k));
@@ -145,7 +206,9 @@ template <class T, int DISTANCE> CUARRAY_INLINE void scan_chunk(const ScanParams
 template <class T> CUARRAY_INLINE void scan(const ScanParams& p) {
     using Total = reducers::Total<T>;
     constexpr int CHUNK = MAX_RUN<T> * THREADS;
-    __shared__ Total tile[CHUNK + CHUNK * sizeof(Total) / 128], sums[THREADS];
+    __shared__ Total tile[CHUNK + CHUNK * sizeof(Total) / 128];
+    // `look_back` waits for the readers of these before it takes them over.
+    const auto sums = slot_for_each_thread<typename reducers::Sum<T>::Partial>();
     u32 chunk = blockIdx.x;
     const u32 group = p.groups.take_remainder(chunk);
     const bool is_whole = (chunk + 1ll) * CHUNK <= p.line.length * p.distance && (group + 1) * p.distance <= p.walk.count;

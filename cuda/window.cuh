@@ -1,7 +1,7 @@
 // Pooling, and the convolutions that are too small to repay a call of cuDNN. A thread, or a few, takes each result.
 #pragma once
 #include "collective.cuh"
-#include "functors.cuh"
+#include "range.cuh"
 
 namespace cuarray {
 
@@ -107,6 +107,29 @@ struct PoolParams {
     Gives gives;
 };
 
+// The most terms that a plain running sum adds accurately.
+constexpr int MAX_PLAIN_TERMS = 256;
+
+// The sum of `term(row, column)` over a divisor, by Kahan's method, and with shrunk terms if it overflows.
+template <class R, class Term>
+CUARRAY_INLINE R careful_mean(i32 first_row, i32 end_row, i32 first_column, i32 end_column, R divisor, Term term) {
+#pragma unroll 1
+    for (R scale = 1;; scale = SHRINK) {
+        R sum = 0, excess = 0;
+#pragma unroll 1
+        for (i32 row = first_row; row < end_row; ++row) {
+#pragma unroll 1
+            for (i32 column = first_column; column < end_column; ++column) {
+                const R next = fma(term(row, column), scale, -excess), before = sum;
+                sum += next;
+                excess = scale == 1 || ops::is_finite(sum) ? (sum - before) - next : 0;
+            }
+        }
+        if (scale != 1) return sum / divisor * (1 / SHRINK);
+        if (ops::is_finite(sum)) return sum / divisor;
+    }
+}
+
 template <class T> CUARRAY_INLINE void pool(const PoolParams& p) {
     const Results& r = p.results;
     const u32 position = blockIdx.x * THREADS + threadIdx.x;
@@ -118,10 +141,12 @@ template <class T> CUARRAY_INLINE void pool(const PoolParams& p) {
     wait_for_turn();
     if (position >= r.count) return;
 
+    const Wide<T> taps = Wide<T>(r.down.size) * r.across.size;
+    const bool is_long = p.gives == MEAN && taps > MAX_PLAIN_TERMS;
     Wide<T> sum = 0, largest = -infinity<Wide<T>>();
     i32 winner = first_row * r.across.input + first_column;
 #pragma unroll 1
-    for (i32 row = first_row; row < end_row; ++row, line += p.source.stride[2]) {
+    for (i32 row = first_row; row < end_row && !is_long; ++row, line += p.source.stride[2]) {
         const T* from = line;
 #pragma unroll 1
         for (i32 column = first_column; column < end_column; column += 3) {
@@ -136,8 +161,14 @@ template <class T> CUARRAY_INLINE void pool(const PoolParams& p) {
             }
         }
     }
+    Wide<T> result = p.gives == MEAN ? sum / taps : largest;
+    if (p.gives == MEAN && (is_long || !ops::is_finite(sum))) {
+        const T* plane = p.source.plane<T>(at.outer, at.channel);
+        const auto term = [&](i32 row, i32 column) { return wide(plane[p.source.offset(row, column)]); };
+        result = careful_mean(first_row, end_row, first_column, end_column, taps, term);
+    }
     if (p.gives == WINNER) reinterpret_cast<i32*>(r.start)[position] = winner;
-    else reinterpret_cast<T*>(r.start)[position] = cast<T>(p.gives == LARGEST ? largest : sum / (Wide<T>(r.down.size) * r.across.size));
+    else reinterpret_cast<T*>(r.start)[position] = cast<T>(result);
 }
 
 template <class T> CUARRAY_INLINE void pool_grad(const PoolParams& p) {
@@ -151,16 +182,24 @@ template <class T> CUARRAY_INLINE void pool_grad(const PoolParams& p) {
     wait_for_turn();
     if (position >= r.count) return;
 
+    const auto term = [&](i32 row, i32 column) {
+        const Wide<T> value = wide(upstream[p.source.offset(row, column)]);
+        const i32 place = at.row * r.across.input + at.column;
+        return p.gives == MEAN || winners[p.winners.offset(row, column)] == place ? value : 0;
+    };
     Wide<T> sum = 0;
 #pragma unroll 1
     for (i32 row = first_row; row < end_row; ++row) {
 #pragma unroll 1
-        for (i32 column = first_column; column < end_column; ++column) {
-            const Wide<T> value = wide(upstream[p.source.offset(row, column)]);
-            if (p.gives == MEAN || winners[p.winners.offset(row, column)] == at.row * r.across.input + at.column) sum += value;
-        }
+        for (i32 column = first_column; column < end_column; ++column) sum += term(row, column);
     }
-    reinterpret_cast<T*>(r.start)[position] = cast<T>(p.gives == MEAN ? sum / (Wide<T>(r.down.size) * r.across.size) : sum);
+    const Wide<T> taps = Wide<T>(r.down.size) * r.across.size;
+    if ((end_row - first_row) * (end_column - first_column) > MAX_PLAIN_TERMS || !ops::is_finite(sum)) {
+        sum = careful_mean(first_row, end_row, first_column, end_column, p.gives == MEAN ? taps : 1, term);
+    } else if (p.gives == MEAN) {
+        sum /= taps;
+    }
+    reinterpret_cast<T*>(r.start)[position] = cast<T>(sum);
 }
 
 }  // namespace cuarray

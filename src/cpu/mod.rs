@@ -14,8 +14,10 @@ mod indexing;
 mod linalg;
 #[cfg(feature = "nn")]
 mod nn;
+mod normalize;
 mod product;
 mod random;
+mod range;
 mod reduce;
 mod scan;
 mod sort;
@@ -47,8 +49,15 @@ impl Backend for Cpu {
         reduce::reduce(stream, reduction, job, axes, dense)
     }
 
-    fn normalize(&self, _: &Stream, _: &Normalization, _: &RawArray, _: usize, _: &RawArray) -> Result<bool> {
-        Ok(false)
+    fn normalize(
+        &self,
+        stream: &Stream,
+        how: &Normalization,
+        input: &RawArray,
+        _: usize,
+        dense: &RawArray,
+    ) -> Result<bool> {
+        normalize::normalize(stream, how, input, dense)
     }
 
     fn cumsum(&self, stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) -> Result<()> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::range::{SHRINK, quotient};
+use super::scan::compensated;
 use super::{Cpu, generate, run};
 use crate::nn::{Layers, Pass, Windows};
 use crate::runtime::RawArray;
@@ -78,6 +80,15 @@ impl Windows {
     }
 }
 
+/// The sum of some terms over a divisor, even if the sum overflows.
+fn mean<Terms: Iterator<Item = f64>>(terms: impl Fn() -> Terms, divisor: f64) -> f64 {
+    let sum = |scale: f64| {
+        let mut state = (0.0, 0.0);
+        terms().fold(0.0, |_, term| compensated(&mut state, term * scale))
+    };
+    quotient(sum(1.0), || sum(SHRINK), divisor)
+}
+
 /// Writes each element of `result` from its indices and the operands.
 fn compute(
     stream: &Stream,
@@ -147,7 +158,7 @@ impl Layers for Cpu {
             let value = |place| of[0].at(n, c, place);
             match takes_largest {
                 true => windows.winner(window, value).map_or(f64::NEG_INFINITY, value),
-                false => windows.inside(window).fold(0.0, |sum, place| sum + value(place)) / windows.taps(),
+                false => mean(|| windows.inside(window).map(value), windows.taps()),
             }
         })
     }
@@ -165,7 +176,7 @@ impl Layers for Cpu {
             let counts = |window: &Place| {
                 of.get(1).is_none_or(|input| windows.winner(*window, |other| input.at(n, c, other)) == Some(place))
             };
-            windows.covering(place).filter(counts).fold(0.0, |sum, window| sum + of[0].at(n, c, window)) / divisor
+            mean(|| windows.covering(place).filter(counts).map(|window| of[0].at(n, c, window)), divisor)
         })
     }
 }

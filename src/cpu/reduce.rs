@@ -1,10 +1,13 @@
 //! Reductions: pairwise, in the widest type of the elements' kind, and the same for any number of threads.
+//!
+//! Lines whose intermediate results leave the range are folded again, scaled.
 
 use std::ops::Range;
 
 use num_complex::Complex64;
 
 use super::evaluate::{BLOCK, Evaluator, Registers};
+use super::range::{LEAST_SQUARES, Parts, SHRINK, Unbounded, power_of_two, quotient};
 use super::vector::vectorised;
 use super::{Widest, functions, run};
 use crate::layout::Walk;
@@ -15,6 +18,8 @@ use crate::{DType, Element, Result, Stream, parallel};
 
 /// The most rows that are merged one after another, which keeps the error that of a pairwise sum.
 const RUN: usize = 16;
+/// Brings the squares of the smallest numbers into range; its reciprocal, those of the largest.
+const GROW: f64 = power_of_two(600);
 
 /// A job seen as a matrix of lines: one for each result, with the reduced elements along it.
 struct Lines {
@@ -48,7 +53,7 @@ pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, d
             DType::F64 => lines.reduce_real::<f64>(reduction, (out, result)),
             DType::I64 => lines.reduce_integer::<i64>(reduction, (out, result)),
             DType::U64 => lines.reduce_integer::<u64>(reduction, (out, result)),
-            _ => lines.reduce_complex(reduction, (out, result)),
+            _ => lines.reduce_inexact(reduction, (out, result), |z: Complex64| z),
         }
         Ok(())
     })
@@ -68,28 +73,29 @@ impl Lines {
 
     fn reduce_real<T: Element + num_traits::Float>(&self, reduction: Reduction, out: Output) {
         use Reduction::*;
-        let (wide, divisor) = (|x: T, _| x.cast::<f64>(), reduction.divisor(self.length));
         match reduction {
-            Sum | Mean => self.fold(out, wide, f64::plus, |total| total / divisor),
-            Prod => self.fold(out, wide, f64::times, |product| product),
-            Var { .. } | Std { .. } => self.variance(reduction, out, T::cast, |x: f64| x * x),
-            Norm if T::DTYPE == DType::F64 => self.fold(out, |x: f64, _| x.abs(), hypot, |norm| norm),
-            // The square of a narrower float cannot leave f64's range.
-            Norm => self.fold(out, |x: T, _| x.cast::<f64>().powi(2), f64::plus, f64::sqrt),
+            Sum | Mean | Prod | Var { .. } | Std { .. } | Norm => self.reduce_inexact(reduction, out, T::cast::<f64>),
             SoftmaxLine { .. } => unreachable!("the CPU computes a softmax by its definition"),
             _ => self.extreme::<T>(reduction, out, functions::minimum, functions::maximum),
         }
     }
 
-    fn reduce_complex(&self, reduction: Reduction, out: Output) {
+    fn reduce_inexact<In: Element, T: Parts>(&self, reduction: Reduction, out: Output, widen: impl Widen<In, T>) {
         let divisor = reduction.divisor(self.length);
         match reduction {
-            Reduction::Sum | Reduction::Mean => {
-                self.fold(out, |z: Complex64, _| z, Widest::plus, |total| total / divisor)
-            }
-            Reduction::Prod => self.fold(out, |z: Complex64, _| z, Widest::times, |product| product),
-            Reduction::Norm => self.fold(out, |z: Complex64, _| hypot(z.re, z.im), hypot, |norm| norm),
-            _ => self.variance(reduction, out, |z: Complex64| z, |z| z.norm_sqr()),
+            Reduction::Sum | Reduction::Mean => self.each_tile(out, |tile| tile.sums(widen, divisor)),
+            Reduction::Prod => self.each_tile(out, |tile| tile.products(widen)),
+            _ => self.each_tile(out, |tile| {
+                let totals = in_range(In::DTYPE == DType::F32, |scale| match reduction {
+                    Reduction::Norm => tile.fold(|x, _| (widen(x) * scale).squared_magnitude(), f64::plus),
+                    _ => tile.deviations(widen, scale),
+                });
+                let finish = |(total, scale): (f64, f64)| match reduction {
+                    Reduction::Var { .. } => total / divisor / scale / scale,
+                    _ => (total / divisor).sqrt() / scale,
+                };
+                totals.into_iter().map(finish).collect()
+            }),
         }
     }
 
@@ -116,49 +122,26 @@ impl Lines {
         }
     }
 
-    /// Chan's pairwise update of the count, the mean and the sum of squared deviations.
-    fn variance<In: Element, T>(
-        &self,
-        reduction: Reduction,
-        out: Output,
-        widen: impl Fn(In) -> T + Sync,
-        squared: impl Fn(T) -> f64 + Sync,
-    ) where
-        T: crate::Inexact + std::ops::Mul<f64, Output = T>,
-    {
-        let merge = |a: (f64, T, f64), b: (f64, T, f64)| {
-            let (share, gap) = (b.0 / (a.0 + b.0), b.1 - a.1);
-            (a.0 + b.0, a.1 + gap * share, a.2 + b.2 + squared(gap) * (a.0 * share))
-        };
-        // Zero, unless the element is infinite or NaN.
-        let deviation = |x: T| squared(x * 0.0);
-        self.fold(
-            out,
-            |x: In, _| (1.0, widen(x), deviation(widen(x))),
-            merge,
-            |(_, _, deviations)| {
-                let variance = deviations / reduction.divisor(self.length);
-                if matches!(reduction, Reduction::Std { .. }) { variance.sqrt() } else { variance }
-            },
-        );
-    }
-
     /// `lift` gets an element and its place on its line.
     fn fold<T: Element, P: Copy + Send, O: Element>(
         &self,
-        (out, dtype): Output,
+        out: Output,
         lift: impl Fn(T, usize) -> P + Sync,
         merge: impl Fn(P, P) -> P + Sync,
         finish: impl Fn(P) -> O + Sync,
     ) {
+        self.each_tile(out, |tile| tile.fold(&lift, &merge).into_iter().map(&finish).collect());
+    }
+
+    /// Writes the results that `reduce` gives for each tile's lines.
+    fn each_tile<O: Element>(&self, (out, dtype): Output, reduce: impl Fn(&mut Tile) -> Vec<O> + Sync) {
         let cast = functions::cast(O::DTYPE, dtype);
         let tile = if self.are_rows { (BLOCK / self.length).max(1) } else { self.count.min(4 * BLOCK) };
         parallel::for_each_range(self.count.div_ceil(tile), tile.saturating_mul(self.length), &|tiles| {
             let mut registers = self.evaluator.registers();
             for lines in tiles.map(|i| i * tile..self.count.min((i + 1) * tile)) {
-                let partials = self.partials(&mut registers, &lines, 0..self.length, &lift, &merge);
-                let results: Vec<O> = partials.into_iter().map(&finish).collect();
-                cast((out + lines.start * dtype.size()) as _, &[results.as_ptr().cast()], lines.len());
+                let results = reduce(&mut Tile { all: self, lines: lines.clone(), registers: &mut registers });
+                cast((out + lines.start * dtype.size()) as _, &[results[..lines.len()].as_ptr().cast()], lines.len());
             }
         });
     }
@@ -243,6 +226,111 @@ impl Lines {
     }
 }
 
+/// Turns an element as it is read into the type of the arithmetic.
+trait Widen<In, T>: Fn(In) -> T + Sync + Copy {}
+impl<In, T, F: Fn(In) -> T + Sync + Copy> Widen<In, T> for F {}
+
+/// Some lines that are reduced together.
+struct Tile<'a> {
+    all: &'a Lines,
+    lines: Range<usize>,
+    registers: &'a mut Registers,
+}
+
+impl Tile<'_> {
+    fn fold<T: Element, P: Copy + Send>(
+        &mut self,
+        lift: impl Fn(T, usize) -> P + Sync,
+        merge: impl Fn(P, P) -> P + Sync,
+    ) -> Vec<P> {
+        self.all.partials(self.registers, &self.lines, 0..self.all.length, &lift, &merge)
+    }
+
+    fn sums<In: Element, T: Parts>(&mut self, widen: impl Widen<In, T>, divisor: f64) -> Vec<T> {
+        let mut sums = self.fold(|x, _| widen(x), T::plus);
+        if In::DTYPE == DType::F32 || sums.iter().all(|sum| sum.size().is_finite()) {
+            sums.iter_mut().for_each(|sum| *sum = sum.zip_parts(*sum, |part, _| part / divisor));
+        } else {
+            for (sum, shrunk) in sums.iter_mut().zip(self.fold(|x, _| widen(x) * SHRINK, T::plus)) {
+                *sum = sum.zip_parts(shrunk, |plain, shrunk| quotient(plain, || shrunk, divisor));
+            }
+        }
+        sums
+    }
+
+    fn products<In: Element, T: Parts>(&mut self, widen: impl Widen<In, T>) -> Vec<T> {
+        // An underflow is marked with NaN, so that it lasts as an overflow does.
+        let times = |a: T, b: T| {
+            let underflows = (a.times(b).size() < f64::MIN_POSITIVE) & (a.size() != 0.0) & (b.size() != 0.0);
+            if underflows { f64::NAN.cast() } else { a.times(b) }
+        };
+        let mut products = self.fold(|x, _| widen(x), times);
+        if products.iter().any(|product| !product.size().is_finite()) {
+            let again = self.fold(|x, _| Unbounded::new(widen(x)), Unbounded::times);
+            for (product, again) in products.iter_mut().zip(again).filter(|pair| !pair.0.size().is_finite()) {
+                *product = again.value();
+            }
+        }
+        products
+    }
+
+    /// The sums of the squared deviations of the elements times `scale`, by Chan's pairwise update.
+    fn deviations<In: Element, T: Parts>(&mut self, widen: impl Widen<In, T>, scale: f64) -> Vec<f64> {
+        // Data shrinks before it is subtracted, and grows afterwards, so that neither overflows.
+        let (shrink, grow) = (scale.min(1.0), scale.max(1.0));
+        // Zero, unless the element is infinite or NaN.
+        let own_deviation = |x: T| (x * 0.0).squared_magnitude();
+        if In::DTYPE == DType::F32 {
+            // A mean in `f64` has bits and range to spare.
+            let merge = |(count, mean, deviations): (f64, T, f64), b: (f64, T, f64)| {
+                let (share, gap) = (b.0 / (count + b.0), b.1 - mean);
+                (count + b.0, mean + gap * share, deviations + b.2 + gap.squared_magnitude() * (count * share))
+            };
+            let partials = self.fold(|x, _| (1.0, widen(x), own_deviation(widen(x))), merge);
+            return partials.into_iter().map(|(_, _, deviations)| deviations).collect();
+        }
+        let lift = |x: T| Moments { count: 1.0, pivot: x * shrink, offset: 0.0.cast(), deviations: own_deviation(x) };
+        let merge = |a: Moments<T>, b: Moments<T>| {
+            let (count, gap) = (a.count + b.count, (b.pivot - a.pivot) + (b.offset - a.offset));
+            let share = b.count / count;
+            let step = a.offset + gap * share;
+            let pivot = a.pivot + step;
+            let deviations = a.deviations + b.deviations + (gap * grow).squared_magnitude() * (a.count * share);
+            Moments { count, pivot, offset: step - (pivot - a.pivot), deviations }
+        };
+        self.fold(|x, _| lift(widen(x)), merge).into_iter().map(|moments| moments.deviations).collect()
+    }
+}
+
+/// The mean is `pivot + offset`: rounded to one number, it would blur data far from zero.
+#[derive(Clone, Copy)]
+struct Moments<T> {
+    count: f64,
+    pivot: T,
+    offset: T,
+    deviations: f64,
+}
+
+/// Each line's sum of squares, with the scale that keeps it in range. `squares` gives them all for one scale.
+/// The squares of narrow floats cannot leave the range.
+fn in_range(is_narrow: bool, mut squares: impl FnMut(f64) -> Vec<f64>) -> Vec<(f64, f64)> {
+    let mut totals: Vec<_> = squares(1.0).into_iter().map(|total| (total, 1.0)).collect();
+    let wanted = |total: f64| match total {
+        _ if is_narrow => 1.0,
+        ..LEAST_SQUARES => GROW,
+        ..f64::INFINITY => 1.0,
+        _ => GROW.recip(),
+    };
+    for scale in [GROW, GROW.recip()] {
+        let is_due = |&(total, own): &(f64, f64)| own == 1.0 && wanted(total) == scale;
+        if totals.iter().any(is_due) {
+            let due = totals.iter_mut().zip(squares(scale)).filter(|(total, _)| is_due(total));
+            due.for_each(|(total, again)| *total = (again, scale));
+        }
+    }
+    totals
+}
+
 /// Merges a row into the partial results from `start` on, or makes it those if there are none yet.
 #[inline(always)]
 fn add_row<P: Copy>(partials: &mut Vec<P>, start: usize, row: impl Iterator<Item = P>, merge: &impl Fn(P, P) -> P) {
@@ -263,9 +351,4 @@ fn merge_rows<P: Copy>(matrix: &mut [P], width: usize, merge: &impl Fn(P, P) -> 
         upper.iter_mut().zip(lower).for_each(|(a, b)| *a = merge(*a, *b));
         rows = rows.div_ceil(2);
     }
-}
-
-/// Unlike `f64::hypot`, lets NaN win over infinity, as it does in a sum of squares.
-fn hypot(a: f64, b: f64) -> f64 {
-    if a.is_nan() || b.is_nan() { f64::NAN } else { a.hypot(b) }
 }

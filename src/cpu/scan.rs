@@ -1,8 +1,9 @@
 //! Running sums, in the widest type of the elements' kind.
 
+use super::range::{SHRINK, quotient};
 use super::run_mut;
 use crate::runtime::RawArray;
-use crate::{Result, Stream, parallel};
+use crate::{DType, Result, Stream, parallel};
 
 /// The neighbouring lines that are summed side by side.
 const TILE: usize = 256;
@@ -10,6 +11,7 @@ const TILE: usize = 256;
 pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) -> Result<()> {
     let sums = stream.copied(input, input.dtype.widest())?;
     let (address, is_inexact, length) = (sums.address(), sums.dtype.is_inexact(), input.shape()[axis]);
+    let may_overflow = input.dtype.real() == DType::F64;
     let outer: usize = input.shape()[..axis].iter().product();
     // In 8-byte words, so that a complex line is two real ones.
     let inner = sums.bytes() / 8 / outer / length;
@@ -22,7 +24,9 @@ pub fn cumsum(stream: &Stream, input: &RawArray, axis: usize, dense: &RawArray) 
                 let rows = (0..length).map(|row| first + row * inner..first + row * inner + width);
                 // SAFETY: the buffer is locked, and each tile is one thread's.
                 unsafe {
-                    if is_inexact {
+                    if may_overflow {
+                        scan(rows.map(|row| run_mut(address, row)), width, guarded);
+                    } else if is_inexact {
                         scan(rows.map(|row| run_mut(address, row)), width, compensated);
                     } else {
                         scan(rows.map(|row| run_mut(address, row)), width, |total: &mut u64, x: u64| {
@@ -50,10 +54,16 @@ fn scan<'a, T: Copy + 'a, State: Default + Clone>(
 }
 
 /// Adds to a total, and carries the exact rounding errors beside it.
-fn compensated((total, lost): &mut (f64, f64), x: f64) -> f64 {
+pub fn compensated((total, lost): &mut (f64, f64), x: f64) -> f64 {
     let sum = *total + x;
     let taken = sum - *total;
     *lost += (*total - (sum - taken)) + (x - taken);
     *total = sum;
     if sum.is_finite() { sum + *lost } else { sum }
+}
+
+/// Keeps the sum of the shrunk terms too, which takes over if the plain one overflows.
+fn guarded([plain, shrunk]: &mut [(f64, f64); 2], x: f64) -> f64 {
+    let shrunk = compensated(shrunk, x * SHRINK);
+    quotient(compensated(plain, x), || shrunk, 1.0)
 }

@@ -7,7 +7,10 @@ use crate::error::ensure;
 use crate::layout::check_axis;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
-use crate::{Array, DynTensor, Op, Result, Stream};
+use crate::{Array, DType, DynTensor, Op, Result, Stream};
+
+/// A softmax's upstream gradient is divided by this, so that its distance from its expected value cannot overflow.
+const HEADROOM: f64 = 4.0;
 
 /// An operand of one of these operations, and the axis along which its lines run.
 struct Lines<'a> {
@@ -41,6 +44,14 @@ impl<'a> Lines<'a> {
         self.term(array).cast(array.dtype.wide())
     }
 
+    fn constant(&self, value: f64) -> Term {
+        Term::constant(value, self.input.dtype.wide())
+    }
+
+    fn evaluated(&self, term: Term) -> Result<Term> {
+        Ok(self.term(&term.evaluate(self.what, self.stream)?))
+    }
+
     fn reduce(&self, term: &Term, reduction: Reduction) -> Result<Term> {
         Ok(self.term(&term.reduce(self.stream, reduction, AxisSet(1 << self.axis))?))
     }
@@ -51,10 +62,15 @@ impl<'a> Lines<'a> {
         let shifted = Term::apply(Op::Sub, [x.clone(), self.reduce(&x, Reduction::Max)?]);
         let weights = Term::apply(Op::Exp, [shifted.clone()]);
         if takes_logarithm {
-            let logarithm = Term::apply(Op::Ln, [self.reduce(&weights, Reduction::Sum)?]);
-            return Ok(Term::apply(Op::Sub, [shifted, self.term(&logarithm.evaluate(self.what, self.stream)?)]));
+            // The largest element's weight of 1 would round away a small sum, and with it the logarithm.
+            let is_largest = Term::apply(Op::Equal, [shifted.clone(), self.constant(0.0)]);
+            let smaller = Term::apply(Op::Select, [is_largest.clone(), self.constant(0.0), weights]);
+            let largest = self.reduce(&is_largest.cast(x.dtype()?), Reduction::Sum)?;
+            let ties = Term::apply(Op::Sub, [largest, self.constant(1.0)]);
+            let others = Term::apply(Op::Add, [self.reduce(&smaller, Reduction::Sum)?, ties]);
+            return Ok(Term::apply(Op::Sub, [shifted, self.evaluated(Term::apply(Op::Ln1p, [others]))?]));
         }
-        let weights = self.term(&weights.evaluate(self.what, self.stream)?);
+        let weights = self.evaluated(weights)?;
         Ok(Term::apply(Op::Div, [weights.clone(), self.reduce(&weights, Reduction::Sum)?]))
     }
 
@@ -72,6 +88,40 @@ impl<'a> Lines<'a> {
             true => Term::apply(Op::Sub, [shifted, total]),
             false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),
         })
+    }
+
+    /// For each line, a power of two that brings its squares into range, and does not make epsilon overflow.
+    /// The steps are those of `unit_exponent` in `cuda/range.cuh`.
+    fn scale(&self, epsilon: f64) -> Result<Term> {
+        let step = if self.input.dtype == DType::F64 { 256 } else { 32 };
+        let power = |exponent: i32| self.constant(2f64.powi(exponent));
+        let largest = self.reduce(&Term::apply(Op::Abs, [self.wide(&self.input)]), Reduction::Max)?;
+        let size = Term::apply(Op::Maximum, [largest, self.constant(epsilon.sqrt() * 2f64.powi(-step))]);
+        self.evaluated((-2..=3).map(|steps| steps * step).fold(power(3 * step), |scale, exponent| {
+            let is_smaller = Term::apply(Op::Less, [size.clone(), power(exponent - step / 2)]);
+            Term::apply(Op::Select, [is_smaller, scale, power(-exponent)])
+        }))
+    }
+
+    /// `(x - mean) / sqrt(variance + epsilon)`.
+    fn standardized(&self, epsilon: f64) -> Result<Term> {
+        let scale = self.scale(epsilon)?;
+        let scaled = |array: &RawArray| Term::apply(Op::Mul, [self.wide(array), scale.clone()]);
+        let (x, first) = (scaled(&self.input), scaled(&self.input.narrowed(self.axis, 0..1)?));
+        // The mean is kept in two parts: rounded to one number, it would blur data far from zero.
+        let rise = self.reduce(&Term::apply(Op::Sub, [x.clone(), first.clone()]), Reduction::Mean)?;
+        let shifted = Term::apply(Op::Sub, [x, self.evaluated(Term::apply(Op::Add, [first, rise]))?]);
+        let centred = Term::apply(Op::Sub, [shifted.clone(), self.reduce(&shifted, Reduction::Mean)?]);
+        let variance = self.reduce(&Term::apply(Op::Square, [centred.clone()]), Reduction::Mean)?;
+
+        let times_scale = |term: Term| Term::apply(Op::Mul, [term, scale.clone().cast(DType::F64)]);
+        let padding = times_scale(times_scale(Term::constant(epsilon, DType::F64)));
+        let padded = Term::apply(Op::Add, [variance.cast(DType::F64), padding]);
+        let factor = Term::apply(Op::Recip, [Term::apply(Op::Sqrt, [padded])]).cast(scale.dtype()?);
+        // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
+        let most = if scale.dtype()? == DType::F64 { f64::MAX } else { f32::MAX.into() };
+        let factor = if epsilon > 0.0 { Term::apply(Op::Minimum, [factor, self.constant(most)]) } else { factor };
+        Ok(Term::apply(Op::Mul, [centred, self.evaluated(factor)?]))
     }
 
     fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {
@@ -114,9 +164,10 @@ impl DynExpr<'_> {
             let lines = Lines::new("softmax_grad", &self.term, axis)?;
             let upstream = lines.operand(&upstream.term)?;
             lines.compute(&Normalization::Gradient { upstream: upstream.clone() }, || {
-                let (y, g) = (lines.wide(&lines.input), lines.wide(&upstream));
+                let times = |term: Term, factor: f64| Term::apply(Op::Mul, [term, lines.constant(factor)]);
+                let (y, g) = (lines.wide(&lines.input), times(lines.wide(&upstream), HEADROOM.recip()));
                 let expected = lines.reduce(&Term::apply(Op::Mul, [y.clone(), g.clone()]), Reduction::Sum)?;
-                Ok(Term::apply(Op::Mul, [y, Term::apply(Op::Sub, [g, expected])]))
+                Ok(Term::apply(Op::Mul, [times(y, HEADROOM), Term::apply(Op::Sub, [g, expected])]))
             })
         })
     }
@@ -134,16 +185,7 @@ impl DynExpr<'_> {
         let lines = Lines::new("layer_norm", &self.term, self.term.shape()?.len().saturating_sub(1))?;
         let (gain, bias) = (lines.operand(&gain.term)?, lines.operand(&bias.term)?);
         lines.compute(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }, || {
-            let x = lines.wide(&lines.input);
-            let centred = Term::apply(Op::Sub, [x.clone(), lines.reduce(&x, Reduction::Mean)?]);
-            let variance = lines.reduce(&Term::apply(Op::Square, [centred.clone()]), Reduction::Mean)?;
-            let padded = Term::apply(Op::Add, [variance, Term::constant(epsilon, x.dtype()?)]);
-            let scale =
-                Term::apply(Op::Recip, [Term::apply(Op::Sqrt, [padded])]).evaluate("layer_norm", lines.stream)?;
-            Ok(Term::apply(
-                Op::MulAdd,
-                [Term::apply(Op::Mul, [centred, lines.term(&scale)]), lines.wide(&gain), lines.wide(&bias)],
-            ))
+            Ok(Term::apply(Op::MulAdd, [lines.standardized(epsilon)?, lines.wide(&gain), lines.wide(&bias)]))
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::layout::{Dims, check_axis, check_size};
 use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
-use crate::{Array, CuScalar, DynTensor, Op, Result, Stream};
+use crate::{Array, CuScalar, DType, DynTensor, Op, Result, Stream};
 
 impl Term {
     /// The result keeps each reduced axis, with length one.
@@ -92,15 +92,32 @@ impl DynExpr<'_> {
     /// See [`Reduce::allclose`](crate::Reduce::allclose).
     pub fn allclose(self, other: DynExpr, relative: f64, absolute: f64) -> Result<bool> {
         super::check_type("allclose", other.term.dtype()?, self.term.dtype()?)?;
-        let work = self.term.dtype()?.mean().widest();
-        let [a, b] = [self.term, other.term].map(|term| term.cast(work));
-        let [relative, absolute] = [relative, absolute].map(|bound| Term::constant(bound, work.real()));
-        let gap = Term::apply(Op::Abs, [Term::apply(Op::Sub, [a.clone(), b.clone()])]);
-        let allowed = Term::apply(Op::MulAdd, [Term::apply(Op::Abs, [b.clone()]), relative, absolute]);
-        let is_near = Term::apply(
-            Op::BitAnd,
-            [Term::apply(Op::LessEqual, [gap, allowed]), Term::apply(Op::IsFinite, [b.clone()])],
-        );
+        let (dtype, [a, b]) = (self.term.dtype()?, [self.term, other.term]);
+        let work = dtype.mean().widest();
+        // Quarters of large numbers, so that neither a difference nor a magnitude overflows.
+        let scaled = |term: Term, to: DType| {
+            if dtype.real() != DType::F64 {
+                return term.cast(to);
+            }
+            let is_small = Term::apply(Op::Less, [Term::apply(Op::Abs, [b.clone()]), Term::constant(1.0, DType::F64)]);
+            Term::apply(Op::Select, [is_small, term.clone(), Term::apply(Op::Mul, [term, Term::constant(0.25, to)])])
+        };
+        let [x, y] = [&a, &b].map(|term| scaled(term.clone(), work));
+        let gap = if dtype.is_integer() {
+            // Rounding large integers first would lose their difference.
+            let ends = [Op::Maximum, Op::Minimum].map(|op| Term::apply(op, [a.clone(), b.clone()]));
+            Term::apply(Op::Sub, ends).cast(dtype.unsigned()).cast(work)
+        } else {
+            Term::apply(Op::Abs, [Term::apply(Op::Sub, [x.clone(), y.clone()])])
+        };
+        let [factor, margin] = [relative, absolute].map(|bound| Term::constant(bound, DType::F64));
+        let allowed = Term::apply(Op::MulAdd, [Term::apply(Op::Abs, [y.clone()]), factor, scaled(margin, DType::F64)]);
+        let is_near = [y]
+            .into_iter()
+            .chain(absolute.is_finite().then_some(x))
+            .fold(Term::apply(Op::LessEqual, [gap, allowed]), |is_near, term| {
+                Term::apply(Op::BitAnd, [is_near, Term::apply(Op::IsFinite, [term])])
+            });
         holds_everywhere(Term::apply(Op::BitOr, [is_near, Term::apply(Op::Equal, [a, b])]))
     }
 }

@@ -30,6 +30,7 @@ const HEADERS: &[(&str, &str)] = headers![
     "map_oblong.cuh",
     "map_tiled.cuh",
     "pack.cuh",
+    "range.cuh",
     "reduce.cuh",
     "reduce_short.cuh",
     "reducers.cuh",

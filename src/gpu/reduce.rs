@@ -169,10 +169,12 @@ impl Kernel {
     fn partial_width(&self) -> usize {
         let wide = self.dtype.wide();
         match self.reducer {
-            Reducer::Sum | Reducer::Product => wide.sum().size(),
+            Reducer::Sum | Reducer::Product if !wide.is_inexact() => 8,
+            Reducer::Sum => 2 * wide.size(),
+            Reducer::Product => 2 * wide.size().max(8),
             Reducer::Extreme => wide.size().max(4),
             Reducer::ArgExtreme => 16,
-            Reducer::Variance => wide.size() + 2 * wide.real().size(),
+            Reducer::Variance => 5 * wide.size(),
             Reducer::Norm => 3 * wide.real().size(),
             Reducer::SoftmaxLine => 2 * wide.size(),
         }
@@ -268,7 +270,9 @@ impl Kernel {
         }
         if !is_short {
             let items = lines.walk.count();
-            let merges_cheaply = lanes * self.partial_width() <= 16;
+            // A sum's guard is added with it, at little cost.
+            let is_guarded = self.reducer == Reducer::Sum && self.dtype.is_inexact();
+            let merges_cheaply = lanes * self.partial_width() <= if is_guarded { 32 } else { 16 };
             lines.sharing = match is_rows {
                 true => Sharing::new(stream, [items, lines.line.len], lanes, THREADS, 1),
                 false => {
