@@ -147,9 +147,3 @@ pub fn compile_for(expression: DynExpr, architecture: u32) -> Result<()> {
 pub unsafe fn disable_stream_ordering() {
     history::SKIPS_WAITS.store(true, Ordering::Relaxed);
 }
-
-/// Sends small transposed arrays through the kernels for large ones, so that a test of those is quick.
-#[doc(hidden)]
-pub fn tile_small_arrays() {
-    crate::gpu::tiles::MIN_POSITIONS.store(4096, Ordering::Relaxed);
-}

@@ -31,7 +31,7 @@ mod reduce;
 mod scan;
 mod sort;
 mod source;
-pub mod tiles;
+mod tiles;
 mod transfer;
 
 use std::mem::MaybeUninit;

@@ -1,7 +1,5 @@
 //! Plans the kernels of `cuda/map_tiled.cuh` and `cuda/map_oblong.cuh`, for inputs that lie in another order than the outputs.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use super::launch::{Launches, THREADS};
 use super::map_plan::{Operands, is_contiguous};
 use super::source::{Mode, Pattern};
@@ -9,8 +7,8 @@ use crate::Result;
 use crate::driver::Function;
 use crate::layout::{Axis, Walk};
 
-/// Below this, wasting most of each sector is quicker than a tile's two phases. Tests lower it.
-pub static MIN_POSITIONS: AtomicUsize = AtomicUsize::new(300_000);
+/// Below this, wasting most of each sector is quicker than a tile's two phases.
+const MIN_POSITIONS: usize = 300_000;
 const SHARED_LIMIT: usize = 48 << 10;
 /// The bytes of an oblong tile, before padding.
 const OBLONG_BYTES: usize = 16 << 10;
@@ -55,7 +53,7 @@ impl Tiles {
     /// Reorders the walk for tiles and marks the staged inputs, unless the flat kernel will do.
     pub fn new(walk: &mut Walk, operands: &mut Operands) -> Option<Tiles> {
         let Operands { widths, outputs, lanes, .. } = *operands;
-        let inputs = (outputs..widths.len()).filter(|_| walk.count() >= MIN_POSITIONS.load(Ordering::Relaxed));
+        let inputs = (outputs..widths.len()).filter(|_| walk.count() >= MIN_POSITIONS);
         let (leader, first_down) =
             inputs.clone().find_map(|input| Some((input, better_axis(walk, input, widths[input])?)))?;
         let edge = match lanes {

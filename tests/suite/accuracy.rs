@@ -64,7 +64,11 @@ pub fn check(name: &str, inputs: &[DynTensor], actual: &DynTensor, expected: &Dy
     let (relative, absolute) = match kind {
         "sum" | "mean" => (epsilon, of_sizes(pairwise(count))?),
         "cumsum" | "dot" => (epsilon, of_sizes(pairwise(inputs[0].len() as f64))?),
-        "matmul" => (epsilon, of_sizes(working * (inputs[0].shape()[inputs[0].rank() - 1] + 2) as f64)?),
+        "matmul" => {
+            // Random errors grow as the root of the depth. The worst-case bound would pass a deep sum that lost terms.
+            let depth = inputs[0].shape()[inputs[0].rank() - 1] as f64;
+            (epsilon, of_sizes(working * (depth.min(depth.sqrt() + 8.0) + 2.0))?)
+        }
         "correlate" => (epsilon, of_sizes(working * (inputs[1].len() + 2) as f64)?),
         "prod" => (epsilon + 2.0 * count * working, vec![0.0; len]),
         "norm" => (epsilon + pairwise(count), vec![0.0; len]),

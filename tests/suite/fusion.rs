@@ -48,8 +48,9 @@ fn tree(
 fn each_tree(stream: &Stream, only_exact: bool, check: impl Fn(u64, DynExpr, DynExpr) -> Result<()>) -> Result<()> {
     let mut failures = Failures::default();
     for seed in 0..45 {
-        let (dtype, shape) =
-            (DType::ALL[seed as usize % 15], [&[70, 67][..], &[1001], &[3, 5, 9], &[900, 20]][seed as usize % 4]);
+        // The last two are large enough for tiles.
+        let shapes = [&[70, 67][..], &[1001], &[3, 5, 9], &[900, 20], &[64, 130], &[560, 547], &[15_100, 20]];
+        let (dtype, shape) = (DType::ALL[seed as usize % 15], shapes[seed as usize % shapes.len()]);
         let on = |stream| tree(stream, &mut seeded(seed), shape, dtype, 3, only_exact);
         failures.note(check(seed, on(stream)?, on(&cpu())?), || format!("seed {seed} {dtype} {shape:?}"));
     }

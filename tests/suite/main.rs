@@ -15,6 +15,7 @@ mod numpy;
 mod operation;
 mod precision;
 mod random;
+mod ranges;
 #[cfg(feature = "nccl")]
 mod ranks;
 mod samples;
@@ -109,10 +110,10 @@ fn main() -> std::process::ExitCode {
         numpy::tests(),
         precision::tests(),
         random::tests(),
+        ranges::tests(),
         streams::tests(),
         views::tests(),
     ];
-    testing::tile_small_arrays();
     let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());
     let nvrtc = cpu.filter(|_| gpu.is_some() || sys::nvrtc::LIBRARY.load().is_ok());
     let trials = modules.iter().flatten().flat_map(|test| match test.needs {

@@ -49,6 +49,33 @@ fn times(a: &DynTensor, b: &DynTensor, precision: Precision) -> Result<DynTensor
     precision.scope(|| DynExpr::from(a).matmul(b.into()))
 }
 
+/// The card's compute capability, such as 90.
+fn architecture(stream: &Stream) -> i32 {
+    use cuarray::sys::driver::*;
+    let (ordinal, mut device) = (stream.device().ordinal().expect("a GPU"), 0);
+    // SAFETY: each call writes one integer.
+    unsafe {
+        assert_eq!(cuDeviceGet(&mut device, ordinal as i32), CUDA_SUCCESS);
+        let parts = [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR];
+        parts.into_iter().fold(0, |number, attribute| {
+            let mut digit = 0;
+            assert_eq!(cuDeviceGetAttribute(&mut digit, attribute, device), CUDA_SUCCESS);
+            10 * number + digit
+        })
+    }
+}
+
+/// Asserts that the split kernel takes products of these shapes, where there is one. It rounds otherwise than cuBLAS.
+fn assert_splits(stream: &Stream, dtype: DType, shapes: [&[usize]; 2], is_deep_enough: bool) -> Result<()> {
+    let rng = &mut Rng::new(7);
+    let [a, b] = shapes.map(|shape| matrix(stream, rng, dtype, shape, Data::Normal));
+    let (a, b) = (a?, b?);
+    let is_plain = DynExpr::from(times(&a, &b, Precision::Full)?).equals(times(&a, &b, Precision::Plain)?.into())?;
+    let should_split = is_deep_enough && cfg!(has_hopper_kernels) && architecture(stream) == 90;
+    assert_eq!(!is_plain, should_split, "{dtype} {shapes:?}");
+    Ok(())
+}
+
 /// The norm-wise error, and the largest error of an element relative to the magnitudes that went into it.
 fn errors(a: &DynTensor, b: &DynTensor, precision: Precision) -> Result<[f64; 2]> {
     let wide = |x| DynExpr::from(x).cast(if a.dtype().is_complex() { DType::C64 } else { DType::F64 });
@@ -64,6 +91,7 @@ fn errors_are_within_those_of_cublas(stream: &Stream) -> Result<()> {
     let rng = &mut Rng::new(1);
     let sizes = [(3000, 64), (4000, 256), (2048, 1000), (2000, 4096), (700, 50_001), (256, 1_000_000)];
     for (dtype, (edge, depth)) in TYPES.into_iter().flat_map(|dtype| sizes.map(|size| (dtype, size))) {
+        assert_splits(stream, dtype, [&[edge, depth], &[depth, edge]], depth >= 256)?;
         for (data, cancels) in [
             (Data::Normal, false),
             (Data::Positive, false),
@@ -99,6 +127,7 @@ fn every_layout_is_exact_on_small_integers(stream: &Stream) -> Result<()> {
         [&[2048, 512], &[512, 2048]],
     ];
     for (dtype, (turn, [left, right])) in TYPES.into_iter().flat_map(|t| (0..).zip(shapes).map(move |s| (t, s))) {
+        assert_splits(stream, dtype, [left, right], true)?;
         let (a, b) = (
             matrix(stream, rng, dtype, left, Data::SmallIntegers)?,
             matrix(stream, rng, dtype, right, Data::SmallIntegers)?,
@@ -123,6 +152,7 @@ fn every_layout_is_exact_on_small_integers(stream: &Stream) -> Result<()> {
 fn the_identity_returns_the_bits(stream: &Stream) -> Result<()> {
     for (dtype, most) in TYPES.into_iter().flat_map(|dtype| [0, 60, 124].map(|most| (dtype, most))) {
         let a = matrix(stream, &mut Rng::new(3), dtype, &[2048, 2048], Data::Wide(most))?;
+        assert_splits(stream, dtype, [a.shape(); 2], true)?;
         let identity = DynExpr::from(CuMatrix::<f32>::eye(stream, 2048)?).cast(dtype).eval()?;
         compare(&times(&a, &identity, Precision::Full)?, &a, Tolerance::EXACT)?;
         compare(&times(&identity, &a, Precision::Full)?, &a, Tolerance::EXACT)?;
@@ -135,6 +165,7 @@ fn special_values_come_out_as_from_cublas(stream: &Stream) -> Result<()> {
     for dtype in TYPES {
         let a = matrix(stream, rng, dtype, &[2000, 700], Data::SmallIntegers)?;
         let b = matrix(stream, rng, dtype, &[700, 2100], Data::SmallIntegers)?;
+        assert_splits(stream, dtype, [a.shape(), b.shape()], true)?;
         let number = |x: f32| Scalar::from(x).cast(dtype);
         let scaled = |x: &DynTensor, by: f32| DynExpr::apply(Op::Mul, [x.into(), number(by).into()]).eval();
         let check = |a: &DynTensor, b: &DynTensor| {
@@ -166,15 +197,22 @@ fn special_values_come_out_as_from_cublas(stream: &Stream) -> Result<()> {
 }
 
 fn tf32_is_only_by_request(stream: &Stream) -> Result<()> {
-    let a = matrix(stream, &mut Rng::new(5), DType::F32, &[1024, 1024], Data::Normal)?;
-    let [full, plain, tf32] = [Precision::Full, Precision::Plain, Precision::Tf32].map(|each| errors(&a, &a, each));
-    assert!(full?[0] < 1e-6 && plain?[0] < 1e-6 && tf32?[0] < 1e-3);
+    for dtype in TYPES {
+        let a = matrix(stream, &mut Rng::new(5), dtype, &[1024, 1024], Data::Normal)?;
+        let error = |precision| errors(&a, &a, precision).map(|[norm_wise, _]| norm_wise);
+        assert!(error(Precision::Full)? < 1e-6 && error(Precision::Plain)? < 1e-6);
+        // Operands of 11 bits must show, on the cards that have TF32.
+        let (tf32, expected) =
+            (error(Precision::Tf32)?, if architecture(stream) >= 80 { 1e-4..1e-3 } else { 0.0..1e-6 });
+        assert!(expected.contains(&tf32), "{dtype}: {tf32}");
+    }
     Ok(())
 }
 
 fn a_graph_replays_one(stream: &Stream) -> Result<()> {
     let rng = &mut Rng::new(6);
     let mut a = matrix(stream, rng, DType::F32, &[2048, 2048], Data::Normal)?;
+    assert_splits(stream, DType::F32, [a.shape(); 2], true)?;
     let (graph, square) = stream.capture(|| times(&a, &a, Precision::Full))?;
     for data in [Data::Positive, Data::Wide(70), Data::Normal] {
         a.assign(matrix(stream, rng, DType::F32, &[2048, 2048], data)?)?;

@@ -14,9 +14,9 @@ use crate::samples::Values::{self, *};
 use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, mirror, seeded, values};
 
 crate::tests! {
-    Both: elementwise_operations, casts, copies_of_many_shapes, reductions, long_reductions, normalizations, running_sums, sorting,
+    Both: elementwise_operations, casts, copies_of_many_shapes, tiles, reductions, long_reductions, normalizations, running_sums, sorting,
         large_arrays,
-        indexing, products, products_in_whole_packs, products_into_views, correlations;
+        indexing, products, products_lose_no_term, products_into_views, correlations;
 }
 
 /// `CUARRAY_TEST_SHARD=2/5` keeps the second of every five cases, for a sanitizer, which runs one kernel at a time.
@@ -83,6 +83,22 @@ impl Table<'_> {
         FORMS.into_iter().try_for_each(|form| self.case(name, inputs, form))
     }
 
+    /// Joins two views of the input, whose axes are in a random order.
+    fn permuted(&mut self, input: &DynTensor) {
+        let mut order: Vec<_> = (0..input.rank()).collect();
+        order.shuffle(&mut self.rng);
+        let (form, flipped) = (FORMS[self.rng.random_range(0..FORMS.len())], self.rng.random_range(0..input.rank()));
+        if !(self.is_due)() {
+            return;
+        }
+        let on = |stream: &Stream| {
+            let [array, _] = arrange(stream, input, form)?;
+            concat(0, [array.permute(&order)?, array.permute(&order)?.flip(flipped)?])
+        };
+        let outcome = cuarray::testing::check_against_cpu(self.stream.device(), Tolerance::EXACT, on);
+        self.failures.note(outcome, || format!("permute {} {:?} {form:?} to {order:?}", input.dtype(), input.shape()));
+    }
+
     fn some_forms(&mut self, name: &str, inputs: &[DynTensor]) -> Result<()> {
         let other = FORMS[self.rng.random_range(1..FORMS.len())];
         [Form::Dense, other].into_iter().try_for_each(|form| self.case(name, inputs, form))
@@ -141,48 +157,67 @@ fn casts(stream: &Stream) -> Result<()> {
     })
 }
 
+const COPIED_SHAPES: [&[usize]; 17] = [
+    &[150, 37, 3],
+    &[2, 700, 5],
+    &[5, 9, 70, 4],
+    &[700, 20],
+    &[23, 600],
+    &[3, 190, 63],
+    &[1],
+    &[9001],
+    &[2000, 3],
+    &[3, 2000],
+    &[256, 128],
+    &[259, 131],
+    &[40, 5, 33],
+    &[17, 300, 2],
+    &[3, 50, 70],
+    &[2, 3, 2, 5, 3, 7],
+    &[2; 13],
+];
+
+/// A type of each width.
+const WIDTHS: [DType; 5] = [DType::U8, DType::F16, DType::F32, DType::I64, DType::C64];
+
 fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
-    let shapes: [&[usize]; 17] = [
-        &[150, 37, 3],
-        &[2, 700, 5],
-        &[5, 9, 70, 4],
-        &[700, 20],
-        &[23, 600],
-        &[3, 190, 63],
-        &[1],
-        &[9001],
-        &[2000, 3],
-        &[3, 2000],
-        &[256, 128],
-        &[259, 131],
-        &[40, 5, 33],
-        &[17, 300, 2],
-        &[3, 50, 70],
-        &[2, 3, 2, 5, 3, 7],
-        &[2; 13],
-    ];
     Table::run(stream, |table| {
-        for (dtype, shape) in
-            [DType::U8, DType::F16, DType::F32, DType::I64, DType::C64].into_iter().flat_map(|d| shapes.map(|s| (d, s)))
-        {
+        for (dtype, shape) in WIDTHS.into_iter().flat_map(|dtype| COPIED_SHAPES.map(|shape| (dtype, shape))) {
             let inputs = [table.values(dtype, shape, Tame)?, table.values(dtype, shape, Tame)?];
             table.every_form(&format!("cast:{dtype}"), &inputs[..1])?;
             table.every_form("sub", &inputs)?;
-            for _ in (0..6).filter(|_| shape.len() > 1) {
-                let mut order: Vec<_> = (0..shape.len()).collect();
-                order.shuffle(&mut table.rng);
-                let (form, flipped) =
-                    (FORMS[table.rng.random_range(0..FORMS.len())], table.rng.random_range(0..shape.len()));
-                if !(table.is_due)() {
-                    continue;
-                }
-                let on = |stream: &Stream| {
-                    let [array, _] = arrange(stream, &inputs[0], form)?;
-                    concat(0, [array.permute(&order)?, array.permute(&order)?.flip(flipped)?])
+            (0..6).filter(|_| shape.len() > 1).for_each(|_| table.permuted(&inputs[0]));
+        }
+        Ok(())
+    })
+}
+
+/// Operands that lie in another order than the result go through tiles from `MIN_POSITIONS` in `src/gpu/tiles.rs` on.
+fn tiles(stream: &Stream) -> Result<()> {
+    const THRESHOLD: usize = 300_000;
+    let lengthened = |shape: &[usize]| {
+        let (mut shape, count) = (shape.to_vec(), shape.iter().product::<usize>());
+        let longest = shape.iter_mut().max().expect("an axis");
+        *longest = THRESHOLD.div_ceil(count / *longest);
+        shape
+    };
+    let shapes = COPIED_SHAPES.into_iter().filter(|shape| shape.len() > 1).map(lengthened);
+    let shapes: Vec<_> = shapes.chain([vec![THRESHOLD / 500 - 1, 500], vec![THRESHOLD / 500, 500]]).collect();
+    Table::run(stream, |table| {
+        for dtype in WIDTHS {
+            let values = table.values(dtype, &[2 * THRESHOLD], Tame)?;
+            for shape in &shapes {
+                let part = |start: usize| {
+                    values.slice(start..start + shape.iter().product::<usize>())?.reshape(&shape[..])?.to_contiguous()
                 };
-                let outcome = cuarray::testing::check_against_cpu(stream.device(), Tolerance::EXACT, on);
-                table.failures.note(outcome, || format!("permute {dtype} {shape:?} {form:?} to {order:?}"));
+                table.case("sub", &[part(0)?, part(1001)?], Form::Transposed)?;
+                (0..2).try_for_each(|start| part(start).map(|input| table.permuted(&input)))?;
             }
+        }
+        // Functions without a tiled kernel, which copy the operand first.
+        let inputs = [table.values(DType::F32, &[549, 547], Wild)?, table.values(DType::F32, &[549, 547], Wild)?];
+        for (name, operands) in [("cast:f64", 1), ("cast:u8", 1), ("sqrt", 1), ("less", 2)] {
+            table.case(name, &inputs[..operands], Form::Transposed)?;
         }
         Ok(())
     })
@@ -404,10 +439,14 @@ fn products(stream: &Stream) -> Result<()> {
     })
 }
 
-/// Thin products of aligned, dense operands have kernels of their own.
-fn products_in_whole_packs(stream: &Stream) -> Result<()> {
+/// Deep products, and thin ones of aligned, dense operands, which have kernels of their own.
+fn products_lose_no_term(stream: &Stream) -> Result<()> {
     // With whether the first is transposed.
-    let shapes: [(&[usize], bool, &[usize]); 8] = [
+    let shapes: [(&[usize], bool, &[usize]); 12] = [
+        (&[6, 5000], false, &[5000, 7]),
+        (&[13, 30_001], false, &[30_001, 14]),
+        (&[30_001], false, &[30_001, 50]),
+        (&[30_001, 40], true, &[30_001, 33]),
         (&[70, 4, 4], false, &[70, 4, 4]),
         (&[2500, 16, 16], false, &[2500, 16, 16]),
         (&[33_001, 8], false, &[8, 4]),
@@ -419,7 +458,8 @@ fn products_in_whole_packs(stream: &Stream) -> Result<()> {
     ];
     Table::run(stream, |table| {
         for (dtype, (left, is_turned, right)) in dtypes(DType::is_inexact).flat_map(|d| shapes.map(|s| (d, s))) {
-            if (is_turned && !dtype.is_field()) || !(table.is_due)() {
+            let is_deep = right[right.len() - 2] > 1000;
+            if (is_deep && !dtype.is_field()) || !(table.is_due)() {
                 continue;
             }
             // Whole numbers add exactly, so that a step that is lost or repeated shows.
