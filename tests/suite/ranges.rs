@@ -74,11 +74,9 @@ fn total<T: Into<C64>>(terms: impl Iterator<Item = T>) -> C64 {
 /// The distances from the mean, and their mean square.
 fn centred(line: &[C64]) -> (Vec<C64>, f64) {
     let count = line.len() as f64;
-    let centre = |line: Vec<C64>| {
-        let mean = total(line.iter().copied()) / count;
-        line.into_iter().map(|z| z - mean).collect::<Vec<_>>()
-    };
-    let gaps = centre(centre(line.iter().map(|z| z - line[0]).collect()));
+    let pivot = line[0] + total(line.iter().map(|z| z - line[0])) / count;
+    let offset = total(line.iter().map(|z| z - pivot)) / count;
+    let gaps: Vec<_> = line.iter().map(|z| z - pivot - offset).collect();
     let variance = total(gaps.iter().map(C64::norm_sqr)).re / count;
     (gaps, variance)
 }
