@@ -100,30 +100,51 @@ template <class T, Packing PACKING> struct Share {
         return load_run<W, V>(from, W, Known<UNIT>{}, {span.first, length - span.first});
     }
 
-    // Merges over each line the terms that `terms_of(kept, span, terms)` gives for a pack.
+    template <class Merge> CUARRAY_INLINE static auto by_line(Merge merge) {
+        return [=](auto a, auto b) { return a.from([&](int e) { return merge(a[e], b[e]); }); };
+    }
+
+    // Merges over this thread's packs the terms that `terms_of(kept, span, terms)` gives for each.
     template <class Term, class Terms, class Merge>
-    CUARRAY_INLINE Values<Term, LINES> merged(Term identity, Merge merge, Terms terms_of) const {
-        using ByLine = Values<Term, LINES>;
-        const auto both = [&](ByLine a, ByLine b) { return ByLine::from([&](int e) { return merge(a[e], b[e]); }); };
-        ByLine total = ByLine::from([&](int) { return identity; });
+    CUARRAY_INLINE auto over_share(Term identity, Merge merge, Terms terms_of) const {
+        auto total = Values<Term, LINES>::from([&](int) { return identity; });
         each_pack([&](char* kept, Span<W, V> span) {
             Term terms[V];
             terms_of(kept, span, terms);
-            total = both(total, ByLine::from([&](int e) { return merge_pairwise<V / LINES>(terms + e, merge); }));
+            const auto of_pack = total.from([&](int e) { return merge_pairwise<V / LINES>(terms + e, merge); });
+            total = by_line(merge)(total, of_pack);
         });
-        if constexpr (ACROSS) return merge_apart(total, items(), both);
-        else return merge_neighbours(total, 1 << p.lane_bits, both);
+        return total;
     }
 
-    // Merges `term(lane, element, is inside the line)`; `keeps` replaces each element with its term.
-    template <class Term, class Merge> CUARRAY_INLINE auto over_line(R identity, Merge merge, bool keeps, Term term) const {
-        return merged(identity, merge, [&](char* kept, Span<W, V> span, R* terms) {
+    // Merges the values of the threads that share each line.
+    template <class Own, class Merge> CUARRAY_INLINE Own over_threads(Own own, Merge merge) const {
+        if constexpr (ACROSS) return merge_apart(own, items(), by_line(merge));
+        else return merge_neighbours(own, 1 << p.lane_bits, by_line(merge));
+    }
+
+    template <class Term, class Terms, class Merge>
+    CUARRAY_INLINE auto merged(Term identity, Merge merge, Terms terms_of) const {
+        return over_threads(over_share(identity, merge, terms_of), merge);
+    }
+
+    // A pack's terms from `term(lane, element, is inside the line)`; `keeps` replaces each element with its term.
+    template <class Term> CUARRAY_INLINE static auto each_element(bool keeps, Term term) {
+        return [=](char* kept, Span<W, V> span, R* terms) {
             const Pack pack = load<16>(kept);
             Pack replaced{};
 #pragma unroll
-            for (int e = 0; e < V; ++e) put(replaced, e, cast<T>(terms[e] = term(e, wide(get<T>(pack, e)), e < span.count)));
+            for (int e = 0; e < V; ++e) {
+                terms[e] = term(e, wide(get<T>(pack, e)), e < span.count);
+                put(replaced, e, cast<T>(terms[e]));
+            }
             if (keeps) store<16>(kept, replaced);
-        });
+        };
+    }
+
+    template <class Term, class Merge>
+    CUARRAY_INLINE auto over_line(R identity, Merge merge, bool keeps, Term term) const {
+        return merged(identity, merge, each_element(keeps, term));
     }
 
     // `value` gets a lane's number and its element.
@@ -137,20 +158,39 @@ template <class T, Packing PACKING> struct Share {
     }
 };
 
+// The sum leaves out the largest element's weight of 1, which would round away a small sum and with it the logarithm.
+template <class T, Packing PACKING, class ByLine>
+CUARRAY_INLINE void write_log_softmax(const Share<T, PACKING>& s, ByLine largest) {
+    using R = Wide<T>;
+    const auto weight = [&](int e, R x) { return reducers::weight<T>(x - largest[e]); };
+    // Each thread holds back the largest element that it has seen.
+    auto held = ByLine::from([](int) { return -infinity<R>(); });
+    const auto rest = s.over_share(R(0), Plus{}, s.each_element(false, [&](int e, R x, bool) {
+        const R smaller = fmin(held[e], x);
+        held.of[e % s.LINES] = fmax(held[e], x);
+        return weight(e, smaller);
+    }));
+    // A set sign bit stands for the weight that is left out.
+    const auto own = ByLine::from([&](int e) {
+        return held[e] == largest[e] ? -rest[e] : rest[e] + weight(e, held[e]);
+    });
+    const auto others = s.over_threads(own, [](R a, R b) {
+        const R sum = fabs(a) + fabs(b);
+        return signbit(a) && signbit(b) ? -1 - sum : signbit(a) || signbit(b) ? -sum : sum;
+    });
+    // An infinite element leaves its whole line undefined.
+    const auto logarithm = ByLine::from([&](int e) { return log1p(fabs(others[e])) + (largest[e] - largest[e]); });
+    s.each_pack([&](char* kept, auto span) {
+        s.write(kept, span, [&](int e, R x) { return x - largest[e] - logarithm[e]; });
+    });
+}
+
 template <class T, Packing PACKING> CUARRAY_INLINE void softmax_of(const NormalizeParams& p) {
     using R = Wide<T>;
     using Largest = reducers::Extreme<T>;
-    const bool takes_logarithm = p.variant == LOGARITHM;
     const Share<T, PACKING> s(p, Largest::identity());
     const auto largest = s.over_line(Largest::identity(), reducers::Merge<Largest>{}, false, [](int, R x, bool) { return x; });
-    if (takes_logarithm) {
-        const auto term = [&](int e, R x, bool) { return reducers::weight_beside_one<T>(x - largest[e]); };
-        const auto others = s.over_line(0, reducers::PlusBesideOne{}, false, term);
-        const auto logarithm = others.from([&](int e) { return log1p(fabs(others[e])); });
-        return s.each_pack([&](char* kept, auto span) {
-            s.write(kept, span, [&](int e, R x) { return x - largest[e] - logarithm[e]; });
-        });
-    }
+    if (p.variant == LOGARITHM) return write_log_softmax(s, largest);
     const auto weight = [&](int e, R x, bool) { return reducers::weight<T>(x - largest[e]); };
     // A half has too few bits to keep its weight in.
     const auto total = s.over_line(0, Plus{}, !is_half<T>, weight);
@@ -188,9 +228,10 @@ template <class R> struct Moments {
 // where the data is far from zero, so that the correction is no larger than the variance.
 template <class T, Packing PACKING> CUARRAY_INLINE auto moments_of(const Share<T, PACKING>& s, Wide<T> scale) {
     using R = Wide<T>;
+    const R share = 1 / R(s.length);
     R pivot = wide(s.first) * scale;
     const auto shifted = [&](int, R x, bool is_inside) { return is_inside ? fma(x, scale, -pivot) : 0; };
-    pivot += s.over_line(0, Plus{}, false, shifted)[0] / R(s.length);
+    pivot += s.over_line(0, Plus{}, false, shifted)[0] * share;
     // The sum is `re`, and the sum of squares `im`.
     const auto sums = s.merged(Complex<R>{}, Plus{}, [&](char* kept, auto span, Complex<R>* terms) {
         const Pack pack = load<16>(kept);
@@ -200,8 +241,8 @@ template <class T, Packing PACKING> CUARRAY_INLINE auto moments_of(const Share<T
             terms[e] = {gap, gap * gap};
         }
     })[0];
-    const R offset = sums.re / R(s.length);
-    return Moments<R>{scale, pivot, offset, fma(-offset, sums.re, sums.im) / R(s.length)};
+    const R offset = sums.re * share;
+    return Moments<R>{scale, pivot, offset, fma(-offset, sums.re, sums.im) * share};
 }
 
 template <class T, Packing PACKING> CUARRAY_INLINE void layer_norm_of(const NormalizeParams& p) {
@@ -218,7 +259,7 @@ template <class T, Packing PACKING> CUARRAY_INLINE void layer_norm_of(const Norm
         const R largest = s.over_line(0, larger, false, [](int, R x, bool) { return fabs(x); })[0];
         // The scale must not make epsilon overflow.
         const R size = fmax(largest, R(sqrt(p.epsilon)) * power_of_two<R>(-EXPONENT_STEP<R>));
-        const R scale = is_doubtful ? power_of_two<R>(-unit_exponent(size)) : 1;
+        const R scale = is_doubtful ? scale_for(size) : 1;
         moments = moments_of(s, scale);
         padded = moments.variance + R(p.epsilon * scale * scale);
         // A constant line's epsilon may have vanished.

@@ -15,14 +15,22 @@ template <class R> CUARRAY_INLINE R power_of_two(i32 exponent) {
 
 template <class R> constexpr int EXPONENT_STEP = MAX_EXPONENT<R> / 4;
 
-// The exponent of a unit in which numbers up to this size, and their differences, can be squared and summed.
-// It is a multiple of EXPONENT_STEP, so that ordinary data has the unit 1. `src/dynamic/normalize.rs` mirrors it.
-template <class R> CUARRAY_INLINE i32 unit_exponent(R size) {
-    constexpr int STEP = EXPONENT_STEP<R>;
-    i32 biased;
-    if constexpr (sizeof(R) == 4) biased = __float_as_int(size) >> 23 & 0xff;
-    else biased = __double2hiint(size) >> 20 & 0x7ff;
-    return min(max((biased - (MAX_EXPONENT<R> - 1) + STEP / 2) & -STEP, -3 * STEP), 3 * STEP);
+// The reciprocal of a power of two.
+template <class R> CUARRAY_INLINE R inverse_power(R power) {
+    if constexpr (sizeof(R) == 4) return __int_as_float(2 * __float_as_int(1.0f) - __float_as_int(power));
+    else return __hiloint2double(2 * __double2hiint(1.0) - __double2hiint(power), 0);
+}
+
+// A factor after which numbers up to this size, and their differences, can be squared and summed.
+// Its exponent is a multiple of EXPONENT_STEP, so that it is 1 for ordinary data.
+template <class R> CUARRAY_INLINE R scale_for(R size) {
+    // The exponent is rounded where it lies in the upper word.
+    constexpr i32 PLACE = sizeof(R) == 4 ? 23 : 20;
+    constexpr i32 ONE = (MAX_EXPONENT<R> - 1) << PLACE, STEP = EXPONENT_STEP<R> << PLACE;
+    const i32 upper = sizeof(R) == 4 ? __float_as_int(size) : __double2hiint(size);
+    const i32 scale = ONE - min(max((upper - ONE + STEP / 2) & -STEP, -3 * STEP), 3 * STEP);
+    if constexpr (sizeof(R) == 4) return __int_as_float(scale);
+    else return __hiloint2double(scale, 0);
 }
 
 // Applies a function to real numbers, or to each part of complex ones.

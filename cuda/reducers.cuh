@@ -180,37 +180,32 @@ template <class T> CUARRAY_INLINE Real<T> squared_magnitude(T x) {
 template <class T> struct Variance {
     using In = T;
     using R = Wide<T>;
-    // In units of 2^exponent. The mean is `pivot + offset`: rounded to one number, it would blur data far from zero.
-    struct Partial {
-        R pivot, offset, count, deviations;
-        i32 exponent;
-    };
+    // Of the elements times `scale`. The mean is `pivot + offset`: rounded to one number, it would blur data far from
+    // zero. `src/dynamic/normalize.rs` reads these too.
+    struct Partial { R scale, pivot, offset, deviations, count; };
     using Out = T;
-    MEMBER Partial identity() { return {}; }
+    // Its scale equals no other, which takes it off the common path of `merge`.
+    MEMBER Partial identity() { return {R(__int_as_float(~0))}; }
 
     FOLD {
         const R size = merge_terms<N>([&](int i) { return fabs(wide(x[i])); }, [](R a, R b) { return fmax(a, b); });
-        const i32 exponent = is_same<T, f16> ? 0 : unit_exponent(size);
-        const R scale = power_of_two<R>(-exponent), pivot = wide(x[0]) * scale;
+        const R scale = is_same<T, f16> ? 1 : scale_for(size), pivot = wide(x[0]) * scale;
         const auto shifted = [&](int i) { return fma(wide(x[i]), scale, -pivot); };
         const R offset = merge_terms<N>(shifted, Plus{}) * R(1.0 / N);
         const R deviations = merge_terms<N>([&](int i) { return ops::square(shifted(i) - offset); }, Plus{});
-        return {pivot, offset, N, deviations, exponent};
+        return {scale, pivot, offset, deviations, N};
     }
 
-    // For a unit that is no smaller.
-    MEMBER Partial in_unit(Partial a, i32 exponent) {
-        const i32 change = a.exponent - exponent;
-        const R ratio = change > -MAX_EXPONENT<R> ? power_of_two<R>(change) : 0;
-        return {a.pivot * ratio, a.offset * ratio, a.count, a.deviations * ratio * ratio, exponent};
+    MEMBER Partial rescaled(Partial a, R scale) {
+        const R ratio = scale * inverse_power(a.scale);
+        return {scale, a.pivot * ratio, a.offset * ratio, a.deviations * ratio * ratio, a.count};
     }
 
     MEMBER Partial merge(Partial a, Partial b) {
-        if (a.count == 0) return b;
-        if (b.count == 0) return a;
-        if (a.exponent != b.exponent) {
-            const i32 exponent = max(a.exponent, b.exponent);
-            a = in_unit(a, exponent), b = in_unit(b, exponent);
+        if (a.scale != b.scale) {
+            if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
+            const R scale = fmin(a.scale, b.scale);
+            a = rescaled(a, scale), b = rescaled(b, scale);
         }
         const R count = a.count + b.count;
         R share;
@@ -219,15 +214,13 @@ template <class T> struct Variance {
         const R gap = (b.pivot - a.pivot) + (b.offset - a.offset);
         const R step = fma(gap, share, a.offset), pivot = a.pivot + step;
         const R deviations = fma(gap * gap, a.count * share, a.deviations + b.deviations);
-        return {pivot, step - (pivot - a.pivot), count, deviations, a.exponent};
+        return {a.scale, pivot, step - (pivot - a.pivot), deviations, count};
     }
 
-    MEMBER f64 spread(Partial a, const ReduceOptions& options) {
-        const f64 variance = divided(a.deviations, options), unit = power_of_two<f64>(a.exponent);
-        return (options.is_variant ? sqrt(variance) : variance * unit) * unit;
+    MEMBER Out finish(Partial a, const ReduceOptions& options) {
+        const f64 variance = divided(a.deviations, options), unit = inverse_power(a.scale);
+        return cast<Out>((options.is_variant ? sqrt(variance) : variance * unit) * unit);
     }
-
-    MEMBER Out finish(Partial a, const ReduceOptions& options) { return cast<Out>(spread(a, options)); }
 };
 
 // Each part has a unit of its own, since a huge part may be constant while a tiny one varies.
@@ -236,7 +229,7 @@ template <class R> struct Variance<Complex<R>> {
     using Part = Variance<R>;
     struct Partial { typename Part::Partial re, im; };
     using Out = R;
-    MEMBER Partial identity() { return {}; }
+    MEMBER Partial identity() { return {Part::identity(), Part::identity()}; }
     MEMBER Partial merge(Partial a, Partial b) { return {Part::merge(a.re, b.re), Part::merge(a.im, b.im)}; }
 
     template <int N, class Index> MEMBER Partial fold(const In* x, Index index, const ReduceOptions& options) {
@@ -289,19 +282,8 @@ template <class T> CUARRAY_INLINE Wide<T> weight(Wide<T> x) {
     else return exp(x);
 }
 
-// Adds weights, but leaves out one weight of 1, which would round away a small sum and with it the logarithm.
-// A set sign bit stands for that weight.
-struct PlusBesideOne {
-    template <class R> CUARRAY_INLINE R operator()(R a, R b) const {
-        const R sum = fabs(a) + fabs(b);
-        return signbit(a) && signbit(b) ? -1 - sum : signbit(a) || signbit(b) ? -sum : sum;
-    }
-};
-
-// A term for `PlusBesideOne`.
-template <class T> CUARRAY_INLINE Wide<T> weight_beside_one(Wide<T> x) { return x == 0 ? -Wide<T>(0) : weight<T>(x); }
-
 // The largest element, as `re`, and the sum of exp(element - largest) over the other elements, as `im`.
+// The largest one's term of 1 would round away a small sum, and with it the logarithm.
 template <class T> struct SoftmaxLine {
     using In = T;
     using Partial = Complex<Wide<T>>;
@@ -309,13 +291,14 @@ template <class T> struct SoftmaxLine {
     MEMBER Partial identity() { return {-infinity<Wide<T>>(), 0}; }
 
     FOLD {
-        const Wide<T> largest = merge_terms<N>([&](int i) { return wide(x[i]); }, Merge<Extreme<T>>{});
+        // Each element but the largest loses one comparison.
+        Wide<T> losers[N];
+        int lost = 0;
+        const auto compare = [&](Wide<T> a, Wide<T> b) { return losers[lost++] = fmin(a, b), ops::maximum(a, b); };
+        const Wide<T> largest = merge_terms<N>([&](int i) { return wide(x[i]); }, compare);
         const Wide<T> base = largest == identity().re ? 0 : largest;
-        if (options.is_variant) {
-            const auto term = [&](int i) { return weight_beside_one<T>(wide(x[i]) - base); };
-            return {largest, fabs(merge_terms<N>(term, PlusBesideOne{}))};
-        }
-        return {largest, merge_terms<N>([&](int i) { return weight<T>(wide(x[i]) - base); }, Plus{}) - 1};
+        if constexpr (N == 1) return {largest, 0};
+        else return {largest, merge_terms<N - 1>([&](int i) { return weight<T>(losers[i] - base); }, Plus{})};
     }
 
     MEMBER Partial merge(Partial a, Partial b) {

@@ -164,7 +164,7 @@ CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, Total*
     const bool is_run_plain = !has_overflowed(through);
 
     const auto earlier = [&](u32 by) { return shuffle(through, [&](u32 word) { return __shfl_up_sync(~0u, word, by); }); };
-#pragma unroll 1
+#pragma unroll(PLAIN ? 5 : 1)
     for (u32 back = distance; back < lesser(span, 32u); back *= 2) {
         const Partial other = earlier(back);
         if (member % 32 >= back) through = other + through;
@@ -176,7 +176,7 @@ CUARRAY_INLINE void scan_chunk(const ScanParams& p, u32 chunk, u32 group, Total*
         __syncthreads();
         const u32 step = distance < 32 ? 32 : distance;
         Partial whole{}, in_block{};
-#pragma unroll 1
+#pragma unroll(PLAIN ? THREADS / 32 : 1)
         for (u32 start = 0; start < span; start += step) {
             if (member - start < step) in_block = whole;
             whole = whole + sums[team + start + step - distance + column];

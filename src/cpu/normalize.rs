@@ -1,4 +1,4 @@
-//! Layer normalisation of contiguous rows, in `f64`, while each row is in the cache.
+//! Layer normalisation in `f64`, while each row is in the cache.
 
 use super::range::{LEAST_SQUARES, power_of_two};
 use super::vector::vectorised;
@@ -14,15 +14,13 @@ const RUN: usize = 16;
 
 pub fn normalize(stream: &Stream, how: &Normalization, input: &RawArray, dense: &RawArray) -> Result<bool> {
     let &Normalization::Layer { ref gain, ref bias, epsilon } = how else { return Ok(false) };
-    let (operands, last) = ([dense, input, gain, bias], input.layout.rank() - 1);
-    let normalize_row = match input.dtype {
-        _ if operands.iter().any(|array| array.layout.strides()[last] != 1) => return Ok(false),
-        DType::F32 => normalize_row::<f32>,
-        DType::F64 => normalize_row::<f64>,
-        _ => return Ok(false),
-    };
-    let (rows, length) = (Walk::new(&input.shape()[..last], operands.map(RawArray::track)), input.shape()[last]);
-    stream.submit(&[input.read(), gain.read(), bias.read(), dense.write()], move |_| {
+    let (wide, last) = (input.dtype.wide(), input.layout.rank() - 1);
+    let [input, gain, bias] = [in_rows(stream, input)?, in_rows(stream, gain)?, in_rows(stream, bias)?];
+    let output = if dense.dtype == wide { dense.clone() } else { RawArray::new(stream, dense.shape(), wide)? };
+    let normalize_row = if wide == DType::F32 { normalize_row::<f32> } else { normalize_row::<f64> };
+    let rows = Walk::new(&input.shape()[..last], [&output, &input, &gain, &bias].map(RawArray::track));
+    let length = input.shape()[last];
+    stream.submit(&[input.read(), gain.read(), bias.read(), output.write()], move |_| {
         parallel::for_each_range(rows.count(), length, &|range| {
             for row in range {
                 // SAFETY: the arrays are locked, their rows are contiguous, and each is one thread's.
@@ -31,15 +29,28 @@ pub fn normalize(stream: &Stream, how: &Normalization, input: &RawArray, dense: 
         });
         Ok(())
     })?;
+    if dense.dtype != wide {
+        stream.copy(dense, &output)?;
+    }
     Ok(true)
+}
+
+/// The values in contiguous rows of `f32` or `f64`. Repeated rows stay repeated.
+fn in_rows(stream: &Stream, array: &RawArray) -> Result<RawArray> {
+    let (wide, last) = (array.dtype.wide(), array.layout.rank() - 1);
+    if array.dtype == wide && array.layout.strides()[last] == 1 {
+        return Ok(array.clone());
+    }
+    let distinct = array.layout.without_repeats();
+    let shape = [&distinct.shape()[..last], &array.shape()[last..]].concat();
+    stream.copied(&array.viewed(distinct.broadcast(&shape)?), wide)?.broadcast(array.shape())
 }
 
 /// # Safety
 /// Each address must be that of `length` elements, as [`run`] and, for the output, [`run_mut`] ask.
 unsafe fn normalize_row<T: Element>([output, input, gain, bias]: [usize; 4], length: usize, epsilon: f64) {
     // SAFETY: the caller's.
-    let (output, [row, gain, bias]) =
-        unsafe { (run_mut::<T>(output, 0..length), [input, gain, bias].map(|start| run::<T>(start, 0..length))) };
+    let [row, gain, bias] = [input, gain, bias].map(|start| unsafe { run::<T>(start, 0..length) });
     let mut moments = Moments::of(row, 1.0);
     let mut padded = moments.variance + epsilon;
     if !(moments.variance >= LEAST_SQUARES && padded.is_finite()) {
@@ -54,14 +65,19 @@ unsafe fn normalize_row<T: Element>([output, input, gain, bias]: [usize; 4], len
         }
     }
     let factor = padded.sqrt().recip();
-    vectorised(
-        #[inline(always)]
-        || {
-            for (((result, &x), gain), bias) in output.iter_mut().zip(row).zip(gain).zip(bias) {
-                *result = (moments.centred(x) * factor).mul_add(gain.cast(), bias.cast()).cast();
-            }
-        },
-    );
+    parallel::for_each_range(length, 1, &|part| {
+        // SAFETY: the caller's; the parts do not overlap.
+        let results = unsafe { run_mut::<T>(output, part.clone()) };
+        let operands = row[part.clone()].iter().zip(&gain[part.clone()]).zip(&bias[part]);
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (result, ((&x, gain), bias)) in results.iter_mut().zip(operands) {
+                    *result = (moments.centred(x) * factor).mul_add(gain.cast(), bias.cast()).cast();
+                }
+            },
+        );
+    });
 }
 
 /// Of a row that is multiplied by `scale`. The mean is `pivot + offset`: rounded to one number, it would blur data
@@ -90,10 +106,13 @@ impl Moments {
 }
 
 /// Pairwise.
-fn sum<T: Element>(row: &[T], term: impl Fn(T) -> f64 + Copy) -> f64 {
+fn sum<T: Element>(row: &[T], term: impl Fn(T) -> f64 + Copy + Sync) -> f64 {
     if row.len() > RUN * LANES {
         let (first, second) = row.split_at(row.len().next_power_of_two() / 2);
-        return sum(first, term) + sum(second, term);
+        let (first, second) = (|| sum(first, term), || sum(second, term));
+        let (first, second) =
+            if row.len() > 4 * parallel::GRAIN { parallel::join(first, second) } else { (first(), second()) };
+        return first + second;
     }
     vectorised(
         #[inline(always)]

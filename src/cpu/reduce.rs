@@ -75,7 +75,7 @@ impl Lines {
         use Reduction::*;
         match reduction {
             Sum | Mean | Prod | Var { .. } | Std { .. } | Norm => self.reduce_inexact(reduction, out, T::cast::<f64>),
-            SoftmaxLine { .. } => unreachable!("the CPU computes a softmax by its definition"),
+            SoftmaxLine { .. } | Moments => unreachable!("the CPU normalises without {reduction:?}"),
             _ => self.extreme::<T>(reduction, out, functions::minimum, functions::maximum),
         }
     }

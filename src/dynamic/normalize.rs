@@ -5,6 +5,7 @@ use super::{DynExpr, Term, assign, check_type};
 use crate::backend::Normalization;
 use crate::error::ensure;
 use crate::layout::check_axis;
+use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
 use crate::{Array, DType, DynTensor, Op, Result, Stream};
@@ -90,38 +91,30 @@ impl<'a> Lines<'a> {
         })
     }
 
-    /// For each line, a power of two that brings its squares into range, and does not make epsilon overflow.
-    /// The steps are those of `unit_exponent` in `cuda/range.cuh`.
-    fn scale(&self, epsilon: f64) -> Result<Term> {
-        let step = if self.input.dtype == DType::F64 { 256 } else { 32 };
-        let power = |exponent: i32| self.constant(2f64.powi(exponent));
-        let largest = self.reduce(&Term::apply(Op::Abs, [self.wide(&self.input)]), Reduction::Max)?;
-        let size = Term::apply(Op::Maximum, [largest, self.constant(epsilon.sqrt() * 2f64.powi(-step))]);
-        self.evaluated((-2..=3).map(|steps| steps * step).fold(power(3 * step), |scale, exponent| {
-            let is_smaller = Term::apply(Op::Less, [size.clone(), power(exponent - step / 2)]);
-            Term::apply(Op::Select, [is_smaller, scale, power(-exponent)])
-        }))
-    }
-
-    /// `(x - mean) / sqrt(variance + epsilon)`.
+    /// `(x - mean) / sqrt(variance + epsilon)`, for a GPU's lines that do not suit a single pass.
     fn standardized(&self, epsilon: f64) -> Result<Term> {
-        let scale = self.scale(epsilon)?;
-        let scaled = |array: &RawArray| Term::apply(Op::Mul, [self.wide(array), scale.clone()]);
-        let (x, first) = (scaled(&self.input), scaled(&self.input.narrowed(self.axis, 0..1)?));
-        // The mean is kept in two parts: rounded to one number, it would blur data far from zero.
-        let rise = self.reduce(&Term::apply(Op::Sub, [x.clone(), first.clone()]), Reduction::Mean)?;
-        let shifted = Term::apply(Op::Sub, [x, self.evaluated(Term::apply(Op::Add, [first, rise]))?]);
-        let centred = Term::apply(Op::Sub, [shifted.clone(), self.reduce(&shifted, Reduction::Mean)?]);
-        let variance = self.reduce(&Term::apply(Op::Square, [centred.clone()]), Reduction::Mean)?;
+        let Lines { stream, ref input, axis, .. } = *self;
+        let wide = input.dtype.wide();
+        let moments = RawArray::new(stream, &[&input.shape()[..axis], &[Reduction::MOMENTS]].concat(), wide)?;
+        stream.backend().reduce(stream, Reduction::Moments, &Job::of(input), AxisSet(1 << axis), &moments)?;
+        let field = |place: usize| moments.narrowed(axis, place..place + 1).map(|field| self.term(&field));
+        let [scale, pivot, offset, deviations] = [field(0)?, field(1)?, field(2)?, field(3)?];
 
-        let times_scale = |term: Term| Term::apply(Op::Mul, [term, scale.clone().cast(DType::F64)]);
-        let padding = times_scale(times_scale(Term::constant(epsilon, DType::F64)));
-        let padded = Term::apply(Op::Add, [variance.cast(DType::F64), padding]);
-        let factor = Term::apply(Op::Recip, [Term::apply(Op::Sqrt, [padded])]).cast(scale.dtype()?);
-        // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
-        let most = if scale.dtype()? == DType::F64 { f64::MAX } else { f32::MAX.into() };
-        let factor = if epsilon > 0.0 { Term::apply(Op::Minimum, [factor, self.constant(most)]) } else { factor };
-        Ok(Term::apply(Op::Mul, [centred, self.evaluated(factor)?]))
+        let number = |value: f64| Term::constant(value, DType::F64);
+        let variance = Term::apply(Op::Div, [deviations.cast(DType::F64), number(input.shape()[axis] as f64)]);
+        let padding = Term::apply(Op::Mul, [scale.clone().cast(DType::F64), number(epsilon.sqrt())]);
+        let padded = Term::apply(Op::MulAdd, [padding.clone(), padding.clone(), variance.clone()]);
+        // The sum of the roots takes over where the padding's square overflows.
+        let sum_of_roots = Term::apply(Op::Add, [Term::apply(Op::Sqrt, [variance]), padding]);
+        let deviation = Term::apply(Op::Minimum, [Term::apply(Op::Sqrt, [padded]), sum_of_roots]);
+        let mut factor = Term::apply(Op::Recip, [deviation]).cast(wide);
+        if epsilon > 0.0 {
+            // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
+            let largest = if wide == DType::F64 { f64::MAX } else { f32::MAX.into() };
+            factor = Term::apply(Op::Minimum, [factor, self.constant(largest)]);
+        }
+        let shifted = Term::apply(Op::Sub, [Term::apply(Op::Mul, [self.wide(input), scale]), pivot]);
+        Ok(Term::apply(Op::Mul, [Term::apply(Op::Sub, [shifted, offset]), self.evaluated(factor)?]))
     }
 
     fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {

@@ -55,7 +55,8 @@ impl DynExpr<'_> {
     /// reduced elements in row-major order.
     pub fn reduce(self, reduction: Reduction, axes: Option<&[usize]>) -> Result<DynTensor> {
         let (what, shape) = (reduction.name(), self.term.shape()?);
-        ensure!(!matches!(reduction, Reduction::SoftmaxLine { .. }), Argument, "{reduction:?} is internal");
+        let is_internal = matches!(reduction, Reduction::SoftmaxLine { .. } | Reduction::Moments);
+        ensure!(!is_internal, Argument, "{reduction:?} is internal");
         let mut set = AxisSet(if axes.is_some() { 0 } else { u32::MAX });
         for &axis in axes.unwrap_or_default() {
             check_axis(what, shape, axis)?;

@@ -29,6 +29,9 @@ const LARGE: usize = 1 << 16;
 
 pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, dense: &RawArray) -> Result<()> {
     let dtype = job.dtype(job.results[0]);
+    // The plan counts one element for each line.
+    let firsts = (reduction == Reduction::Moments).then(|| dense.narrowed(job.shape.len() - 1, 0..1)).transpose()?;
+    let dense = firsts.as_ref().unwrap_or(dense);
     let kernel = Kernel::new(reduction, dtype, job.shape.iter().product::<usize>() / dense.layout.len());
     let walk = || ordered_walk(job, axes, kernel.reducer == Reducer::ArgExtreme);
     if job.steps.is_empty() {
@@ -139,6 +142,8 @@ struct Kernel {
     dtype: DType,
     /// A `ReduceOptions`.
     options: [u64; 4],
+    /// Whether a line's result is its partial result, unfinished.
+    keeps_partials: bool,
 }
 
 impl Kernel {
@@ -147,7 +152,7 @@ impl Kernel {
         let reducer = match reduction {
             Sum | Mean => Reducer::Sum,
             Prod => Reducer::Product,
-            Var { .. } | Std { .. } => Reducer::Variance,
+            Var { .. } | Std { .. } | Moments => Reducer::Variance,
             Min | Max | Any | All => Reducer::Extreme,
             ArgMin | ArgMax => Reducer::ArgExtreme,
             Norm => Reducer::Norm,
@@ -162,7 +167,12 @@ impl Kernel {
             reduction.divisor(count).recip().to_bits(),
             matches!(reduction, Std { .. } | SoftmaxLine { takes_logarithm: true }).into(),
         ];
-        Kernel { reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options }
+        Kernel {
+            reducer,
+            dtype: reducer.canonical(dtype).unwrap_or(dtype),
+            options,
+            keeps_partials: reduction == Moments,
+        }
     }
 
     /// The size of the reducer's `Partial`.
@@ -174,7 +184,7 @@ impl Kernel {
             Reducer::Product => 2 * wide.size().max(8),
             Reducer::Extreme => wide.size().max(4),
             Reducer::ArgExtreme => 16,
-            Reducer::Variance => 5 * wide.size(),
+            Reducer::Variance => Reduction::MOMENTS * wide.size(),
             Reducer::Norm => 3 * wide.real().size(),
             Reducer::SoftmaxLine => 2 * wide.size(),
         }
@@ -213,7 +223,7 @@ impl Kernel {
         write: &mut dyn FnMut(&RawArray, Option<usize>) -> Result<()>,
     ) -> Result<()> {
         if parts == 1 {
-            return write(dense, None);
+            return write(dense, self.keeps_partials.then(|| self.partial_width()));
         }
         let (count, width) = (dense.layout.len(), self.partial_width());
         let partials = RawArray::new(stream, &[parts, count, width], DType::U8)?;

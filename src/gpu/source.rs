@@ -112,6 +112,7 @@ impl Entry {
             "product_split.cuh" => "384, 1",
             "scan.cuh" if function.ends_with("f16>") || function.ends_with("f32>") => "THREADS, FULL_OCCUPANCY",
             "scan.cuh" => "THREADS, 4",
+            "window.cuh" if function.starts_with("pool") && !function.ends_with("f64>") => "THREADS, FULL_OCCUPANCY",
             _ => "THREADS",
         };
         let definition = format!(

@@ -33,9 +33,15 @@ pub enum Reduction {
     SoftmaxLine {
         takes_logarithm: bool,
     },
+    /// The five numbers of a variance's partial result in `cuda/reducers.cuh`, which take the place of the last axis.
+    #[doc(hidden)]
+    Moments,
 }
 
 impl Reduction {
+    /// The numbers that [`Reduction::Moments`] gives for a line.
+    pub(crate) const MOMENTS: usize = 5;
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Reduction::Sum => "sum",
@@ -51,6 +57,7 @@ impl Reduction {
             Reduction::All => "all",
             Reduction::Norm => "norm",
             Reduction::SoftmaxLine { .. } => "softmax",
+            Reduction::Moments => "layer_norm",
         }
     }
 
@@ -58,7 +65,7 @@ impl Reduction {
     pub fn accepts(self, dtype: DType) -> bool {
         match self {
             Reduction::Min | Reduction::Max | Reduction::ArgMin | Reduction::ArgMax => !dtype.is_complex(),
-            Reduction::SoftmaxLine { .. } => dtype.is_float(),
+            Reduction::SoftmaxLine { .. } | Reduction::Moments => dtype.is_float(),
             _ => true,
         }
     }
