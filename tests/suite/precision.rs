@@ -89,8 +89,11 @@ fn errors(a: &DynTensor, b: &DynTensor, precision: Precision) -> Result<[f64; 2]
 
 fn errors_are_within_those_of_cublas(stream: &Stream) -> Result<()> {
     let rng = &mut Rng::new(1);
-    let sizes = [(3000, 64), (4000, 256), (2048, 1000), (2000, 4096), (700, 50_001), (256, 1_000_000)];
+    let sizes: [(usize, usize); _] =
+        [(3000, 64), (4000, 256), (2048, 1000), (2000, 4096), (700, 50_001), (256, 1_000_000)];
     for (dtype, (edge, depth)) in TYPES.into_iter().flat_map(|dtype| sizes.map(|size| (dtype, size))) {
+        // Below this a real product is left to cuBLAS.
+        let edge = if dtype.is_complex() { edge } else { edge.max(512) };
         assert_splits(stream, dtype, [&[edge, depth], &[depth, edge]], depth >= 256)?;
         for (data, cancels) in [
             (Data::Normal, false),
@@ -121,9 +124,9 @@ fn errors_are_within_those_of_cublas(stream: &Stream) -> Result<()> {
 fn every_layout_is_exact_on_small_integers(stream: &Stream) -> Result<()> {
     let rng = &mut Rng::new(2);
     let shapes: [[&[usize]; 2]; 4] = [
-        [&[1901, 517], &[517, 2003]],
+        [&[1901, 517], &[517, 1790]],
         [&[5, 1, 510, 300], &[4, 300, 700]],
-        [&[500, 9001], &[9001, 509]],
+        [&[760, 9001], &[9001, 765]],
         [&[2048, 512], &[512, 2048]],
     ];
     for (dtype, (turn, [left, right])) in TYPES.into_iter().flat_map(|t| (0..).zip(shapes).map(move |s| (t, s))) {
@@ -164,7 +167,7 @@ fn special_values_come_out_as_from_cublas(stream: &Stream) -> Result<()> {
     let rng = &mut Rng::new(4);
     for dtype in TYPES {
         let a = matrix(stream, rng, dtype, &[2000, 700], Data::SmallIntegers)?;
-        let b = matrix(stream, rng, dtype, &[700, 2100], Data::SmallIntegers)?;
+        let b = matrix(stream, rng, dtype, &[700, 2040], Data::SmallIntegers)?;
         assert_splits(stream, dtype, [a.shape(), b.shape()], true)?;
         let number = |x: f32| Scalar::from(x).cast(dtype);
         let scaled = |x: &DynTensor, by: f32| DynExpr::apply(Op::Mul, [x.into(), number(by).into()]).eval();

@@ -354,6 +354,15 @@ fn known_hard_cases(stream: &Stream) -> Result<()> {
     assert_eq!(singles(&[1000.1; 768])?.layer_norm(&gain, &bias, 1e-5)?.to_vec()?, [0.5; 768]);
     assert!(singles(&[1000.1; 768])?.layer_norm(&gain, &bias, 0.0)?.get([0])?.is_nan());
     assert_eq!(singles(&[MAX, -MAX, MAX])?.softmax(0)?.to_vec()?, [0.5, 0.0, 0.5]);
+    for length in [3, 100_000] {
+        let mut line = CuVector::<f32>::zeros(stream, length)?;
+        for (special, others_are_nan) in [(f32::NAN, true), (f32::INFINITY, true), (f32::NEG_INFINITY, false)] {
+            line.slice_mut(1..2)?.assign(special)?;
+            let [softmax, logarithm] = [line.softmax(0)?.get([2])?, line.log_softmax(0)?.get([2])?];
+            assert!(softmax.is_nan() == others_are_nan && logarithm.is_nan() == others_are_nan, "{special}");
+            assert!(line.var(0)?.item()?.is_nan() && line.layer_norm(1.0, 0.0, 1e-5)?.get([2])?.is_nan(), "{special}");
+        }
+    }
     #[cfg(feature = "nn")]
     pooling(stream)?;
     Ok(())
