@@ -22,6 +22,7 @@ use crate::{DType, Layout, Result, Stream};
 const BATCH: usize = 4;
 /// The most batches that a thread adds one after another, which keeps the error that of a pairwise sum.
 const MAX_RUN: usize = 16;
+const WARP: usize = 32;
 /// The longest line that one thread takes from shared memory.
 const MAX_SHORT: usize = 48;
 /// The elements from which a layout is worth a special kernel or another launch.
@@ -120,9 +121,9 @@ impl Sharing {
         Sharing { lane_bits: bits_for(lanes), chunk_length, chunks: length.div_ceil(chunk_length) }
     }
 
-    /// Neighbouring threads take neighbouring lines: a warp's worth, where there are so many.
-    fn across(stream: &Stream, items: usize, length: usize, thrift: usize) -> Sharing {
-        Sharing::new(stream, [items, length], 1, THREADS / items.min(32).next_power_of_two(), thrift)
+    /// Neighbouring threads take neighbouring lines: `abreast` of them, where there are so many.
+    fn across(stream: &Stream, [items, length]: [usize; 2], abreast: usize, thrift: usize) -> Sharing {
+        Sharing::new(stream, [items, length], 1, THREADS / items.min(abreast).next_power_of_two(), thrift)
     }
 
     fn groups(&self, items: usize) -> usize {
@@ -229,7 +230,7 @@ impl Kernel {
         let partials = RawArray::new(stream, &[parts, count, width], DType::U8)?;
         write(&partials, Some(width))?;
 
-        let sharing = Sharing::across(stream, count, parts, 1);
+        let sharing = Sharing::across(stream, [count, parts], WARP, 1);
         let function = prebuilt::function(context(stream), Prebuilt::Partials(self.reducer, self.dtype))?;
         self.in_parts(stream, sharing.chunks, dense, &mut |target, partial| {
             let mut launches = Launches::default();
@@ -283,11 +284,16 @@ impl Kernel {
             // A sum's guard is added with it, at little cost.
             let is_guarded = self.reducer == Reducer::Sum && self.dtype.is_inexact();
             let merges_cheaply = lanes * self.partial_width() <= if is_guarded { 32 } else { 16 };
+            // A block reads 256 bytes of a row. More would leave more partial results, and fewer would read slowly.
+            let abreast = if self.dtype.size() == 1 { WARP } else { WARP / 2 };
             lines.sharing = match is_rows {
                 true => Sharing::new(stream, [items, lines.line.len], lanes, THREADS, 1),
-                false => {
-                    Sharing::across(stream, items.div_ceil(lanes), lines.line.len, if merges_cheaply { 1 } else { 4 })
-                }
+                false => Sharing::across(
+                    stream,
+                    [items.div_ceil(lanes), lines.line.len],
+                    abreast,
+                    if merges_cheaply { 1 } else { 4 },
+                ),
             };
         }
 
@@ -391,7 +397,7 @@ impl Lines {
         (left > 0).then(|| Lines {
             walk: leftover,
             line,
-            sharing: Sharing::across(stream, columns.div_ceil(lanes), left, 1),
+            sharing: Sharing::across(stream, [columns.div_ceil(lanes), left], WARP, 1),
         })
     }
 }
