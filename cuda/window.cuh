@@ -105,10 +105,17 @@ struct PoolParams {
     // For the gradient of the largest: the place in its plane of each window's winner, as `i32`.
     Images winners;
     Gives gives;
-};
+    // Whether a result has more terms than a plain running sum adds accurately.
+    u32 is_long;
+    // What a sum is divided by, as a `Wide<T>`.
+    u64 divisor_bits;
 
-// The most terms that a plain running sum adds accurately.
-constexpr int MAX_PLAIN_TERMS = 256;
+    template <class R> CUARRAY_INLINE R divisor() const {
+        R value;
+        memcpy(&value, &divisor_bits, sizeof(R));
+        return value;
+    }
+};
 
 // The sum of `term(row, column)` over a divisor, by Kahan's method, and with shrunk terms if it overflows.
 template <class R, class Term>
@@ -141,12 +148,11 @@ template <class T> CUARRAY_INLINE void pool(const PoolParams& p) {
     wait_for_turn();
     if (position >= r.count) return;
 
-    const Wide<T> taps = Wide<T>(r.down.size) * r.across.size;
-    const bool is_long = p.gives == MEAN && taps > MAX_PLAIN_TERMS;
+    const auto taps = p.divisor<Wide<T>>();
     Wide<T> sum = 0, largest = -infinity<Wide<T>>();
     i32 winner = first_row * r.across.input + first_column;
 #pragma unroll 1
-    for (i32 row = first_row; row < end_row && !is_long; ++row, line += p.source.stride[2]) {
+    for (i32 row = first_row; row < end_row && !p.is_long; ++row, line += p.source.stride[2]) {
         const T* from = line;
 #pragma unroll 1
         for (i32 column = first_column; column < end_column; column += 3) {
@@ -162,7 +168,7 @@ template <class T> CUARRAY_INLINE void pool(const PoolParams& p) {
         }
     }
     Wide<T> result = p.gives == MEAN ? sum / taps : largest;
-    if (p.gives == MEAN && (is_long || !ops::is_finite(sum))) {
+    if (p.gives == MEAN && (p.is_long || !ops::is_finite(sum))) {
         const T* plane = p.source.plane<T>(at.outer, at.channel);
         const auto term = [&](i32 row, i32 column) { return wide(plane[p.source.offset(row, column)]); };
         result = careful_mean(first_row, end_row, first_column, end_column, taps, term);
@@ -193,11 +199,11 @@ template <class T> CUARRAY_INLINE void pool_grad(const PoolParams& p) {
 #pragma unroll 1
         for (i32 column = first_column; column < end_column; ++column) sum += term(row, column);
     }
-    const Wide<T> taps = Wide<T>(r.down.size) * r.across.size;
-    if ((end_row - first_row) * (end_column - first_column) > MAX_PLAIN_TERMS || !ops::is_finite(sum)) {
-        sum = careful_mean(first_row, end_row, first_column, end_column, p.gives == MEAN ? taps : 1, term);
+    const auto divisor = p.divisor<Wide<T>>();
+    if (p.is_long || !ops::is_finite(sum)) {
+        sum = careful_mean(first_row, end_row, first_column, end_column, divisor, term);
     } else if (p.gives == MEAN) {
-        sum /= taps;
+        sum /= divisor;
     }
     reinterpret_cast<T*>(r.start)[position] = cast<T>(sum);
 }

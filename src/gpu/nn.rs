@@ -5,10 +5,12 @@ use super::launch::{Launches, THREADS, bits_for};
 use super::{Gpu, context, cudnn};
 use crate::nn::{Layers, Pass, Windows, has_channels_last, new_images};
 use crate::runtime::RawArray;
-use crate::{DType, Result, Stream};
+use crate::{DType, Result, Scalar, Stream};
 
 /// The most multiplications that our kernel makes in less time than a call of cuDNN takes.
 const SMALL: usize = 1 << 22;
+/// The most terms that a plain running sum adds accurately.
+const MAX_PLAIN_TERMS: usize = 256;
 
 /// Mirrors `Gives` in `cuda/window.cuh`.
 #[derive(Clone, Copy)]
@@ -44,9 +46,18 @@ fn pool(
     windows: &Windows,
     [source, winners, dense]: [&RawArray; 3],
 ) -> Result<()> {
+    let (Windows { size, how, .. }, is_mean) = (windows, matches!(gives, Gives::Mean));
+    let taps = size[0] * size[1];
+    let terms = match kernel {
+        Prebuilt::PoolGrad(_) => size[0].div_ceil(how.stride[0]) * size[1].div_ceil(how.stride[1]),
+        _ if is_mean => taps,
+        _ => 0,
+    };
+    let divisor = Scalar::of(if is_mean { taps as f64 } else { 1.0 }, source.dtype.wide());
     let mut launches = Launches::default();
     launches.prebuilt(stream, kernel, dense.layout.len().div_ceil(THREADS))?;
-    launches.results(dense, windows).images(source).images(winners).word(gives as u64);
+    launches.results(dense, windows).images(source).images(winners);
+    launches.pair(gives as usize, (terms > MAX_PLAIN_TERMS).into()).word(divisor.repeated()[0]);
     // SAFETY: the parameters are a `PoolParams` over these operands, whose sizes are the windows'.
     unsafe { launches.submit(stream, &[source.read(), winners.read(), dense.write()], &[]) }
 }
