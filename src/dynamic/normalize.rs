@@ -5,9 +5,13 @@ use super::{DynExpr, Term, assign, check_type};
 use crate::backend::Normalization;
 use crate::error::ensure;
 use crate::layout::check_axis;
+use crate::ops::program::Job;
 use crate::ops::{AxisSet, Reduction};
 use crate::runtime::RawArray;
-use crate::{Array, DynTensor, Op, Result, Stream};
+use crate::{Array, DType, DynTensor, Op, Result, Stream};
+
+/// A softmax's upstream gradient is divided by this, so that its distance from its expected value cannot overflow.
+const HEADROOM: f64 = 4.0;
 
 /// An operand of one of these operations, and the axis along which its lines run.
 struct Lines<'a> {
@@ -41,6 +45,14 @@ impl<'a> Lines<'a> {
         self.term(array).cast(array.dtype.wide())
     }
 
+    fn constant(&self, value: f64) -> Term {
+        Term::constant(value, self.input.dtype.wide())
+    }
+
+    fn evaluated(&self, term: Term) -> Result<Term> {
+        Ok(self.term(&term.evaluate(self.what, self.stream)?))
+    }
+
     fn reduce(&self, term: &Term, reduction: Reduction) -> Result<Term> {
         Ok(self.term(&term.reduce(self.stream, reduction, AxisSet(1 << self.axis))?))
     }
@@ -51,10 +63,15 @@ impl<'a> Lines<'a> {
         let shifted = Term::apply(Op::Sub, [x.clone(), self.reduce(&x, Reduction::Max)?]);
         let weights = Term::apply(Op::Exp, [shifted.clone()]);
         if takes_logarithm {
-            let logarithm = Term::apply(Op::Ln, [self.reduce(&weights, Reduction::Sum)?]);
-            return Ok(Term::apply(Op::Sub, [shifted, self.term(&logarithm.evaluate(self.what, self.stream)?)]));
+            // The largest element's weight of 1 would round away a small sum, and with it the logarithm.
+            let is_largest = Term::apply(Op::Equal, [shifted.clone(), self.constant(0.0)]);
+            let smaller = Term::apply(Op::Select, [is_largest.clone(), self.constant(0.0), weights]);
+            let largest = self.reduce(&is_largest.cast(x.dtype()?), Reduction::Sum)?;
+            let ties = Term::apply(Op::Sub, [largest, self.constant(1.0)]);
+            let others = Term::apply(Op::Add, [self.reduce(&smaller, Reduction::Sum)?, ties]);
+            return Ok(Term::apply(Op::Sub, [shifted, self.evaluated(Term::apply(Op::Ln1p, [others]))?]));
         }
-        let weights = self.term(&weights.evaluate(self.what, self.stream)?);
+        let weights = self.evaluated(weights)?;
         Ok(Term::apply(Op::Div, [weights.clone(), self.reduce(&weights, Reduction::Sum)?]))
     }
 
@@ -72,6 +89,32 @@ impl<'a> Lines<'a> {
             true => Term::apply(Op::Sub, [shifted, total]),
             false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),
         })
+    }
+
+    /// `(x - mean) / sqrt(variance + epsilon)`, for a GPU's lines that do not suit a single pass.
+    fn standardized(&self, epsilon: f64) -> Result<Term> {
+        let Lines { stream, ref input, axis, .. } = *self;
+        let wide = input.dtype.wide();
+        let moments = RawArray::new(stream, &[&input.shape()[..axis], &[Reduction::MOMENTS]].concat(), wide)?;
+        stream.backend().reduce(stream, Reduction::Moments, &Job::of(input), AxisSet(1 << axis), &moments)?;
+        let field = |place: usize| moments.narrowed(axis, place..place + 1).map(|field| self.term(&field));
+        let [scale, pivot, offset, deviations] = [field(0)?, field(1)?, field(2)?, field(3)?];
+
+        let number = |value: f64| Term::constant(value, DType::F64);
+        let variance = Term::apply(Op::Div, [deviations.cast(DType::F64), number(input.shape()[axis] as f64)]);
+        let padding = Term::apply(Op::Mul, [scale.clone().cast(DType::F64), number(epsilon.sqrt())]);
+        let padded = Term::apply(Op::MulAdd, [padding.clone(), padding.clone(), variance.clone()]);
+        // The sum of the roots takes over where the padding's square overflows.
+        let sum_of_roots = Term::apply(Op::Add, [Term::apply(Op::Sqrt, [variance]), padding]);
+        let deviation = Term::apply(Op::Minimum, [Term::apply(Op::Sqrt, [padded]), sum_of_roots]);
+        let mut factor = Term::apply(Op::Recip, [deviation]).cast(wide);
+        if epsilon > 0.0 {
+            // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
+            let largest = if wide == DType::F64 { f64::MAX } else { f32::MAX.into() };
+            factor = Term::apply(Op::Minimum, [factor, self.constant(largest)]);
+        }
+        let shifted = Term::apply(Op::Sub, [Term::apply(Op::Mul, [self.wide(input), scale]), pivot]);
+        Ok(Term::apply(Op::Mul, [Term::apply(Op::Sub, [shifted, offset]), self.evaluated(factor)?]))
     }
 
     fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<DynTensor> {
@@ -114,9 +157,10 @@ impl DynExpr<'_> {
             let lines = Lines::new("softmax_grad", &self.term, axis)?;
             let upstream = lines.operand(&upstream.term)?;
             lines.compute(&Normalization::Gradient { upstream: upstream.clone() }, || {
-                let (y, g) = (lines.wide(&lines.input), lines.wide(&upstream));
+                let times = |term: Term, factor: f64| Term::apply(Op::Mul, [term, lines.constant(factor)]);
+                let (y, g) = (lines.wide(&lines.input), times(lines.wide(&upstream), HEADROOM.recip()));
                 let expected = lines.reduce(&Term::apply(Op::Mul, [y.clone(), g.clone()]), Reduction::Sum)?;
-                Ok(Term::apply(Op::Mul, [y, Term::apply(Op::Sub, [g, expected])]))
+                Ok(Term::apply(Op::Mul, [times(y, HEADROOM), Term::apply(Op::Sub, [g, expected])]))
             })
         })
     }
@@ -134,16 +178,7 @@ impl DynExpr<'_> {
         let lines = Lines::new("layer_norm", &self.term, self.term.shape()?.len().saturating_sub(1))?;
         let (gain, bias) = (lines.operand(&gain.term)?, lines.operand(&bias.term)?);
         lines.compute(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }, || {
-            let x = lines.wide(&lines.input);
-            let centred = Term::apply(Op::Sub, [x.clone(), lines.reduce(&x, Reduction::Mean)?]);
-            let variance = lines.reduce(&Term::apply(Op::Square, [centred.clone()]), Reduction::Mean)?;
-            let padded = Term::apply(Op::Add, [variance, Term::constant(epsilon, x.dtype()?)]);
-            let scale =
-                Term::apply(Op::Recip, [Term::apply(Op::Sqrt, [padded])]).evaluate("layer_norm", lines.stream)?;
-            Ok(Term::apply(
-                Op::MulAdd,
-                [Term::apply(Op::Mul, [centred, lines.term(&scale)]), lines.wide(&gain), lines.wide(&bias)],
-            ))
+            Ok(Term::apply(Op::MulAdd, [lines.standardized(epsilon)?, lines.wide(&gain), lines.wide(&bias)]))
         })
     }
 }

@@ -33,7 +33,7 @@ mod reduce;
 mod scan;
 mod sort;
 mod source;
-pub mod tiles;
+mod tiles;
 mod transfer;
 
 use std::mem::MaybeUninit;

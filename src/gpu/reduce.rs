@@ -22,6 +22,7 @@ use crate::{DType, Layout, Result, Stream};
 const BATCH: usize = 4;
 /// The most batches that a thread adds one after another, which keeps the error that of a pairwise sum.
 const MAX_RUN: usize = 16;
+const WARP: usize = 32;
 /// The longest line that one thread takes from shared memory.
 const MAX_SHORT: usize = 48;
 /// The elements from which a layout is worth a special kernel or another launch.
@@ -29,6 +30,9 @@ const LARGE: usize = 1 << 16;
 
 pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, dense: &RawArray) -> Result<()> {
     let dtype = job.dtype(job.results[0]);
+    // The plan counts one element for each line.
+    let firsts = (reduction == Reduction::Moments).then(|| dense.narrowed(job.shape.len() - 1, 0..1)).transpose()?;
+    let dense = firsts.as_ref().unwrap_or(dense);
     let kernel = Kernel::new(reduction, dtype, job.shape.iter().product::<usize>() / dense.layout.len());
     let walk = || ordered_walk(job, axes, kernel.reducer == Reducer::ArgExtreme);
     if job.steps.is_empty() {
@@ -117,9 +121,9 @@ impl Sharing {
         Sharing { lane_bits: bits_for(lanes), chunk_length, chunks: length.div_ceil(chunk_length) }
     }
 
-    /// Neighbouring threads take neighbouring lines: a warp's worth, where there are so many.
-    fn across(stream: &Stream, items: usize, length: usize, thrift: usize) -> Sharing {
-        Sharing::new(stream, [items, length], 1, THREADS / items.min(32).next_power_of_two(), thrift)
+    /// Neighbouring threads take neighbouring lines: `abreast` of them, where there are so many.
+    fn across(stream: &Stream, [items, length]: [usize; 2], abreast: usize, thrift: usize) -> Sharing {
+        Sharing::new(stream, [items, length], 1, THREADS / items.min(abreast).next_power_of_two(), thrift)
     }
 
     fn groups(&self, items: usize) -> usize {
@@ -139,6 +143,8 @@ struct Kernel {
     dtype: DType,
     /// A `ReduceOptions`.
     options: [u64; 4],
+    /// Whether a line's result is its partial result, unfinished.
+    keeps_partials: bool,
 }
 
 impl Kernel {
@@ -147,7 +153,7 @@ impl Kernel {
         let reducer = match reduction {
             Sum | Mean => Reducer::Sum,
             Prod => Reducer::Product,
-            Var { .. } | Std { .. } => Reducer::Variance,
+            Var { .. } | Std { .. } | Moments => Reducer::Variance,
             Min | Max | Any | All => Reducer::Extreme,
             ArgMin | ArgMax => Reducer::ArgExtreme,
             Norm => Reducer::Norm,
@@ -162,17 +168,24 @@ impl Kernel {
             reduction.divisor(count).recip().to_bits(),
             matches!(reduction, Std { .. } | SoftmaxLine { takes_logarithm: true }).into(),
         ];
-        Kernel { reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options }
+        Kernel {
+            reducer,
+            dtype: reducer.canonical(dtype).unwrap_or(dtype),
+            options,
+            keeps_partials: reduction == Moments,
+        }
     }
 
     /// The size of the reducer's `Partial`.
     fn partial_width(&self) -> usize {
         let wide = self.dtype.wide();
         match self.reducer {
-            Reducer::Sum | Reducer::Product => wide.sum().size(),
+            Reducer::Sum | Reducer::Product if !wide.is_inexact() => 8,
+            Reducer::Sum => 2 * wide.size(),
+            Reducer::Product => 2 * wide.size().max(8),
             Reducer::Extreme => wide.size().max(4),
             Reducer::ArgExtreme => 16,
-            Reducer::Variance => wide.size() + 2 * wide.real().size(),
+            Reducer::Variance => Reduction::MOMENTS * wide.size(),
             Reducer::Norm => 3 * wide.real().size(),
             Reducer::SoftmaxLine => 2 * wide.size(),
         }
@@ -211,13 +224,13 @@ impl Kernel {
         write: &mut dyn FnMut(&RawArray, Option<usize>) -> Result<()>,
     ) -> Result<()> {
         if parts == 1 {
-            return write(dense, None);
+            return write(dense, self.keeps_partials.then(|| self.partial_width()));
         }
         let (count, width) = (dense.layout.len(), self.partial_width());
         let partials = RawArray::new(stream, &[parts, count, width], DType::U8)?;
         write(&partials, Some(width))?;
 
-        let sharing = Sharing::across(stream, count, parts, 1);
+        let sharing = Sharing::across(stream, [count, parts], WARP, 1);
         let function = prebuilt::function(context(stream), Prebuilt::Partials(self.reducer, self.dtype))?;
         self.in_parts(stream, sharing.chunks, dense, &mut |target, partial| {
             let mut launches = Launches::default();
@@ -268,12 +281,19 @@ impl Kernel {
         }
         if !is_short {
             let items = lines.walk.count();
-            let merges_cheaply = lanes * self.partial_width() <= 16;
+            // A sum's guard is added with it, at little cost.
+            let is_guarded = self.reducer == Reducer::Sum && self.dtype.is_inexact();
+            let merges_cheaply = lanes * self.partial_width() <= if is_guarded { 32 } else { 16 };
+            // A block reads 256 bytes of a row. More would leave more partial results, and fewer would read slowly.
+            let abreast = if self.dtype.size() == 1 { WARP } else { WARP / 2 };
             lines.sharing = match is_rows {
                 true => Sharing::new(stream, [items, lines.line.len], lanes, THREADS, 1),
-                false => {
-                    Sharing::across(stream, items.div_ceil(lanes), lines.line.len, if merges_cheaply { 1 } else { 4 })
-                }
+                false => Sharing::across(
+                    stream,
+                    [items.div_ceil(lanes), lines.line.len],
+                    abreast,
+                    if merges_cheaply { 1 } else { 4 },
+                ),
             };
         }
 
@@ -377,7 +397,7 @@ impl Lines {
         (left > 0).then(|| Lines {
             walk: leftover,
             line,
-            sharing: Sharing::across(stream, columns.div_ceil(lanes), left, 1),
+            sharing: Sharing::across(stream, [columns.div_ceil(lanes), left], WARP, 1),
         })
     }
 }

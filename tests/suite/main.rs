@@ -18,6 +18,7 @@ mod precision;
 #[cfg(target_os = "linux")]
 mod process;
 mod random;
+mod ranges;
 #[cfg(feature = "nccl")]
 mod ranks;
 mod samples;
@@ -117,10 +118,10 @@ fn main() -> std::process::ExitCode {
         numpy::tests(),
         precision::tests(),
         random::tests(),
+        ranges::tests(),
         streams::tests(),
         views::tests(),
     ];
-    testing::tile_small_arrays();
     let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());
     let nvrtc = cpu.filter(|_| gpu.is_some() || sys::nvrtc::LIBRARY.load().is_ok());
     let trials = modules.iter().flatten().flat_map(|test| match test.needs {
