@@ -1,6 +1,6 @@
 // One functor for each row of src/ops/table.rs. Halves arrive as f32; the caller rounds the result.
 #pragma once
-#include "complex.cuh"
+#include "powers.cuh"
 
 namespace cuarray::ops {
 
@@ -50,8 +50,7 @@ FUNCTOR Real<T> abs(T a) {
 
 FUNCTOR T sign(T a) {
     if constexpr (is_complex<T>) {
-        const Real<T> size = abs(a);
-        return size == 0 ? T{0, 0} : T{a.re / size, a.im / size};
+        return complex::sign(a);
     } else if constexpr (is_float<T> || is_signed<T>) {
         return a > 0 ? T(1) : a < 0 ? T(-1) : a == 0 ? T(0) : a;
     } else {
@@ -70,10 +69,10 @@ FUNCTOR Real<T> arg(T a) { return ::atan2(a.im, a.re); }
 
 #define REAL(name, function) \
     FUNCTOR T name(T a) { return ::function(a); }
-#define REAL_OR_COMPLEX(name, function)                                           \
-    FUNCTOR T name(T a) {                                                         \
-        if constexpr (is_complex<T>) return cast<T>(complex::name(cast<c64>(a))); \
-        else return ::function(a);                                                \
+#define REAL_OR_COMPLEX(name, function)                       \
+    FUNCTOR T name(T a) {                                     \
+        if constexpr (is_complex<T>) return complex::name(a); \
+        else return ::function(a);                            \
     }
 REAL_OR_COMPLEX(sqrt, sqrt)
 REAL_OR_COMPLEX(exp, exp)
@@ -94,22 +93,14 @@ REAL(round, rint)
 FUNCTOR T atan2(T y, T x) { return ::atan2(y, x); }
 
 FUNCTOR T powf(T a, T b) {
-    if constexpr (is_complex<T>) return cast<T>(complex::powf(cast<c64>(a), cast<c64>(b)));
+    if constexpr (is_complex<T>) return complex_power(a, b);
     else return pow(a, b);
 }
 
 FUNCTOR T powi(T a, i32 power) {
-    // With no wider type to work in, only a few products stay accurate.
-    if constexpr (is_same<T, f64>) {
-        if (power < 0 || power > 4) return pow(a, f64(power));
-    }
-    using Work = Choose<is_complex<T>, c64, Choose<is_float<T>, f64, T>>;
-    Work base = cast<Work>(a), product = cast<Work>(1);
-    if (power < 0) base = div(product, base);
-    for (u32 rest = power < 0 ? 0u - u32(power) : u32(power); rest != 0; rest >>= 1, base = square(base)) {
-        if (rest & 1) product = mul(product, base);
-    }
-    return cast<T>(product);
+    if (power == 0) return cast<T>(1);
+    if constexpr (is_integer<T>) return T(by_squaring(Wrapping<T>(power < 0 ? div(T(1), a) : a), magnitude(power)));
+    else return integer_power(a, power);
 }
 
 // Order. NaN wins, and -0 is below +0.
@@ -138,11 +129,7 @@ FUNCTOR bool not_equal(T a, T b) { return a != b; }
 FUNCTOR bool less(T a, T b) { return a < b; }
 FUNCTOR bool less_equal(T a, T b) { return a <= b; }
 FUNCTOR bool is_nan(T a) { return a != a; }
-
-FUNCTOR bool is_finite(T a) {
-    if constexpr (is_complex<T>) return is_finite(a.re) && is_finite(a.im);
-    else return fabs(a) < infinity<T>();
-}
+using complex::is_finite;
 
 FUNCTOR T select(bool condition, T a, T b) { return condition ? a : b; }
 FUNCTOR T bit_and(T a, T b) { return a & b; }

@@ -48,6 +48,7 @@ template <class T> using Wrapping = Choose<sizeof(T) == 8, u64, u32>;
 
 template <class T> CUARRAY_INLINE T lesser(T a, T b) { return b < a ? b : a; }
 template <class R> CUARRAY_INLINE R infinity() { return R(__uint_as_float(0x7f800000)); }
+template <class R> CUARRAY_INLINE R not_a_number() { return R(__uint_as_float(0x7fc00000)); }
 
 // Within a unit in the last place, where neither x nor the result is subnormal.
 CUARRAY_INLINE f32 rough_recip(f32 x) {

@@ -10,7 +10,7 @@ use half::{bf16, f16};
 use num_complex::{Complex, Complex64};
 use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
-use super::complex;
+use super::complex::{self, by_squaring};
 use super::evaluate::BLOCK;
 use super::vector::{exp_for_f32, vectorised};
 use crate::element::read;
@@ -151,18 +151,6 @@ fn boolean(op: Op) -> Loop {
     }
 }
 
-/// By repeated squaring.
-fn power<T: Copy>(mut base: T, mut exponent: u32, one: T, times: impl Fn(T, T) -> T) -> T {
-    let mut product = one;
-    while exponent != 0 {
-        if exponent & 1 == 1 {
-            product = times(product, base);
-        }
-        (base, exponent) = (times(base, base), exponent >> 1);
-    }
-    product
-}
-
 fn integer<T: Element + PrimInt + WrappingAdd + WrappingSub + WrappingMul>(op: Op) -> Loop {
     let mul = |a: T, b: T| a.wrapping_mul(&b);
     let neg = |a: T| T::zero().wrapping_sub(&a);
@@ -181,9 +169,10 @@ fn integer<T: Element + PrimInt + WrappingAdd + WrappingSub + WrappingMul>(op: O
         Op::Abs => lanes!(|a: T| if a < T::zero() { neg(a) } else { a }),
         Op::Sign => lanes!(|a: T| if a < T::zero() { neg(T::one()) } else { a.min(T::one()) }),
         Op::Conj => lanes!(|a: T| a),
-        Op::Powi => {
-            lanes!(|a: T, n: i32| power(if n < 0 { div(T::one(), a) } else { a }, n.unsigned_abs(), T::one(), mul))
-        }
+        Op::Powi => lanes!(|a: T, n: i32| match n {
+            0 => T::one(),
+            _ => by_squaring(if n < 0 { div(T::one(), a) } else { a }, n.unsigned_abs(), mul),
+        }),
         Op::BitAnd => lanes!(|a: T, b: T| a & b),
         Op::BitOr => lanes!(|a: T, b: T| a | b),
         Op::BitXor => lanes!(|a: T, b: T| a ^ b),
@@ -329,10 +318,7 @@ where
         Op::Arg => lanes!(|a: Complex<R>| a.cast::<Complex64>().arg().cast::<R>()),
         Op::IsNan => lanes!(|a: Complex<R>| a.re.is_nan() || a.im.is_nan()),
         Op::IsFinite => lanes!(|a: Complex<R>| a.re.is_finite() && a.im.is_finite()),
-        Op::Powi => lanes!(|a: Complex<R>, n: i32| {
-            let base = if n < 0 { complex::div(Complex64::ONE, a.cast()) } else { a.cast() };
-            power(base, n.unsigned_abs(), Complex64::ONE, |a, b| a * b).cast::<Complex<R>>()
-        }),
+        Op::Powi => lanes!(|a: Complex<R>, n: i32| complex::powi(a.cast(), n).cast::<Complex<R>>()),
         Op::Div => binary(complex::div),
         Op::Powf => binary(complex::powf),
         Op::Recip => unary(|z| complex::div(Complex64::ONE, z)),
@@ -340,7 +326,7 @@ where
         Op::Sqrt => unary(complex::sqrt),
         Op::Exp => unary(complex::exp),
         Op::ExpM1 => unary(complex::exp_m1),
-        Op::Ln => unary(Complex64::ln),
+        Op::Ln => unary(complex::ln),
         Op::Ln1p => unary(complex::ln_1p),
         Op::Sin => unary(complex::sin),
         Op::Cos => unary(complex::cos),

@@ -6,6 +6,7 @@
 mod complex;
 mod correlate;
 mod evaluate;
+mod extended;
 #[cfg(feature = "fft")]
 pub mod fft;
 mod functions;

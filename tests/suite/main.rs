@@ -3,6 +3,7 @@
 mod accuracy;
 mod api;
 mod exchange;
+mod extremes;
 mod fusion;
 mod graphs;
 mod hazards;
@@ -103,6 +104,7 @@ fn main() -> std::process::ExitCode {
         fusion::tests(),
         api::tests(),
         exchange::tests(),
+        extremes::tests(),
         graphs::tests(),
         hazards::tests(),
         kernels::tests(),
