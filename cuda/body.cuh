@@ -13,10 +13,26 @@ namespace cuarray {
 template <int SCALARS> struct Settings {
     u64 modes;
     // Picks the operation, in a prebuilt kernel that has several.
-    u64 code;
+    u32 code;
+    // The compiler cannot know that this is zero. See `opaque`.
+    u32 zero;
     // Each is repeated to fill its pack.
     Pack scalar[SCALARS];
 };
+
+// Hides where a step's integer came from. The CUDA compiler otherwise merges steps as if they could not wrap: it takes
+// the absolute value of the most negative number to be positive, and negates 16 bits in 32. An empty `asm` would not
+// hide it from ptxas.
+template <class T> CUARRAY_INLINE T opaque(T x, [[maybe_unused]] u32 zero) {
+    if constexpr (is_integer<T>) {
+        Wrapping<T> bits = x;
+        if constexpr (sizeof(T) == 8) asm("or.b64 %0, %0, %1;" : "+l"(bits) : "l"(u64(zero) << 32 | zero));
+        else asm("or.b32 %0, %0, %1;" : "+r"(bits) : "r"(zero));
+        return T(bits);
+    } else {
+        return x;
+    }
+}
 
 // Operands are numbered outputs first.
 template <int OUT, int... WIDTHS> struct Operands {

@@ -43,7 +43,7 @@ impl Family {
             let lanes = each_lane(&format!("put(packs[0], e, {});", call(function, &arguments)));
             format!("case {}:\n{lanes}break;\n", function.code())
         });
-        format!("switch (u32(settings.code)) {{\n{}}}\n", cases.collect::<String>())
+        format!("switch (settings.code) {{\n{}}}\n", cases.collect::<String>())
     }
 }
 

@@ -159,7 +159,7 @@ fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String
             }
         };
         // Not const: the compiler would try to fold each integer, in time exponential in the shared values.
-        let _ = writeln!(lane, "auto v{index} = {call};");
+        let _ = writeln!(lane, "auto v{index} = opaque({call}, settings.zero);");
     }
     for (output, result) in job.results.iter().enumerate() {
         let _ = writeln!(lane, "put(packs[{output}], e, {});", name(result));

@@ -125,8 +125,8 @@ impl Launches {
 
     /// `Settings`, with a pack for each of `scalars`, or one if there are none.
     #[inline]
-    pub fn settings(&mut self, modes: u64, code: u64, mut scalars: impl Iterator<Item = Option<Scalar>>) -> &mut Self {
-        self.word(modes).word(code);
+    pub fn settings(&mut self, modes: u64, code: u32, mut scalars: impl Iterator<Item = Option<Scalar>>) -> &mut Self {
+        self.word(modes).word(code.into());
         for scalar in [scalars.next().flatten()].into_iter().chain(scalars) {
             self.scalars.extend(scalar.map(|_| self.words.len()));
             self.pack(scalar);

@@ -61,7 +61,9 @@ fn one_step(stream: &Stream, job: &Job, function: Builtin, output: &RawArray) ->
             return Ok(());
         }
         plan.begin(&mut launches, prebuilt::function(context(stream), Prebuilt::Map(plan.pattern, family))?, walk)?;
-        launches.settings(plan.modes(), function.code(), arguments.iter().map(scalar)).walk_of_rank(walk, ANY_RANK);
+        launches
+            .settings(plan.modes(), function.code() as u32, arguments.iter().map(scalar))
+            .walk_of_rank(walk, ANY_RANK);
         Ok(())
     })?;
     let mut with_prebuilt = || {

@@ -23,6 +23,7 @@ mod streams;
 mod stress;
 mod table;
 mod views;
+mod wrapping;
 
 use std::process::Command;
 
@@ -113,6 +114,7 @@ fn main() -> std::process::ExitCode {
         random::tests(),
         streams::tests(),
         views::tests(),
+        wrapping::tests(),
     ];
     testing::tile_small_arrays();
     let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());

@@ -1,0 +1,97 @@
+//! Integer steps wrap when they are fused, as they do alone.
+
+use cuarray::prelude::*;
+use cuarray::testing::{Tolerance, compare, without_fusion};
+use cuarray::{DynExpr, Op, Result, Scalar};
+
+use crate::accuracy::Failures;
+use crate::samples::cpu;
+
+crate::tests! {
+    Both: negations_wrap;
+    Gpu: pairs_of_steps_wrap;
+}
+
+/// In whole packs, which the kernels of the other test are too long for.
+fn negations_wrap(stream: &Stream) -> Result<()> {
+    let (x, y) = (CuVector::full(stream, 64, i16::MIN)?, CuVector::full(stream, 64, 1u16)?);
+    let z = CuVector::full(stream, 64, i32::MIN)?;
+    let (signs, halves, wide) = (x.abs().greater(0), -&x / 2, (-&y).cast::<u32>()).eval()?;
+    assert_eq!(
+        (signs.to_vec()?, halves.to_vec()?, wide.to_vec()?),
+        (vec![false; 64], vec![-16384; 64], vec![65535; 64])
+    );
+    assert_eq!(z.abs().greater(0).eval()?.to_vec()?, [false; 64]);
+    assert_eq!((x.abs().sum()?.item()?, z.abs().max()?.item()?), (-64 << 15, i32::MIN));
+    Ok(())
+}
+
+/// Three vectors that hold every combination of a type's extremes, then the last as conditions and as powers.
+fn extremes(stream: &Stream, dtype: DType) -> Result<Vec<DynTensor>> {
+    let bits = 8 * dtype.size() as i64;
+    let top = 1i64 << (bits - 1);
+    let ends = [top, top + 1, top.wrapping_sub(1), top >> 1, -2, -1, 0, 1, 2, 3, bits - 1, bits];
+    let vector = |(place, dtype): (u32, DType)| {
+        let values: Vec<_> = (0..ends.len().pow(3)).map(|i| ends[i / ends.len().pow(place) % ends.len()]).collect();
+        DynExpr::from(DynTensor::from(CuVector::from_slice(stream, &values)?)).cast(dtype).eval()
+    };
+    [(0, dtype), (1, dtype), (2, dtype), (2, DType::Bool), (2, DType::I32)].into_iter().map(vector).collect()
+}
+
+/// `first`, then each step with that result as each of its operands.
+fn pairs(inputs: &[DynTensor], first: Op) -> Result<Vec<DynTensor>> {
+    let dtype = inputs[0].dtype();
+    let operands = |op: Op, shift: usize| -> Vec<DynExpr> {
+        let operand = |(place, of): (usize, DType)| match of {
+            _ if of == dtype => &inputs[(place + shift) % 3],
+            DType::Bool => &inputs[3],
+            _ => &inputs[4],
+        };
+        op.operand_types(dtype).enumerate().map(operand).map(DynExpr::from).collect()
+    };
+    let value = DynExpr::apply(first, operands(first, 0));
+    let mut outputs = [DType::Bool, DType::I32, DType::I64, DType::F32].map(|to| value.clone().cast(to)).to_vec();
+    // A kernel has few outputs, so the results of one type share a hash. An odd factor loses no difference.
+    let mut hash = value.clone();
+    let factor = Scalar::from(0x9e37_79b9_7f4a_7c15u64).cast(dtype);
+    for &second in Op::ALL.iter().filter(|op| op.accepts(dtype)) {
+        for (place, _) in second.operand_types(dtype).enumerate().filter(|&(_, of)| of == dtype) {
+            let mut operands = operands(second, 2);
+            operands[place] = value.clone();
+            match DynExpr::apply(second, operands) {
+                pair if second.result_type(dtype) != dtype => outputs.push(pair),
+                pair => hash = DynExpr::apply(Op::MulAdd, [hash, factor.into(), pair]),
+            }
+        }
+    }
+    outputs.push(hash);
+    DynExpr::eval_all(outputs)
+}
+
+/// Each type and first step is one kernel, and a thread for each first step compiles those side by side.
+fn pairs_of_steps_wrap(stream: &Stream) -> Result<()> {
+    let check = |dtype: DType, first: Op| {
+        let (stream, on_cpu) = (stream.device().new_stream()?, pairs(&extremes(&cpu(), dtype)?, first)?);
+        let inputs = extremes(&stream, dtype)?;
+        let (fused, single) = (pairs(&inputs, first)?, without_fusion(|| pairs(&inputs, first))?);
+        assert_eq!(stream.capture(|| pairs(&inputs, first).map(drop))?.0.steps(), 1, "the steps are fused");
+        let references = single.into_iter().chain(on_cpu);
+        fused
+            .iter()
+            .cycle()
+            .zip(references)
+            .try_for_each(|(fused, reference)| compare(fused, &reference, Tolerance::EXACT))
+    };
+    let firsts = Op::ALL.iter().filter(|op| op.accepts(DType::I8) && op.result_type(DType::I8) == DType::I8);
+    let of_each_type = |first: Op| {
+        let integers = DType::ALL.into_iter().filter(|dtype| dtype.is_integer());
+        integers.map(|dtype| (check(dtype, first), format!("{first:?} {dtype}"))).collect::<Vec<_>>()
+    };
+    let mut failures = Failures::default();
+    std::thread::scope(|scope| {
+        for thread in firsts.map(|&first| scope.spawn(move || of_each_type(first))).collect::<Vec<_>>() {
+            thread.join().unwrap().into_iter().for_each(|(outcome, case)| failures.note(outcome, || case));
+        }
+    });
+    failures.finish()
+}
