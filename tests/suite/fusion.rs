@@ -162,16 +162,16 @@ fn repeated_calls_follow_their_operands(stream: &Stream) -> Result<()> {
             let mut part = || (rng.random_range(0..3), [0, 1, 4][rng.random_range(0..3)]);
             let (parts, [j, k]) = ([part(), part()], [0; 2].map(|_| rng.random_range(0..3)));
             let [x, y] = parts.map(|(array, start): (usize, usize)| arrays[array].slice(start..start + 32).unwrap());
-            results.push(match rng.random_range(0..8) {
+            results.push(match rng.random_range(0..9) {
                 0 => (x * j + y * k).eval()?.to_vec()?,
                 1 => (x.slice(..0)? * j).sum()?.cast().eval()?.to_vec()?,
                 2 => (x - j).max()?.to_vec()?,
                 3 => x.reshape([4, 8])?.matmul(y.reshape([8, 4])?)?.to_vec()?,
-                7 => stack(1, [&x, &y])?.to_vec()?,
+                4 => stack(1, [&x, &y])?.to_vec()?,
                 // These take several launches, and temporaries.
-                4 => concat(0, [x.view() + y.view(), y.square()])?.to_vec()?,
-                5 => x.broadcast([3000, 32])?.max_axis(0)?.to_vec()?,
-                6 => (x.broadcast([200, 32])? * j).cumsum(0)?.row(199)?.cast().eval()?.to_vec()?,
+                5 => concat(0, [x.view() + y.view(), y.square()])?.to_vec()?,
+                6 => x.broadcast([3000, 32])?.max_axis(0)?.to_vec()?,
+                7 => (x.broadcast([200, 32])? * j).cumsum(0)?.row(199)?.cast().eval()?.to_vec()?,
                 _ => {
                     // SAFETY: nothing relies on the arrays staying as they are.
                     let from = unsafe { y.alias() };
