@@ -13,7 +13,8 @@ struct RandomParams {
     const u64* counter_base;
     // The distribution's two parameters, as its sampler reads them.
     Pack first, second;
-    u64 exponentiates;
+    // Whether uniform samples are doubled, or normal ones exponentiated.
+    u64 is_variant;
 };
 
 CUARRAY_INLINE Pack philox(const RandomParams& p, u64 counter) {
@@ -32,17 +33,33 @@ template <class R> CUARRAY_INLINE R unit(const Pack& bits, int lane) {
     else return f64(get<u64>(bits, lane) >> 11) * 0x1p-53;
 }
 
+// start + fraction * span, with each step rounded down.
+CUARRAY_INLINE f32 advance(f32 start, f32 fraction, f32 span) { return __fadd_rd(start, __fmul_rd(fraction, span)); }
+CUARRAY_INLINE f64 advance(f64 start, f64 fraction, f64 span) { return __dadd_rd(start, __dmul_rd(fraction, span)); }
+
+template <class T> CUARRAY_INLINE T round_down(Wide<T> x) {
+    if constexpr (is_same<T, f16>) {
+        f16 half;
+        asm("cvt.rm.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(x));
+        return half;
+    } else if constexpr (is_same<T, bf16>) {
+        return {u16((__float_as_uint(x) + (x < 0 ? 0xffff : 0)) >> 16)};
+    } else {
+        return x;
+    }
+}
+
+// Rounding down gives each value the chance of the gap above it, and never reaches `high`.
 template <class T> struct Uniform {
     using R = Wide<T>;
     static constexpr int W = sizeof(T), V = 16 / sizeof(R);
 
     CUARRAY_INLINE static void sample(const RandomParams& p, const Pack& bits, Pack& out) {
-        const R low = get<R>(p.first, 0), high = get<R>(p.second, 0);
+        const R start = get<R>(p.first, 0), span = get<R>(p.second, 0), scale = p.is_variant ? 2 : 1;
 #pragma unroll
         for (int e = 0; e < V; ++e) {
-            const R u = unit<R>(bits, e);
-            const T x = cast<T>(fma(u, high, fma(-u, low, low)));
-            put(out, e, wide(x) >= low && wide(x) < high ? x : cast<T>(low));
+            // Adding zero turns the -0 of a sum that cancels into +0.
+            put(out, e, round_down<T>(fma(advance(start, unit<R>(bits, e), span), scale, R(0))));
         }
     }
 };
@@ -89,7 +106,7 @@ template <class T> struct Normal {
             }
             x[e] = fma(radius, direction[0], mean), x[e + 1] = fma(radius, direction[1], mean);
         }
-        if (p.exponentiates) {
+        if (p.is_variant) {
 #pragma unroll
             for (R& value : x) value = exp(value);
         }

@@ -76,6 +76,41 @@ fn round_to_odd(value: Widest) -> f32 {
     }
 }
 
+/// The float just below `x` if `condition` holds, and otherwise `x`. There must be one, and `x` must not be +0 then.
+#[inline(always)]
+pub(crate) fn step_down_if<T: Element>(condition: bool, x: T) -> T {
+    let step = i8::from(condition) * if x.cast::<f64>() > 0.0 { -1 } else { 1 };
+    macro_rules! stepped {
+        ($float:ty) => {
+            <$float>::from_bits(x.cast::<$float>().to_bits().wrapping_add_signed(step.into())).cast()
+        };
+    }
+    match T::DTYPE {
+        DType::F16 => stepped!(f16),
+        DType::BF16 => stepped!(bf16),
+        DType::F32 => stepped!(f32),
+        _ => stepped!(f64),
+    }
+}
+
+/// The largest float that is not above `x`.
+#[inline(always)]
+pub(crate) fn round_down<T: Element>(x: f64) -> T {
+    step_down_if(x.cast::<T>().cast::<f64>() > x, x.cast())
+}
+
+/// The decimal with the fewest digits that rounds to `x` in `dtype`, which holds `x`.
+pub(crate) fn shortest_decimal(x: f64, dtype: DType) -> f64 {
+    let rounds_to_x = |text: &String| text.parse().is_ok_and(|back| Scalar::of(back, dtype).to::<f64>() == x);
+    let text = match dtype {
+        DType::F64 => return x,
+        DType::F32 => Some(format!("{:e}", x as f32)),
+        // Five digits are enough for a half.
+        _ => (0..5).map(|decimals| format!("{x:.decimals$e}")).find(rounds_to_x),
+    };
+    text.and_then(|text| text.parse().ok()).unwrap_or(x)
+}
+
 /// One value of any element type.
 ///
 /// ```

@@ -2,11 +2,13 @@
 
 use std::f64::consts::TAU;
 
+use super::extended::exact_sum;
 use super::generate;
 use super::vector::vectorised;
 use crate::backend::Sampling;
 use crate::ops::{Distribution, round_keys};
 use crate::runtime::{Access, Intent, RawArray};
+use crate::scalar::{round_down, step_down_if};
 use crate::{DType, Element, Result, Stream, bf16, f16};
 
 #[inline(always)]
@@ -36,22 +38,31 @@ fn unit_f64(double: u64) -> f64 {
     (double >> 11) as f64 / (1u64 << 53) as f64
 }
 
-/// `W` is the type that `T`'s arithmetic is done in.
-fn between<T: Element + PartialOrd, W: Element + num_traits::Float>(unit: W, low: f64, high: f64) -> T {
-    let (low, high) = (W::from_f64(low), W::from_f64(high));
-    let x: T = unit.mul_add(high, (-unit).mul_add(low, low)).cast();
-    if low.cast::<T>() <= x && x < high.cast() { x } else { low.cast() }
+/// `(start + fraction * span) * scale` in `W`, the type that `T`'s arithmetic is done in. Rounding each step down gives
+/// each value the chance of the gap above it, and never reaches the end of the range.
+#[inline(always)]
+fn uniform<T: Element, W: Element + num_traits::Float>(fraction: W, [start, span, scale]: [f64; 3]) -> T {
+    let [start, span, scale] = [start, span, scale].map(W::from_f64);
+    // The rounding error of a tiny product would underflow.
+    let zoom = W::from_f64(if span < W::one() { 2f64.powi(64) } else { 1.0 });
+    let offset = fraction * span;
+    let sum = exact_sum(start, step_down_if(fraction.mul_add(span * zoom, -offset * zoom) < W::zero(), offset));
+    let sample = step_down_if(sum.low < W::zero(), sum.high) * scale;
+    if T::DTYPE == W::DTYPE { sample.cast() } else { round_down(sample.cast()) }
 }
 
 pub fn sample(stream: &Stream, sampling: Sampling, dense: &RawArray) -> Result<()> {
     let draw = Draw { stream, sampling: &sampling, dense };
     match (sampling.distribution, dense.dtype) {
-        (Distribution::Uniform { low, high }, dtype) => match dtype {
-            DType::F16 => draw.each(move |words| words.map(|word| between::<f16, _>(unit_f32(word), low, high))),
-            DType::BF16 => draw.each(move |words| words.map(|word| between::<bf16, _>(unit_f32(word), low, high))),
-            DType::F32 => draw.each(move |words| words.map(|word| between::<f32, _>(unit_f32(word), low, high))),
-            _ => draw.each(move |words| doubles(words).map(|double| between::<f64, _>(unit_f64(double), low, high))),
-        },
+        (Distribution::Uniform { start, span, doubles: is_doubled }, dtype) => {
+            let range = [start, span, if is_doubled { 2.0 } else { 1.0 }];
+            match dtype {
+                DType::F16 => draw.each(move |words| words.map(|word| uniform::<f16, _>(unit_f32(word), range))),
+                DType::BF16 => draw.each(move |words| words.map(|word| uniform::<bf16, _>(unit_f32(word), range))),
+                DType::F32 => draw.each(move |words| words.map(|word| uniform::<f32, _>(unit_f32(word), range))),
+                _ => draw.each(move |words| doubles(words).map(|double| uniform::<f64, _>(unit_f64(double), range))),
+            }
+        }
         (Distribution::Normal { mean, deviation, exponentiates }, dtype) => {
             // Box and Muller's transform.
             let pair = move |above_zero: f64, turn: f64| {

@@ -12,8 +12,8 @@ const DEPTH: usize = 8;
 
 pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Sampling, dense: &RawArray) -> Result<()> {
     let real = |value| Scalar::of(value, dense.dtype.wide());
-    let (sampler, [first_parameter, second_parameter], exponentiates) = match distribution {
-        Distribution::Uniform { low, high } => (Sampler::Uniform, [low, high].map(real), false),
+    let (sampler, [first_parameter, second_parameter], is_variant) = match distribution {
+        Distribution::Uniform { start, span, doubles } => (Sampler::Uniform, [start, span].map(real), doubles),
         Distribution::Normal { mean, deviation, exponentiates } => {
             (Sampler::Normal, [mean, deviation].map(real), exponentiates)
         }
@@ -30,7 +30,7 @@ pub fn sample(stream: &Stream, Sampling { distribution, key, first, base }: Samp
         launches.pair(low as usize, high as usize);
     }
     launches.word(first).sizes(&[base.as_ref().map_or(0, |base| base.address)]);
-    launches.pack(Some(first_parameter)).pack(Some(second_parameter)).word(exponentiates.into());
+    launches.pack(Some(first_parameter)).pack(Some(second_parameter)).word(is_variant.into());
     let accesses: Vec<_> =
         base.iter().map(|buffer| Access { buffer, intent: Intent::Read }).chain([dense.write()]).collect();
     // SAFETY: the parameters are a `RandomParams` over a dense array.

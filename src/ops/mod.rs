@@ -122,9 +122,11 @@ impl AxisSet {
 /// A distribution, with its parameters exact in the element type's arithmetic.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Distribution {
+    /// From `start` up to `start + span`; both are halved where the span would overflow, and the samples doubled.
     Uniform {
-        low: f64,
-        high: f64,
+        start: f64,
+        span: f64,
+        doubles: bool,
     },
     Normal {
         mean: f64,

@@ -10,6 +10,7 @@ use crate::driver::curand::Generator;
 use crate::dynamic::{self, Term};
 use crate::error::{ensure, error};
 use crate::runtime::{Access, Buffer, Intent, RawArray, capture};
+use crate::scalar::round_down;
 use crate::{Array, DType, Device, Float, Op, Rank, Result, StorageMut, Stream};
 
 /// The kinds of generator in cuRAND. The Sobol kinds are quasi-random.
@@ -106,7 +107,7 @@ impl Curand {
         array.modify("Curand", |_| words)
     }
 
-    /// Fills an array with samples in [0, 1): cuRAND's, with 0 in place of any that is or rounds to 1.
+    /// Fills an array with samples in [0, 1): cuRAND's, rounded down to a value of the type below 1.
     pub fn fill_uniform<T: Float, R: Rank, S: StorageMut>(&mut self, array: &mut Array<T, R, S>) -> Result<()> {
         // SAFETY: `draw` gives room for the values.
         let samples = self.draw(array, T::DTYPE.wide(), 1, "uniform samples", |raw, out, n| unsafe {
@@ -116,7 +117,19 @@ impl Curand {
                 sys::curandGenerateUniform(raw, out.cast(), n)
             }
         })?;
-        array.modify("Curand", |_| Term::apply(Op::Rem, [samples.cast(T::DTYPE), Term::constant(1.0, T::DTYPE)]))
+        let constant = |value| Term::constant(value, T::DTYPE);
+        let below_one = round_down::<T>(1f64.next_down()).cast::<f64>();
+        let mut rounded = samples.clone().cast(T::DTYPE);
+        if T::DTYPE != T::DTYPE.wide() {
+            // The product is the value below a normal number, and the difference the one below a subnormal.
+            let tiniest = -round_down::<T>(0f64.next_down()).cast::<f64>();
+            let below = [(Op::Mul, below_one), (Op::Sub, tiniest)];
+            let below =
+                Term::apply(Op::Minimum, below.map(|(op, by)| Term::apply(op, [rounded.clone(), constant(by)])));
+            let is_too_high = Term::apply(Op::Less, [samples, rounded.clone().cast(T::DTYPE.wide())]);
+            rounded = Term::apply(Op::Select, [is_too_high, below, rounded]);
+        }
+        array.modify("Curand", |_| Term::apply(Op::Minimum, [rounded, constant(below_one)]))
     }
 
     /// Fills an array with normal samples.

@@ -63,7 +63,7 @@ impl Rng {
         Rng { key: seed, position: Arc::default() }
     }
 
-    /// Fills an array with samples that lie in the range after rounding.
+    /// Fills an array with samples of a range. They are rounded down, so each value has the chance of the gap above it.
     pub fn fill_uniform<T: Float, R: Rank, S: StorageMut>(
         &mut self,
         array: &mut Array<T, R, S>,
@@ -75,7 +75,10 @@ impl Rng {
             Argument,
             "fill_uniform: {low}..{high} is empty or infinite"
         );
-        self.fill(array.stream(), array.raw(), Distribution::Uniform { low, high })
+        let span = |scale: f64| crate::Scalar::of(high / scale - low / scale, T::DTYPE.wide()).to::<f64>();
+        let doubles = span(1.0).is_infinite();
+        let scale = if doubles { 2.0 } else { 1.0 };
+        self.fill(array.stream(), array.raw(), Distribution::Uniform { start: low / scale, span: span(scale), doubles })
     }
 
     /// Fills an array with integers from a range, such as `1..=6` or `..`.

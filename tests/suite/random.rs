@@ -1,5 +1,7 @@
 //! `Rng` and `Curand`.
 
+use std::ops::Range;
+
 use cuarray::prelude::*;
 use cuarray::sys::curand;
 use cuarray::testing::{Tolerance, check_against_cpu};
@@ -10,8 +12,8 @@ use crate::accuracy::epsilon_and_tiniest;
 use crate::assert_error;
 
 crate::tests! {
-    Both: samples_have_their_moments, uniforms_stay_in_range, layouts_and_streams_change_nothing, odd_counts_leave_neighbours_alone, bad_parameters_are_refused;
-    Gpu: samples_match_the_cpu, curand_matches_its_host_generators, curand_fills_views_and_rewinds;
+    Both: samples_have_their_moments, uniforms_stay_in_range, uniforms_are_even, layouts_and_streams_change_nothing, odd_counts_leave_neighbours_alone, bad_parameters_are_refused;
+    Gpu: samples_match_the_cpu, curand_matches_its_host_generators, curand_fills_views_and_rewinds, curand_uniforms_are_even;
 }
 
 fn sampled<T: Element>(
@@ -35,6 +37,9 @@ fn samples_match_the_cpu(stream: &Stream) -> Result<()> {
     fn floats<T: Float>(device: Device) -> Result<()> {
         let (epsilon, (low, high)) = (epsilon_and_tiniest(T::DTYPE).0, (T::from_f64(-0.3), T::from_f64(0.7)));
         same(device, Tolerance::EXACT, |rng, x| rng.fill_uniform(x, low..high))?;
+        for range in hard_ranges::<T>() {
+            same(device, Tolerance::EXACT, |rng, x| rng.fill_uniform(x, range.clone()))?;
+        }
         same(device, Tolerance::within(8.0 * epsilon, 8.0 * epsilon), |rng, x| rng.fill_normal(x, low, high))?;
         same(device, Tolerance::within(16.0 * epsilon, 0.0), |rng, x| rng.fill_log_normal(x, low, high))
     }
@@ -93,6 +98,59 @@ fn uniforms_stay_in_range(stream: &Stream) -> Result<()> {
     check::<bf16>(stream, -1.0, 1.0)?;
     check::<f32>(stream, 1.0, 1.0 + 3e-7)?;
     check::<f64>(stream, f64::MIN, f64::MAX)
+}
+
+/// Ranges whose samples round coarsely, or whose span overflows.
+fn hard_ranges<T: Float>() -> [Range<T>; 6] {
+    let (epsilon, tiniest) = epsilon_and_tiniest(T::DTYPE);
+    let huge = match T::DTYPE {
+        DType::F16 => 6e4,
+        DType::F64 => 1.7e308,
+        _ => 3e38,
+    };
+    let around_one = (1.0 - 2.0 * epsilon, 1.0 + 3.0 * epsilon);
+    [
+        (0.0, 1.0),
+        (-1.0, 1.0),
+        around_one,
+        (-around_one.1, -around_one.0),
+        (-2.0 * tiniest, 3.0 * tiniest),
+        (-huge, huge),
+    ]
+    .map(|(low, high)| T::from_f64(low)..T::from_f64(high))
+}
+
+/// Below each value lies its share of the samples, within five deviations.
+fn assert_even<T: Float>(mut samples: Vec<T>, range: Range<T>) {
+    samples.sort_by(|a, b| a.partial_cmp(b).unwrap());
+    let (count, [low, high]) = (samples.len() as f64, [range.start, range.end].map(T::cast::<f64>));
+    let scale = if (high - low).is_finite() { 1.0 } else { 2.0 };
+    assert!(range.contains(&samples[0]) && range.contains(&samples[samples.len() - 1]), "{range:?}");
+    for below in (1..samples.len()).filter(|&i| samples[i] != samples[i - 1]).chain([samples.len()]) {
+        let value = samples.get(below).map_or(high, |x| x.cast());
+        let share = (value / scale - low / scale) / (high / scale - low / scale);
+        let bound = 5.0 * (count * share * (1.0 - share)).sqrt() + 10.0;
+        assert!((below as f64 - count * share).abs() < bound, "{} {range:?}: {below} are below {value}", T::DTYPE);
+    }
+}
+
+fn uniforms_are_even(stream: &Stream) -> Result<()> {
+    fn check<T: Float>(stream: &Stream) -> Result<()> {
+        hard_ranges::<T>().into_iter().try_for_each(|range| {
+            let samples = sampled(stream, 1 << 16, |rng, x| rng.fill_uniform(x, range.clone()))?;
+            samples.to_vec().map(|samples| assert_even(samples, range))
+        })
+    }
+    [check::<f16>, check::<bf16>, check::<f32>, check::<f64>].into_iter().try_for_each(|check| check(stream))
+}
+
+fn curand_uniforms_are_even(stream: &Stream) -> Result<()> {
+    fn check<T: Float>(stream: &Stream) -> Result<()> {
+        let mut samples = CuVector::<T>::zeros(stream, 1 << 18)?;
+        Curand::new(stream.device(), CurandKind::Philox)?.fill_uniform(&mut samples)?;
+        samples.to_vec().map(|samples| assert_even(samples, T::from_f64(0.0)..T::from_f64(1.0)))
+    }
+    [check::<f16>, check::<bf16>, check::<f32>].into_iter().try_for_each(|check| check(stream))
 }
 
 fn layouts_and_streams_change_nothing(stream: &Stream) -> Result<()> {
