@@ -2,10 +2,13 @@
 
 use super::{Admits, Array, CuMatrix, CuScalar, CuVector, DynTensor, R0, Rank, Shape, Storage};
 use crate::element::as_bytes;
-use crate::error::ensure;
+use crate::error::{ensure, error};
 use crate::ops::program::Job;
 use crate::runtime::RawArray;
-use crate::{DType, Element, Inexact, Layout, Number, Ordered, Result, Scalar, Stream, dynamic};
+use crate::scalar::{round_down, shortest_decimal};
+use crate::{
+    Complex, DType, DynExpr, Element, Inexact, Layout, Math, Number, Op, Ordered, Result, Scalar, Stream, dynamic,
+};
 
 impl DynTensor {
     /// An array with every element equal to `value`, and of its type.
@@ -111,21 +114,39 @@ impl<T: Element> CuVector<T> {
         Self::from_shape(stream, values.len(), values)
     }
 
-    /// `start`, `start + step` and so on, up to but not including `end`.
+    /// `start`, `start + step` and so on, up to but not including `end`, even after rounding.
     pub fn arange(stream: &Stream, start: T, end: T, step: T) -> Result<Self>
     where
         T: Number + Ordered,
     {
-        let count = if T::DTYPE.is_integer() {
+        let no_range = || error!(Argument, "arange: there is no range from {start} to {end} in steps of {step}");
+        if T::DTYPE.is_integer() {
             let exact = |x: T| if T::DTYPE.is_signed() { x.cast::<i64>().into() } else { i128::from(x.cast::<u64>()) };
-            let (span, step) = (exact(end) - exact(start), exact(step));
-            (span + step - step.signum()).checked_div(step).map(|count| count.max(0) as usize)
-        } else {
-            let count = ((end.cast::<f64>() - start.cast::<f64>()) / step.cast::<f64>()).ceil();
-            (count.is_finite() && step.cast::<f64>().is_finite()).then_some(count as usize)
-        };
-        ensure!(count.is_some(), Argument, "arange: there is no range from {start} to {end} in steps of {step}");
-        DynTensor::sequence(stream, T::DTYPE, start.into(), step.into(), count.unwrap_or(0)).map(Array::retag)
+            let (span, stride) = (exact(end) - exact(start), exact(step));
+            let count = (span + stride - stride.signum()).checked_div(stride).ok_or_else(no_range)?.max(0) as usize;
+            return DynTensor::sequence(stream, T::DTYPE, start.into(), step.into(), count).map(Array::retag);
+        }
+        let [start, end, step] = [start, end, step].map(T::cast::<f64>);
+        let count = count_steps::<T>(start, end, step).ok_or_else(no_range)?;
+        let mut values = Self::inexact_sequence(stream, start.into(), step.into(), count)?;
+        // Steps that are finer than the type may round to the end.
+        if count > 1 && reaches::<T>(nth(start, step, (count - 1) as f64), end, step) {
+            let sign = step.signum();
+            let last = T::from_f64(sign * round_down::<T>((sign * end).next_down()).cast::<f64>());
+            if step > 0.0 { values.update(|x| x.minimum(last)) } else { values.update(|x| x.maximum(last)) }?;
+        }
+        Ok(values)
+    }
+
+    /// A sequence whose values may be in range although the distance between them is not.
+    fn inexact_sequence(stream: &Stream, start: Complex<f64>, step: Complex<f64>, count: usize) -> Result<Self> {
+        let sequence =
+            |scale: f64| DynTensor::sequence(stream, T::DTYPE, (start / scale).into(), (step / scale).into(), count);
+        if (step * count.saturating_sub(1) as f64).is_finite() {
+            return sequence(1.0).map(Array::retag);
+        }
+        let halves = sequence(2.0)?;
+        DynExpr::apply(Op::Add, [(&halves).into(), (&halves).into()]).eval().map(Array::retag)
     }
 
     /// `count` evenly spaced values, the first `start` and the last `end`.
@@ -133,16 +154,45 @@ impl<T: Element> CuVector<T> {
     where
         T: Inexact,
     {
-        let (first, last) = (start.cast::<crate::Complex<f64>>(), end.cast::<crate::Complex<f64>>());
+        let (first, last) = (start.cast::<Complex<f64>>(), end.cast::<Complex<f64>>());
         let gaps = count.saturating_sub(1).max(1) as f64;
         let step = if (last - first).is_finite() { (last - first) / gaps } else { last / gaps - first / gaps };
         ensure!(step.is_finite(), Argument, "linspace: there is no finite step from {start} to {end}");
-        let mut values: Self = DynTensor::sequence(stream, T::DTYPE, first.into(), step.into(), count)?.retag();
+        let mut values = Self::inexact_sequence(stream, first, step, count)?;
         if count > 1 {
             values.set([count - 1], end)?;
         }
         Ok(values)
     }
+}
+
+/// Value `n` of a sequence, as [`CuVector::inexact_sequence`] computes it.
+fn nth(start: f64, step: f64, n: f64) -> f64 {
+    if (step * n).is_finite() { start + step * n } else { (start / 2.0 + step / 2.0 * n) * 2.0 }
+}
+
+/// Whether a value, rounded to `T`, is at or past the end of a range that goes the way of `step`.
+fn reaches<T: Element>(value: f64, end: f64, step: f64) -> bool {
+    T::from_f64(value).cast::<f64>() * step.signum() >= end * step.signum()
+}
+
+/// The length of a range of floats, if it has one.
+fn count_steps<T: Element>(start: f64, end: f64, step: f64) -> Option<usize> {
+    let steps = if (end - start).is_finite() { (end - start) / step } else { end / step - start / step };
+    if !steps.is_finite() || !step.is_finite() {
+        return None;
+    }
+    if reaches::<T>(start, end, step) {
+        return Some(0);
+    }
+    // A sliver of a step is often only the rounding of decimal arguments, as from 0 to 1 by 0.01. It adds no value if
+    // that would be the end, for the arguments as they are or as they were written.
+    let whole = steps.floor();
+    let as_written = |x| shortest_decimal(x, T::DTYPE);
+    let is_end = |start: f64, step: f64| reaches::<T>(nth(start, step, whole), end, step);
+    let is_whole =
+        steps == whole || (steps - whole < 0.5 && (is_end(start, step) || is_end(as_written(start), as_written(step))));
+    Some((if is_whole { whole } else { whole + 1.0 } as usize).max(1))
 }
 
 impl<T: Element> CuMatrix<T> {

@@ -10,7 +10,7 @@ use crate::assert_error;
 use crate::samples::{numbers, occupy};
 
 crate::tests! {
-    Both: creation, methods_reach_their_operations, operators, reductions, blas_routines, host_strides, complex_parts, raw_parts, run_time_types;
+    Both: creation, float_ranges_stop_before_their_end, methods_reach_their_operations, operators, reductions, blas_routines, host_strides, complex_parts, raw_parts, run_time_types;
     Cpu: inspection, pairs_and_pieces, the_comparison_notices;
 }
 
@@ -34,6 +34,33 @@ fn creation(stream: &Stream) -> Result<()> {
     let square = CuMatrix::diagflat(&nested.t())?;
     assert_eq!((square.diagonal(0)?.to_vec()?, square.sum()?.item()?), (vec![1, 3, 2, 4], 10i64));
     assert_eq!(CuMatrix::<bool>::eye(stream, 2)?.to_vec()?, [true, false, false, true]);
+    Ok(())
+}
+
+fn float_ranges_stop_before_their_end(stream: &Stream) -> Result<()> {
+    fn check<T: Float>(stream: &Stream, [start, end, step]: [f64; 3], count: usize) -> Result<()> {
+        for sign in [1.0, -1.0] {
+            let [start, end, step] = [start, end, step].map(|x| T::from_f64(sign * x));
+            let values = CuVector::arange(stream, start, end, step)?.to_vec()?;
+            let is_before = |x: &T| sign * x.cast::<f64>() < sign * end.cast::<f64>();
+            let is_right = values.len() == count && values[0] == start && values.iter().all(is_before);
+            assert!(is_right, "{start}..{end} by {step} as {}: {} up to {:?}", T::DTYPE, values.len(), values.last());
+        }
+        Ok(())
+    }
+    for (first, count, unit) in (1..=100).flat_map(|count| [(0, count, 100.0), (10, count, 10.0), (-7, count, 1000.0)])
+    {
+        let range = [first, first + count, 1].map(|x| f64::from(x) / unit);
+        check::<f32>(stream, range, count as usize)?;
+        check::<f16>(stream, range, count as usize)?;
+    }
+    check::<f64>(stream, [1.0, 1.3, 0.1], 3)?;
+    check::<f32>(stream, [0.0, 1f32.next_up().into(), 0.5], 3)?;
+    check::<bf16>(stream, [0.0, 1000.0, 1.0], 1000)?;
+    check::<f64>(stream, [0.0, 1e-300, 1e300], 1)?;
+    check::<f64>(stream, [-1.5e308, 1.5e308, 1.1e307], 28)?;
+    let unit = 2f64.powi(1021);
+    assert_eq!(CuVector::linspace(stream, -6.0 * unit, 6.0 * unit, 13)?.get([11])?, 5.0 * unit);
     Ok(())
 }
 
