@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 
-use npyz::{Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::{NpyHeader, Order, WriterBuilder};
 
 use crate::error::{ensure, error};
 use crate::runtime::RawArray;
@@ -29,8 +30,53 @@ fn read_bytes(reader: &mut impl Read, count: usize, what: &str) -> Result<Vec<u8
     Ok(bytes)
 }
 
-/// The header and its size in bytes. The parser trusts the sizes and the nesting in it, so those are checked first.
-fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, usize)> {
+/// The type that `numpy.dtype` makes of a string, and whether its bytes are in the other order than the machine's.
+fn element_type(descr: &str) -> Option<(DType, bool)> {
+    use DType::*;
+    let [long, ulong] = [I8, U8].map(|model| DType::like(model, size_of::<std::ffi::c_long>()));
+    let [isize, usize] = [I8, U8].map(|model| DType::like(model, size_of::<usize>()));
+    // A subarray of no axes is its element.
+    let descr = descr.replacen("()", "", 1);
+    let code = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(&descr);
+    let dtype = match code {
+        "?" | "bool" | "bool_" | "bool8" => Bool,
+        "b" | "int8" | "byte" => I8,
+        "h" | "int16" | "short" => I16,
+        "i" | "int32" | "intc" => I32,
+        "q" | "int64" | "longlong" => I64,
+        "l" | "long" => long?,
+        "n" | "p" | "int" | "int_" | "intp" | "int0" => isize?,
+        "B" | "uint8" | "ubyte" => U8,
+        "H" | "uint16" | "ushort" => U16,
+        "I" | "uint32" | "uintc" => U32,
+        "Q" | "uint64" | "ulonglong" => U64,
+        "L" | "ulong" => ulong?,
+        "N" | "P" | "uint" | "uintp" | "uint0" => usize?,
+        "e" | "float16" | "half" => F16,
+        "f" | "float32" | "single" => F32,
+        "d" | "float64" | "double" | "float" | "float_" => F64,
+        "F" | "complex64" | "csingle" | "singlecomplex" => C32,
+        "D" | "complex128" | "cdouble" | "complex" | "complex_" | "cfloat" => C64,
+        _ => {
+            let (kind, size) = code.split_at_checked(1)?;
+            let kinds = [("b", Bool), ("i", I8), ("u", U8), ("f", F32), ("c", C32)];
+            DType::like(kinds.iter().find(|known| known.0 == kind)?.1, size.trim_start().parse().ok()?)?
+        }
+    };
+    Some((dtype, descr.starts_with(if cfg!(target_endian = "little") { '>' } else { '<' })))
+}
+
+/// Where the text of the header's `descr` string lies.
+fn find_descr(header: &str) -> Option<Range<usize>> {
+    let value = header.split_once("descr")?.1.split_once(':')?.1.trim_start().trim_start_matches('u');
+    let quote = value.chars().next().filter(|first| ['\'', '"'].contains(first))?;
+    let start = header.len() - value.len() + 1;
+    Some(start..start + header[start..].find(quote)?)
+}
+
+/// The header, its `descr` and its size in bytes.
+/// The parser trusts the sizes and the nesting in it, so those are checked first.
+fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, String, usize)> {
     let mut bytes = read_bytes(reader, 8, "start of the file")?;
     ensure!(!bytes.starts_with(b"PK"), Io, "this is a zip archive, such as .npz; unpack the .npy files in it");
     ensure!(bytes.starts_with(b"\x93NUMPY"), Io, "this is not an .npy file");
@@ -39,8 +85,12 @@ fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, usize)> {
     ensure!(len <= MAX_HEADER, Io, "the header claims {len} bytes, but may have {MAX_HEADER}");
     let text = read_bytes(reader, len, "header")?;
 
-    let words = String::from_utf8_lossy(&text);
-    ensure!(!text.contains(&b'['), DType, "the elements are records, not numbers");
+    let mut words = String::from_utf8_lossy(&text).into_owned();
+    // The parser knows few of the spellings of a type, so it is given a stand-in.
+    let place = find_descr(&words);
+    let descr = place.clone().map(|place| words[place].to_owned());
+    place.into_iter().for_each(|place| words.replace_range(place, "|u1"));
+    ensure!(!words.contains('['), DType, "the elements are records, not numbers");
     // A length that ends in the padding would shift the data.
     ensure!(words.matches(['(', '{']).count() <= 2 && words.ends_with('\n'), Io, "the header is damaged");
     let shape = words.split(['(', ')']).nth(1).unwrap_or_default();
@@ -50,34 +100,25 @@ fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, usize)> {
 
     // Python 2 wrote an L after long integers.
     let plain = words.replacen(shape, &shape.replace('L', " "), 1);
-    bytes.extend(size.into_iter().chain(plain.bytes()));
-    Ok((
-        NpyHeader::from_reader(&bytes[..]).map_err(|cause| damaged(format!("the header is damaged: {cause}")))?,
-        bytes.len(),
-    ))
+    let header_bytes = bytes.len() + size.len() + len;
+    bytes.extend(plain.len().to_le_bytes().into_iter().take(size.len()).chain(plain.bytes()));
+    let header =
+        NpyHeader::from_reader(&bytes[..]).map_err(|cause| damaged(format!("the header is damaged: {cause}")))?;
+    Ok((header, descr.ok_or_else(|| damaged("the header is damaged: it names no type"))?, header_bytes))
 }
 
 /// `available` is the file's size, where that is known.
 fn read(stream: &Stream, mut reader: impl Read, available: Option<u64>) -> Result<DynTensor> {
-    let (header, header_bytes) = read_header(&mut reader)?;
-    let unknown = || error!(DType, "cuarray has no element type {}", header.dtype().descr());
-    let npyz::DType::Plain(element) = header.dtype() else { return Err(unknown()) };
-    let model = match element.type_char() {
-        TypeChar::Bool => DType::Bool,
-        TypeChar::Int => DType::I8,
-        TypeChar::Uint => DType::U8,
-        TypeChar::Float => DType::F32,
-        TypeChar::Complex => DType::C32,
-        _ => return Err(unknown()),
-    };
-    let dtype = DType::like(model, element.size_field() as usize).ok_or_else(unknown)?;
+    let (header, descr, header_bytes) = read_header(&mut reader)?;
+    let (dtype, is_swapped) =
+        element_type(&descr).ok_or_else(|| error!(DType, "cuarray has no element type '{descr}'"))?;
     let mut shape: Vec<_> = header.shape().iter().map(|&len| len as usize).collect();
     let needed = RawArray::bytes_for(&shape, dtype)?;
     let found = available.map_or(needed as u64, |size| size.saturating_sub(header_bytes as u64));
     ensure!(found >= needed as u64, Io, "the data is cut short: it has {found} of {needed} bytes");
 
     let mut bytes = read_bytes(&mut reader, needed, "data")?;
-    if ![Endianness::Irrelevant, Endianness::of_machine()].contains(&element.endianness()) {
+    if is_swapped {
         bytes.chunks_exact_mut(dtype.real().size()).for_each(<[u8]>::reverse);
     }
     if header.order() == Order::C {

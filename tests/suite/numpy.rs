@@ -10,7 +10,7 @@ use crate::operation::{dtype_named, run};
 
 crate::tests! {
     Both: operations_match, printing_matches;
-    Cpu: the_fixtures_cover_the_table;
+    Cpu: type_spellings_match, the_fixtures_cover_the_table;
 }
 
 /// Lines are `name = array`, which defines an input, or `operation input... -> array`.
@@ -53,12 +53,30 @@ fn printing_matches(stream: &Stream) -> Result<()> {
         let (values, expected) = case.split_once('\n').expect("an array and its text");
         assert_eq!(array(stream, values)?.to_string(), expected.trim_end());
     }
+    let (long, half) = (CuScalar::new(stream, 123456789.125)?, CuScalar::new(stream, bf16::from_f32(608.0))?);
+    assert_eq!(format!("{long:.1} {:.17} {half}", long.reshape([1])?), "123456789.1 [1.23456789125e+08] 608.0");
     let huge = CuVector::arange(stream, 0, 8, 1)?;
     let shown = format!("{:?}", huge.broadcast([1 << 40, 8])?);
     assert!(
         shown.starts_with("array([[0, 1, 2, ..., 5, 6, 7],\n       [0, 1") && shown.contains("dtype=i32"),
         "{shown}"
     );
+    Ok(())
+}
+
+fn type_spellings_match(stream: &Stream) -> Result<()> {
+    for line in include_str!("../fixtures/spellings.txt").lines() {
+        let [spelling, name, order] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line} is no spelling") };
+        let (dtype, header) =
+            (dtype_named(name), format!("{{'descr': '{spelling}', 'fortran_order': False, 'shape': (1,), }}\n"));
+        let mut bytes: Vec<u8> = (1..=dtype.size() as u8).collect();
+        let file = [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &bytes].concat();
+        let array = DynTensor::read_npy(stream, &file[..])?;
+        if order == ">" {
+            bytes.chunks_mut(dtype.real().size()).for_each(<[u8]>::reverse);
+        }
+        assert_eq!((array.dtype(), array.to_bytes()?), (dtype, bytes), "{spelling}");
+    }
     Ok(())
 }
 
