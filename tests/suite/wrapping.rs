@@ -12,16 +12,21 @@ crate::tests! {
     Gpu: pairs_of_steps_wrap;
 }
 
-/// In whole packs, which the kernels of the other test are too long for.
+/// In whole packs, and with one use of each result: the compiler merges more there than in the other test's kernels.
 fn negations_wrap(stream: &Stream) -> Result<()> {
     let (x, y) = (CuVector::full(stream, 64, i16::MIN)?, CuVector::full(stream, 64, 1u16)?);
     let z = CuVector::full(stream, 64, i32::MIN)?;
-    let (signs, halves, wide) = (x.abs().greater(0), -&x / 2, (-&y).cast::<u32>()).eval()?;
-    assert_eq!(
-        (signs.to_vec()?, halves.to_vec()?, wide.to_vec()?),
-        (vec![false; 64], vec![-16384; 64], vec![65535; 64])
-    );
-    assert_eq!(z.abs().greater(0).eval()?.to_vec()?, [false; 64]);
+    let after_16_bits = [x.abs().greater(0).cast(), (-&x / 2).cast(), (-&y).cast::<u32>().cast()];
+    let after_abs = [
+        z.abs().greater(0).cast(),
+        z.abs().cast(),
+        z.abs().cast::<i64>().cast(),
+        (z.abs() / 2).cast(),
+        z.abs().maximum(1).cast::<f64>(),
+    ];
+    let results = after_16_bits.into_iter().chain(after_abs).map(|pair| pair.eval()?.get([63]));
+    let expected = [0, -16384, 65535, 0, i32::MIN, i32::MIN, i32::MIN / 2, 1];
+    assert_eq!(results.collect::<Result<Vec<_>>>()?, expected.map(f64::from));
     assert_eq!((x.abs().sum()?.item()?, z.abs().max()?.item()?), (-64 << 15, i32::MIN));
     Ok(())
 }
