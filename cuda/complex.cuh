@@ -40,7 +40,7 @@ template <class N> CUARRAY_INLINE Complex<N> smith(Complex<N> a, Complex<N> b) {
     return {(a.re + a.im * ratio) / scale, (a.im - a.re * ratio) / scale};
 }
 
-// The same for extreme parts, with the infinities and zeros of C's Annex G.
+// The same for extreme parts, with the infinities and zeros of C's Annex G. A call keeps each division's code short.
 template <class R> __device__ __noinline__ Complex<R> smith_at_extremes(Complex<R> a, Complex<R> b) {
     if (is_finite(a) && is_finite(b)) {
         const Complex<Unbounded<R>> over{unbounded(a.re), unbounded(a.im)}, under{unbounded(b.re), unbounded(b.im)};

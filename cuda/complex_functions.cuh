@@ -75,14 +75,21 @@ template <class R> __device__ Complex<R> exp_m1(Complex<R> z) {
 // ln |z|. Near the unit circle that is a small difference, which needs `offset`: the exact z - 1, or the same for a
 // reflection of z.
 template <class R> __device__ R ln_of_size(Complex<R> z, Complex<R> offset) {
-    const auto [within, root] = rescaled(z);
-    const R size = hypot(within.re, within.im);
-    if (size > R(0.71) && size < 2) {
-        const DoubleWord<R> along = exact_product(offset.re, offset.re) + DoubleWord<R>{2 * offset.re, 0};
-        return log1p(rounded(along + exact_product(offset.im, offset.im))) / 2;
+    const R square = fma(z.re, z.re, z.im * z.im);
+    if (!is_intact(square)) {
+        constexpr R LN_OF_SCALE = 64 * 0.6931471805599453;
+        const auto [within, root] = rescaled(z);
+        return log(hypot(within.re, within.im)) + (root < 1 ? LN_OF_SCALE : root > 1 ? -LN_OF_SCALE : 0);
     }
-    constexpr R LN_OF_SCALE = 64 * 0.6931471805599453;
-    return log(size) + (root < 1 ? LN_OF_SCALE : root > 1 ? -LN_OF_SCALE : 0);
+    // Both sides share one logarithm, as a warp that has both would run two.
+    DoubleWord<R> precise{square, 0};
+    if (square > R(0.51) && square < 2) {
+        const DoubleWord<R> along = exact_product(offset.re, offset.re) + DoubleWord<R>{2 * offset.re, 0};
+        precise = renormalized(R(1), rounded(along + exact_product(offset.im, offset.im)));
+        // The low word adds low / high, which need only be rough.
+        precise.low *= 2 - precise.high;
+    }
+    return (log(precise.high) + precise.low) / 2;
 }
 
 template <class R> __device__ Complex<R> ln(Complex<R> z) {

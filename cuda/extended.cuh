@@ -31,9 +31,29 @@ template <class R> CUARRAY_INLINE DoubleWord<R> operator+(DoubleWord<R> a, Doubl
 
 template <class R> CUARRAY_INLINE DoubleWord<R> operator-(DoubleWord<R> a, DoubleWord<R> b) { return a + -b; }
 
-template <class R> CUARRAY_INLINE DoubleWord<R> operator*(DoubleWord<R> a, DoubleWord<R> b) {
+// The product, not yet renormalized.
+template <class R> CUARRAY_INLINE DoubleWord<R> loose_product(DoubleWord<R> a, DoubleWord<R> b) {
     const DoubleWord<R> product = exact_product(a.high, b.high);
-    return renormalized(product.high, fma(a.high, b.low, fma(a.low, b.high, product.low)));
+    return {product.high, fma(a.high, b.low, fma(a.low, b.high, product.low))};
+}
+
+template <class R> CUARRAY_INLINE DoubleWord<R> operator*(DoubleWord<R> a, DoubleWord<R> b) {
+    const DoubleWord<R> product = loose_product(a, b);
+    return renormalized(product.high, product.low);
+}
+
+// a b + c d in half the steps, with an error relative to the terms rather than their sum.
+template <class R>
+CUARRAY_INLINE DoubleWord<R> sum_of_products(DoubleWord<R> a, DoubleWord<R> b, DoubleWord<R> c, DoubleWord<R> d) {
+    const DoubleWord<R> first = loose_product(a, b), second = loose_product(c, d);
+    const DoubleWord<R> sum = exact_sum(first.high, second.high);
+    return renormalized(sum.high, sum.low + (first.low + second.low));
+}
+
+// Whether a result is so far inside the range that no digit of its double words was lost on the way.
+template <class R> CUARRAY_INLINE bool is_intact(R x) {
+    constexpr R LIMIT = sizeof(R) == 4 ? 0x1p100 : 0x1p960;
+    return fabs(x) > 1 / LIMIT && fabs(x) < LIMIT;
 }
 
 template <class R> CUARRAY_INLINE R rounded(R x) { return x; }
@@ -53,7 +73,7 @@ template <class R> CUARRAY_INLINE DoubleWord<R> shifted(DoubleWord<R> x, i64 exp
 // underflow. The alignment makes its size a power of two, which Complex needs.
 template <class M> struct alignas(32) Unbounded { M mantissa; i64 exponent; };
 
-template <class M> __device__ __noinline__ Unbounded<M> unbounded(M x, i64 exponent = 0) {
+template <class M> CUARRAY_INLINE Unbounded<M> unbounded(M x, i64 exponent = 0) {
     // Zero has the least exponent, so that it never sets the scale of a sum.
     if (rounded(x) == 0) return {x, -(1ll << 60)};
     i32 own;
@@ -64,7 +84,7 @@ template <class M> __device__ __noinline__ Unbounded<M> unbounded(M x, i64 expon
 template <class R> CUARRAY_INLINE R rounded(Unbounded<R> x) { return shifted(x.mantissa, x.exponent); }
 template <class M> CUARRAY_INLINE Unbounded<M> operator-(Unbounded<M> a) { return {-a.mantissa, a.exponent}; }
 
-template <class M> __device__ __noinline__ Unbounded<M> operator+(Unbounded<M> a, Unbounded<M> b) {
+template <class M> CUARRAY_INLINE Unbounded<M> operator+(Unbounded<M> a, Unbounded<M> b) {
     const i64 exponent = max(a.exponent, b.exponent);
     return unbounded(shifted(a.mantissa, a.exponent - exponent) + shifted(b.mantissa, b.exponent - exponent), exponent);
 }

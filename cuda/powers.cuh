@@ -9,21 +9,28 @@ constexpr u32 FEW_FACTORS = 4;
 
 CUARRAY_INLINE u32 magnitude(i32 n) { return n < 0 ? 0u - u32(n) : u32(n); }
 
+template <class R> using PreciseComplex = Complex<DoubleWord<R>>;
+
+template <class R> CUARRAY_INLINE PreciseComplex<R> operator*(PreciseComplex<R> a, PreciseComplex<R> b) {
+    return {sum_of_products(a.re, b.re, -a.im, b.im), sum_of_products(a.re, b.im, a.im, b.re)};
+}
+
+template <class T> CUARRAY_INLINE T squared(T x) { return x * x; }
+
+template <class R> CUARRAY_INLINE PreciseComplex<R> squared(PreciseComplex<R> z) {
+    const DoubleWord<R> half = z.re * z.im;
+    return {sum_of_products(z.re, z.re, -z.im, z.im), {2 * half.high, 2 * half.low}};
+}
+
 // The product of `count` factors, at least one.
 template <class T> CUARRAY_INLINE T by_squaring(T base, u32 count) {
     T product = base;
 #pragma unroll 1
     for (u32 bit = 1u << 30 >> __clz(count); bit != 0; bit >>= 1) {
-        product = product * product;
+        product = squared(product);
         if (count & bit) product = product * base;
     }
     return product;
-}
-
-// Whether a power is so far inside the range that no digit of its double words was lost on the way.
-template <class R> CUARRAY_INLINE bool is_intact(R x) {
-    constexpr R LIMIT = sizeof(R) == 4 ? 0x1p100 : 0x1p960;
-    return fabs(x) > 1 / LIMIT && fabs(x) < LIMIT;
 }
 
 // In each integer_power, n is not zero.
@@ -56,10 +63,14 @@ CUARRAY_INLINE f32 integer_power(f32 x, i32 n) {
     return magnitude(n) <= 1 << 24 ? pow(x, f32(n)) : huge_power(x, n);
 }
 
+template <class R> CUARRAY_INLINE Complex<R> power_of_zero(R power) {
+    return power > 0 ? Complex<R>{0, 0} : Complex<R>{not_a_number<R>(), not_a_number<R>()};
+}
+
 // For a z that is zero or not finite, or whose power is near or past an end of the range.
-template <class R> __device__ __noinline__ Complex<R> extreme_power(Complex<R> z, i32 n) {
+template <class R> CUARRAY_INLINE Complex<R> extreme_power(Complex<R> z, i32 n) {
     if (n == 1) return z;
-    if (z.re == 0 && z.im == 0) return n > 0 ? Complex<R>{0, 0} : Complex<R>{not_a_number<R>(), not_a_number<R>()};
+    if (z.re == 0 && z.im == 0) return power_of_zero<R>(n);
     if (!complex::is_finite(z)) {
         const R size = hypot(z.re, z.im);
         if (n == 2 && complex::is_infinite(z * z)) return z * z;
@@ -79,7 +90,7 @@ template <class R> __device__ Complex<R> integer_power(Complex<R> z, i32 n) {
     if (magnitude(n) <= FEW_FACTORS) {
         power = by_squaring(z, magnitude(n));
     } else {
-        const auto precise = by_squaring(Complex<DoubleWord<R>>{{z.re, 0}, {z.im, 0}}, magnitude(n));
+        const auto precise = by_squaring(PreciseComplex<R>{{z.re, 0}, {z.im, 0}}, magnitude(n));
         power = {rounded(precise.re), rounded(precise.im)};
     }
     if (!is_intact(fabs(power.re) + fabs(power.im))) return extreme_power(z, n);
@@ -100,7 +111,7 @@ template <class R> CUARRAY_INLINE Complex<R> power_on_axis(Complex<R> z, R power
 
 template <class R> __device__ Complex<R> complex_power(Complex<R> z, Complex<R> w) {
     if (w.re == 0 && w.im == 0) return {1, 0};
-    if (z.re == 0 && z.im == 0) return extreme_power(z, w.re > 0 ? 2 : -2);
+    if (z.re == 0 && z.im == 0) return power_of_zero(w.re);
     if (w.im == 0 && w.re == rint(w.re) && fabs(w.re) < R(0x1p31)) return integer_power(z, i32(w.re));
     if (w.im == 0 && (z.re == 0 || z.im == 0) && complex::is_finite(z) && complex::is_finite(w)) {
         return power_on_axis(z, w.re);

@@ -76,27 +76,18 @@ fn round_to_odd(value: Widest) -> f32 {
     }
 }
 
-/// The float just below `x` if `condition` holds, and otherwise `x`. There must be one, and `x` must not be +0 then.
-#[inline(always)]
-pub(crate) fn step_down_if<T: Element>(condition: bool, x: T) -> T {
-    let step = i8::from(condition) * if x.cast::<f64>() > 0.0 { -1 } else { 1 };
-    macro_rules! stepped {
-        ($float:ty) => {
-            <$float>::from_bits(x.cast::<$float>().to_bits().wrapping_add_signed(step.into())).cast()
-        };
-    }
-    match T::DTYPE {
-        DType::F16 => stepped!(f16),
-        DType::BF16 => stepped!(bf16),
-        DType::F32 => stepped!(f32),
-        _ => stepped!(f64),
-    }
-}
-
-/// The largest float that is not above `x`.
+/// The largest float of type `T` that is not above `x`, which is finite.
 #[inline(always)]
 pub(crate) fn round_down<T: Element>(x: f64) -> T {
-    step_down_if(x.cast::<T>().cast::<f64>() > x, x.cast())
+    let (epsilon, least_normal) = match T::DTYPE {
+        DType::F16 => (f16::EPSILON.to_f64_const(), f16::MIN_POSITIVE.to_f64_const()),
+        DType::BF16 => (bf16::EPSILON.to_f64_const(), bf16::MIN_POSITIVE.to_f64_const()),
+        DType::F32 => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
+        _ => return x.cast(),
+    };
+    // Infinity's bits mask the exponent.
+    let gap = f64::from_bits(x.to_bits() & f64::INFINITY.to_bits()).max(least_normal) * epsilon;
+    ((x / gap).floor() * gap).cast()
 }
 
 /// The decimal with the fewest digits that rounds to `x` in `dtype`, which holds `x`.

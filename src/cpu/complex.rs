@@ -6,16 +6,12 @@ use std::ops::Div;
 
 use num_complex::{Complex, Complex64 as C};
 
-use super::extended::{DoubleWord, Ring, Unbounded, exact_product};
+use super::extended::{DoubleWord, Ring, Unbounded, exact_product, is_intact, sum_of_products, two_to};
 
 const NAN: C = C::new(f64::NAN, f64::NAN);
 /// The largest whole number whose exponential is finite, and that exponential.
 const EXP_LIMIT: f64 = 709.0;
 const EXP_OF_LIMIT: f64 = 8.218407461554972e307;
-
-const fn two_to(exponent: i32) -> f64 {
-    f64::from_bits(((1023 + exponent) as u64) << 52)
-}
 
 #[inline(always)]
 fn each_part<A, B>(z: Complex<A>, convert: impl Fn(A) -> B) -> Complex<B> {
@@ -29,6 +25,11 @@ fn larger_part(z: C) -> f64 {
 /// As in C, one infinite part makes an infinity even if the other is NaN.
 fn is_infinite(z: C) -> bool {
     z.re.is_infinite() || z.im.is_infinite()
+}
+
+/// `|z|`. `hypot` is slow, and only needed where the squares leave the range.
+fn size(z: C) -> f64 {
+    if is_intact(z.norm_sqr()) { z.norm_sqr().sqrt() } else { z.norm() }
 }
 
 /// An infinity's infinite parts as 1 or -1, and its others as zero.
@@ -63,15 +64,20 @@ fn smith_at_extremes(a: C, b: C) -> C {
     }
 }
 
+#[inline(always)]
 pub fn div(a: C, b: C) -> C {
     // Products and quotients of three such numbers stay in range.
-    let is_moderate = |x: f64| (two_to(-330)..=two_to(330)).contains(&x.abs()) | (x == 0.0);
+    let is_moderate = |x: f64| (x.abs() <= two_to(330)) & ((x.abs() >= two_to(-330)) | (x == 0.0));
     if b == C::ZERO {
         return a / 0.0;
     }
     let turn = |z: C| C::new(z.im, -z.re);
     let (a, b) = if b.re.abs() >= b.im.abs() { (a, b) } else { (turn(a), turn(b)) };
-    if [a.re, a.im, b.re, b.im].into_iter().all(is_moderate) { smith(a, b) } else { smith_at_extremes(a, b) }
+    if is_moderate(a.re) & is_moderate(a.im) & is_moderate(b.re) & is_moderate(b.im) {
+        smith(a, b)
+    } else {
+        smith_at_extremes(a, b)
+    }
 }
 
 /// `z * exp(x) * weight` for a large `x`, in steps, as a small part of `z` may bring the product back in range.
@@ -96,7 +102,7 @@ pub fn sign(z: C) -> C {
         return C::ZERO;
     }
     let (within, _) = rescaled(z);
-    if z.re.is_infinite() != z.im.is_infinite() { direction(z) } else { within / within.norm() }
+    if z.re.is_infinite() != z.im.is_infinite() { direction(z) } else { within / size(within) }
 }
 
 pub fn sqrt(z: C) -> C {
@@ -107,7 +113,7 @@ pub fn sqrt(z: C) -> C {
         return C::new(f64::INFINITY, z.im);
     }
     let (within, root) = rescaled(z);
-    let larger = ((within.re.abs() + within.norm()) / 2.0).sqrt() / root;
+    let larger = ((within.re.abs() + size(within)) / 2.0).sqrt() / root;
     let smaller = z.im.abs() / (2.0 * larger);
     if z.re >= 0.0 { C::new(larger, smaller.copysign(z.im)) } else { C::new(smaller, larger.copysign(z.im)) }
 }
@@ -125,25 +131,27 @@ pub fn exp(z: C) -> C {
 }
 
 pub fn exp_m1(z: C) -> C {
-    let plus_one = exp(z);
     // Subtracting 1 can cancel only near the imaginary axis.
     if z.re.abs() < 1.0 {
-        let versine = 2.0 * (z.im / 2.0).sin().powi(2);
-        return C::new(z.re.exp_m1() * (1.0 - versine) - versine, plus_one.im);
+        let (growth, versine) = (z.re.exp_m1(), 2.0 * (z.im / 2.0).sin().powi(2));
+        return C::new(growth * (1.0 - versine) - versine, (growth + 1.0) * z.im.sin());
     }
-    plus_one - 1.0
+    exp(z) - 1.0
 }
 
 /// `ln |z|`. Near the unit circle that is a small difference, which needs `offset`: the exact `z - 1`, or the same for
 /// a reflection of `z`.
 fn ln_of_size(z: C, offset: C) -> f64 {
-    let (within, root) = rescaled(z);
-    let size = within.norm();
-    if size > 0.71 && size < 2.0 {
+    let square = z.norm_sqr();
+    if !is_intact(square) {
+        let (within, root) = rescaled(z);
+        return within.norm().ln() + (f64::from(root < 1.0) - f64::from(root > 1.0)) * (64.0 * LN_2);
+    }
+    if square > 0.51 && square < 2.0 {
         let along = exact_product(offset.re, offset.re) + DoubleWord::from(2.0 * offset.re);
         return (along + exact_product(offset.im, offset.im)).high.ln_1p() / 2.0;
     }
-    size.ln() + (f64::from(root < 1.0) - f64::from(root > 1.0)) * (64.0 * LN_2)
+    square.ln() / 2.0
 }
 
 pub fn ln(z: C) -> C {
@@ -214,6 +222,17 @@ fn mul<N: Ring>(a: Complex<N>, b: Complex<N>) -> Complex<N> {
     Complex::new(a.re * b.re + -(a.im * b.im), a.re * b.im + a.im * b.re)
 }
 
+#[inline(always)]
+fn precise_power(z: C, count: u32) -> C {
+    let power = by_squaring(
+        each_part(z, DoubleWord::from),
+        count,
+        #[inline(always)]
+        |a, b| Complex::new(sum_of_products(a.re, b.re, -a.im, b.im), sum_of_products(a.re, b.im, a.im, b.re)),
+    );
+    each_part(power, |part| part.high)
+}
+
 /// For a `z` that is zero or not finite, or whose power is near or past an end of the range.
 #[cold]
 fn extreme_power(z: C, n: i32) -> C {
@@ -233,17 +252,17 @@ fn extreme_power(z: C, n: i32) -> C {
     }
 }
 
+/// For a result whose parts are `R`s.
 #[inline(always)]
-pub fn powi(z: C, n: i32) -> C {
-    // A product of up to this many factors needs no extra digits to stay within its bound.
-    const FEW_FACTORS: u32 = 4;
+pub fn powi<R>(z: C, n: i32) -> C {
+    // A product of up to this many factors needs no extra digits to stay within its bound; `f64` has them for `f32`.
+    let few_factors = if size_of::<R>() == 4 { u32::MAX } else { 4 };
     let power = match n.unsigned_abs() {
         0 => return C::ONE,
-        count @ ..=FEW_FACTORS => by_squaring(z, count, mul),
-        count => each_part(by_squaring(each_part(z, DoubleWord::from), count, mul), |part| part.high),
+        count if count <= few_factors => by_squaring(z, count, mul),
+        count => precise_power(z, count),
     };
-    // So far inside the range, no digit of the double words was lost on the way.
-    if !(two_to(-960)..two_to(960)).contains(&power.l1_norm()) {
+    if !is_intact(power.l1_norm()) {
         return extreme_power(z, n);
     }
     if n > 0 { power } else { div(C::ONE, power) }
@@ -269,12 +288,12 @@ fn power_on_axis(z: C, power: f64) -> C {
     each_part(turn, |part| times(times(part, root), root))
 }
 
-pub fn powf(z: C, w: C) -> C {
+pub fn powf<R>(z: C, w: C) -> C {
     if z == C::ZERO && w != C::ZERO {
         return if w.re > 0.0 { C::ZERO } else { NAN };
     }
     if w == C::from(f64::from(w.re as i32)) {
-        return powi(z, w.re as i32);
+        return powi::<R>(z, w.re as i32);
     }
     if w.im == 0.0 && (z.re == 0.0 || z.im == 0.0) && z.is_finite() && w.is_finite() {
         return power_on_axis(z, w.re);

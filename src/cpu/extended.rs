@@ -2,6 +2,10 @@
 
 use std::ops::{Add, Div, Mul, Neg};
 
+pub const fn two_to(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
 /// The arithmetic that all of these numbers have.
 pub trait Ring: Copy + Add<Output = Self> + Mul<Output = Self> + Neg<Output = Self> {}
 
@@ -57,14 +61,35 @@ impl Add for DoubleWord {
     }
 }
 
+/// The product, not yet renormalized.
+#[inline(always)]
+fn loose_product(a: DoubleWord, b: DoubleWord) -> DoubleWord {
+    let DoubleWord { high, low } = exact_product(a.high, b.high);
+    DoubleWord { high, low: a.high.mul_add(b.low, a.low.mul_add(b.high, low)) }
+}
+
 impl Mul for DoubleWord {
     type Output = Self;
 
     #[inline(always)]
     fn mul(self, other: Self) -> Self {
-        let product = exact_product(self.high, other.high);
-        renormalized(product.high, self.high.mul_add(other.low, self.low.mul_add(other.high, product.low)))
+        let product = loose_product(self, other);
+        renormalized(product.high, product.low)
     }
+}
+
+/// `a * b + c * d` in half the steps, with an error relative to the terms rather than their sum.
+#[inline(always)]
+pub fn sum_of_products(a: DoubleWord, b: DoubleWord, c: DoubleWord, d: DoubleWord) -> DoubleWord {
+    let (first, second) = (loose_product(a, b), loose_product(c, d));
+    let sum = exact_sum(first.high, second.high);
+    renormalized(sum.high, sum.low + (first.low + second.low))
+}
+
+/// Whether a size is so far inside the range that no digit of its double words was lost on the way.
+#[inline(always)]
+pub fn is_intact(size: f64) -> bool {
+    (two_to(-960)..two_to(960)).contains(&size)
 }
 
 pub trait Mantissa: Ring {
@@ -112,12 +137,16 @@ impl<M: Mantissa> Unbounded<M> {
         Unbounded { mantissa: x.shifted(-own), exponent: exponent + own }
     }
 
+    fn mantissa_at(self, exponent: i64) -> M {
+        self.mantissa.shifted(self.exponent - exponent)
+    }
+
     pub fn in_one_word(self) -> Unbounded {
         Unbounded { mantissa: self.mantissa.rounded(), exponent: self.exponent }
     }
 
     pub fn rounded(self) -> f64 {
-        self.mantissa.rounded().shifted(self.exponent)
+        self.mantissa_at(0).rounded()
     }
 }
 
@@ -134,8 +163,7 @@ impl<M: Mantissa> Add for Unbounded<M> {
 
     fn add(self, other: Self) -> Self {
         let exponent = self.exponent.max(other.exponent);
-        let aligned = |x: Self| x.mantissa.shifted(x.exponent - exponent);
-        Self::new(aligned(self) + aligned(other), exponent)
+        Self::new(self.mantissa_at(exponent) + other.mantissa_at(exponent), exponent)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::f64::consts::TAU;
 
-use super::extended::exact_sum;
+use super::extended::{exact_sum, two_to};
 use super::generate;
 use super::vector::vectorised;
 use crate::backend::Sampling;
 use crate::ops::{Distribution, round_keys};
 use crate::runtime::{Access, Intent, RawArray};
-use crate::scalar::{round_down, step_down_if};
+use crate::scalar::round_down;
 use crate::{DType, Element, Result, Stream, bf16, f16};
 
 #[inline(always)]
@@ -38,17 +38,29 @@ fn unit_f64(double: u64) -> f64 {
     (double >> 11) as f64 / (1u64 << 53) as f64
 }
 
-/// `(start + fraction * span) * scale` in `W`, the type that `T`'s arithmetic is done in. Rounding each step down gives
-/// each value the chance of the gap above it, and never reaches the end of the range.
+/// The float below `x` if `is_too_high`, which +0 never is. Unlike `next_down`, this vectorises well.
 #[inline(always)]
-fn uniform<T: Element, W: Element + num_traits::Float>(fraction: W, [start, span, scale]: [f64; 3]) -> T {
-    let [start, span, scale] = [start, span, scale].map(W::from_f64);
+fn step_down_if<W: Element>(is_too_high: bool, x: W) -> W {
+    macro_rules! stepped {
+        ($float:ty) => {{
+            let x = x.cast::<$float>();
+            let below = if x.is_sign_negative() { x.to_bits().wrapping_add(1) } else { x.to_bits().wrapping_sub(1) };
+            <$float>::from_bits(if is_too_high { below } else { x.to_bits() }).cast()
+        }};
+    }
+    if W::DTYPE == DType::F32 { stepped!(f32) } else { stepped!(f64) }
+}
+
+/// `(start + fraction * span) * scale`. Rounding each step down gives each value the chance of the gap above it, and
+/// never reaches the end of the range.
+#[inline(always)]
+fn uniform<W: Element + num_traits::Float>(fraction: W, range: [f64; 3]) -> W {
+    let (start, span, scale) = (W::from_f64(range[0]), W::from_f64(range[1]), W::from_f64(range[2]));
     // The rounding error of a tiny product would underflow.
-    let zoom = W::from_f64(if span < W::one() { 2f64.powi(64) } else { 1.0 });
+    let zoom = W::from_f64(if span < W::one() { two_to(64) } else { 1.0 });
     let offset = fraction * span;
     let sum = exact_sum(start, step_down_if(fraction.mul_add(span * zoom, -offset * zoom) < W::zero(), offset));
-    let sample = step_down_if(sum.low < W::zero(), sum.high) * scale;
-    if T::DTYPE == W::DTYPE { sample.cast() } else { round_down(sample.cast()) }
+    step_down_if(sum.low < W::zero(), sum.high) * scale
 }
 
 pub fn sample(stream: &Stream, sampling: Sampling, dense: &RawArray) -> Result<()> {
@@ -57,10 +69,10 @@ pub fn sample(stream: &Stream, sampling: Sampling, dense: &RawArray) -> Result<(
         (Distribution::Uniform { start, span, doubles: is_doubled }, dtype) => {
             let range = [start, span, if is_doubled { 2.0 } else { 1.0 }];
             match dtype {
-                DType::F16 => draw.each(move |words| words.map(|word| uniform::<f16, _>(unit_f32(word), range))),
-                DType::BF16 => draw.each(move |words| words.map(|word| uniform::<bf16, _>(unit_f32(word), range))),
-                DType::F32 => draw.each(move |words| words.map(|word| uniform::<f32, _>(unit_f32(word), range))),
-                _ => draw.each(move |words| doubles(words).map(|double| uniform::<f64, _>(unit_f64(double), range))),
+                DType::F16 => draw.uniforms::<f16, _, _>(|words| words.map(unit_f32), range),
+                DType::BF16 => draw.uniforms::<bf16, _, _>(|words| words.map(unit_f32), range),
+                DType::F32 => draw.uniforms::<f32, _, _>(|words| words.map(unit_f32), range),
+                _ => draw.uniforms::<f64, _, _>(|words| doubles(words).map(unit_f64), range),
             }
         }
         (Distribution::Normal { mean, deviation, exponentiates }, dtype) => {
@@ -103,6 +115,31 @@ struct Draw<'a> {
 }
 
 impl Draw<'_> {
+    /// `units` turns one counter's words into fractions of the type that `T`'s arithmetic is done in.
+    fn uniforms<T: Element, W: Element + num_traits::Float, const N: usize>(
+        &self,
+        units: impl Fn([u32; 4]) -> [W; N] + Send + Sync + 'static,
+        range: [f64; 3],
+    ) -> Result<()> {
+        // In the commonest ranges nothing rounds.
+        if T::DTYPE == W::DTYPE && matches!(range, [0.0, 1.0, 1.0] | [-1.0, 2.0, 1.0]) {
+            let [start, span, _] = range.map(W::from_f64);
+            return self.each(move |words| units(words).map(|unit| (start + unit * span).cast::<T>()));
+        }
+        self.each(
+            // Only code that is inlined gets the processor's vectors and fused multiply-adds.
+            #[inline(always)]
+            move |words| {
+                let mut samples = [T::default(); N];
+                for (sample, unit) in samples.iter_mut().zip(units(words)) {
+                    let wide = uniform(unit, range);
+                    *sample = if T::DTYPE == W::DTYPE { wide.cast() } else { round_down(wide.cast()) };
+                }
+                samples
+            },
+        )
+    }
+
     /// `samples` turns one counter's words into the next `N` elements.
     fn each<T: Element, const N: usize>(
         &self,
