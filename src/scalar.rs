@@ -76,6 +76,32 @@ fn round_to_odd(value: Widest) -> f32 {
     }
 }
 
+/// The largest float of type `T` that is not above `x`, which is finite.
+#[inline(always)]
+pub(crate) fn round_down<T: Element>(x: f64) -> T {
+    let (epsilon, least_normal) = match T::DTYPE {
+        DType::F16 => (f16::EPSILON.to_f64_const(), f16::MIN_POSITIVE.to_f64_const()),
+        DType::BF16 => (bf16::EPSILON.to_f64_const(), bf16::MIN_POSITIVE.to_f64_const()),
+        DType::F32 => (f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
+        _ => return x.cast(),
+    };
+    // Infinity's bits mask the exponent.
+    let gap = f64::from_bits(x.to_bits() & f64::INFINITY.to_bits()).max(least_normal) * epsilon;
+    ((x / gap).floor() * gap).cast()
+}
+
+/// The decimal with the fewest digits that rounds to `x` in `dtype`, which holds `x`.
+pub(crate) fn shortest_decimal(x: f64, dtype: DType) -> f64 {
+    let rounds_to_x = |text: &String| text.parse().is_ok_and(|back| Scalar::of(back, dtype).to::<f64>() == x);
+    let text = match dtype {
+        DType::F64 => return x,
+        DType::F32 => Some(format!("{:e}", x as f32)),
+        // Five digits are enough for a half.
+        _ => (0..5).map(|decimals| format!("{x:.decimals$e}")).find(rounds_to_x),
+    };
+    text.and_then(|text| text.parse().ok()).unwrap_or(x)
+}
+
 /// One value of any element type.
 ///
 /// ```

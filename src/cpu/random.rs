@@ -2,11 +2,13 @@
 
 use std::f64::consts::TAU;
 
+use super::extended::{exact_sum, two_to};
 use super::generate;
 use super::vector::vectorised;
 use crate::backend::Sampling;
 use crate::ops::{Distribution, round_keys};
 use crate::runtime::{Access, Intent, RawArray};
+use crate::scalar::round_down;
 use crate::{DType, Element, Result, Stream, bf16, f16};
 
 #[inline(always)]
@@ -36,22 +38,43 @@ fn unit_f64(double: u64) -> f64 {
     (double >> 11) as f64 / (1u64 << 53) as f64
 }
 
-/// `W` is the type that `T`'s arithmetic is done in.
-fn between<T: Element + PartialOrd, W: Element + num_traits::Float>(unit: W, low: f64, high: f64) -> T {
-    let (low, high) = (W::from_f64(low), W::from_f64(high));
-    let x: T = unit.mul_add(high, (-unit).mul_add(low, low)).cast();
-    if low.cast::<T>() <= x && x < high.cast() { x } else { low.cast() }
+/// The float below `x` if `is_too_high`, which +0 never is. Unlike `next_down`, this vectorises well.
+#[inline(always)]
+fn step_down_if<W: Element>(is_too_high: bool, x: W) -> W {
+    macro_rules! stepped {
+        ($float:ty) => {{
+            let x = x.cast::<$float>();
+            let below = if x.is_sign_negative() { x.to_bits().wrapping_add(1) } else { x.to_bits().wrapping_sub(1) };
+            <$float>::from_bits(if is_too_high { below } else { x.to_bits() }).cast()
+        }};
+    }
+    if W::DTYPE == DType::F32 { stepped!(f32) } else { stepped!(f64) }
+}
+
+/// `(start + fraction * span) * scale`. Rounding each step down gives each value the chance of the gap above it, and
+/// never reaches the end of the range.
+#[inline(always)]
+fn uniform<W: Element + num_traits::Float>(fraction: W, range: [f64; 3]) -> W {
+    let (start, span, scale) = (W::from_f64(range[0]), W::from_f64(range[1]), W::from_f64(range[2]));
+    // The rounding error of a tiny product would underflow.
+    let zoom = W::from_f64(if span < W::one() { two_to(64) } else { 1.0 });
+    let offset = fraction * span;
+    let sum = exact_sum(start, step_down_if(fraction.mul_add(span * zoom, -offset * zoom) < W::zero(), offset));
+    step_down_if(sum.low < W::zero(), sum.high) * scale
 }
 
 pub fn sample(stream: &Stream, sampling: Sampling, dense: &RawArray) -> Result<()> {
     let draw = Draw { stream, sampling: &sampling, dense };
     match (sampling.distribution, dense.dtype) {
-        (Distribution::Uniform { low, high }, dtype) => match dtype {
-            DType::F16 => draw.each(move |words| words.map(|word| between::<f16, _>(unit_f32(word), low, high))),
-            DType::BF16 => draw.each(move |words| words.map(|word| between::<bf16, _>(unit_f32(word), low, high))),
-            DType::F32 => draw.each(move |words| words.map(|word| between::<f32, _>(unit_f32(word), low, high))),
-            _ => draw.each(move |words| doubles(words).map(|double| between::<f64, _>(unit_f64(double), low, high))),
-        },
+        (Distribution::Uniform { start, span, doubles: is_doubled }, dtype) => {
+            let range = [start, span, if is_doubled { 2.0 } else { 1.0 }];
+            match dtype {
+                DType::F16 => draw.uniforms::<f16, _, _>(|words| words.map(unit_f32), range),
+                DType::BF16 => draw.uniforms::<bf16, _, _>(|words| words.map(unit_f32), range),
+                DType::F32 => draw.uniforms::<f32, _, _>(|words| words.map(unit_f32), range),
+                _ => draw.uniforms::<f64, _, _>(|words| doubles(words).map(unit_f64), range),
+            }
+        }
         (Distribution::Normal { mean, deviation, exponentiates }, dtype) => {
             // Box and Muller's transform.
             let pair = move |above_zero: f64, turn: f64| {
@@ -92,6 +115,31 @@ struct Draw<'a> {
 }
 
 impl Draw<'_> {
+    /// `units` turns one counter's words into fractions of the type that `T`'s arithmetic is done in.
+    fn uniforms<T: Element, W: Element + num_traits::Float, const N: usize>(
+        &self,
+        units: impl Fn([u32; 4]) -> [W; N] + Send + Sync + 'static,
+        range: [f64; 3],
+    ) -> Result<()> {
+        // In the commonest ranges nothing rounds.
+        if T::DTYPE == W::DTYPE && matches!(range, [0.0, 1.0, 1.0] | [-1.0, 2.0, 1.0]) {
+            let [start, span, _] = range.map(W::from_f64);
+            return self.each(move |words| units(words).map(|unit| (start + unit * span).cast::<T>()));
+        }
+        self.each(
+            // Only code that is inlined gets the processor's vectors and fused multiply-adds.
+            #[inline(always)]
+            move |words| {
+                let mut samples = [T::default(); N];
+                for (sample, unit) in samples.iter_mut().zip(units(words)) {
+                    let wide = uniform(unit, range);
+                    *sample = if T::DTYPE == W::DTYPE { wide.cast() } else { round_down(wide.cast()) };
+                }
+                samples
+            },
+        )
+    }
+
     /// `samples` turns one counter's words into the next `N` elements.
     fn each<T: Element, const N: usize>(
         &self,

@@ -4,6 +4,7 @@ mod accuracy;
 mod api;
 mod errors;
 mod exchange;
+mod extremes;
 mod fusion;
 mod graphs;
 mod hazards;
@@ -27,6 +28,7 @@ mod streams;
 mod stress;
 mod table;
 mod views;
+mod wrapping;
 
 use std::process::Command;
 
@@ -112,6 +114,7 @@ fn main() -> std::process::ExitCode {
         api::tests(),
         errors::tests(),
         exchange::tests(),
+        extremes::tests(),
         graphs::tests(),
         hazards::tests(),
         kernels::tests(),
@@ -121,6 +124,7 @@ fn main() -> std::process::ExitCode {
         ranges::tests(),
         streams::tests(),
         views::tests(),
+        wrapping::tests(),
     ];
     let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());
     let nvrtc = cpu.filter(|_| gpu.is_some() || sys::nvrtc::LIBRARY.load().is_ok());
