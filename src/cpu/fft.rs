@@ -64,10 +64,10 @@ fn along_rows(stream: &Stream, dense: &RawArray, direction: Direction) -> Result
     }
     let (rows, is_forward) = (dense.layout.len() / len, direction == Direction::Forward);
     let direction = if is_forward { FftDirection::Forward } else { FftDirection::Inverse };
-    let make = || check_room(PLAN_BYTES.saturating_mul(len)).map(|()| FftPlanner::new().plan_fft(len, direction));
+    let make = || check_room(PLAN_BYTES.saturating_mul(len), 1).map(|()| FftPlanner::new().plan_fft(len, direction));
     let plan = PLANS.get(&(len, is_forward), len, make)?;
     stream.submit(&[dense.modify()], move |_| {
-        check_room(size_of::<Complex64>() * plan.get_inplace_scratch_len() * rows.min(parallel::threads()))?;
+        check_room(size_of::<Complex64>() * plan.get_inplace_scratch_len(), rows)?;
         parallel::for_each_range(rows, 8 * len, &|rows| {
             // SAFETY: the buffer is locked and dense, and each row is one thread's.
             plan.process(unsafe { run_mut::<Complex64>(address, rows.start * len..rows.end * len) })

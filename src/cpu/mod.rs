@@ -123,8 +123,14 @@ impl Backend for Cpu {
     }
 }
 
-/// Fails unless the allocator has room for scratch memory. A `Vec` that finds none would abort the process.
-fn check_room(bytes: usize) -> Result<()> {
+/// Fails unless the allocator has room for the scratch memory of `tasks` that the threads share out.
+/// A `Vec` that finds none would abort the process.
+fn check_room(bytes_each: usize, tasks: usize) -> Result<()> {
+    const NEGLIGIBLE_BYTES: usize = 64 << 10;
+    if bytes_each <= NEGLIGIBLE_BYTES {
+        return Ok(());
+    }
+    let bytes = bytes_each.saturating_mul(tasks.min(parallel::threads()));
     let has_room = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
     let fits = has_room() || Device::cpu().pool().trim().is_ok() && has_room();
     ensure!(fits, OutOfMemory, "out of host memory: {bytes} bytes were asked for");

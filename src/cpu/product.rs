@@ -3,8 +3,8 @@
 use matrixmultiply::CGemmOption::Standard;
 use num_complex::Complex;
 
-use super::run;
 use super::vector::vectorised;
+use super::{check_room, run};
 use crate::backend::Product;
 use crate::{DType, Float, Result, Scalar, Stream, parallel};
 
@@ -23,6 +23,9 @@ pub fn product(stream: &Stream, product: Product) -> Result<()> {
     const BAND: usize = 128;
     stream.submit(&product.accesses(), move |_| {
         let bands = rows.div_ceil(BAND);
+        if dtype.is_integer() {
+            check_room(columns * dtype.size(), batch.count() * bands)?;
+        }
         parallel::for_each_range(
             batch.count() * bands,
             (rows.min(BAND) * columns).saturating_mul(depth) / 8,

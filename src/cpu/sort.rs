@@ -13,7 +13,7 @@ pub fn sort(stream: &Stream, gives: Sorted, input: &RawArray, output: &RawArray)
     stream.write_dense(output, |dense| {
         let [elements, keys, results] = [&input, &wide, dense].map(RawArray::address);
         stream.submit(&[input.read(), wide.read(), dense.write()], move |_| {
-            check_room(size_of::<(u64, i64)>() * length * rows.min(parallel::threads()))?;
+            check_room(size_of::<(u64, i64)>() * length, rows)?;
             parallel::for_each_range(rows, 16 * length, &|rows| {
                 let mut keyed = Vec::new();
                 for row in rows.map(|row| row * length..(row + 1) * length) {

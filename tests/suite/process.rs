@@ -119,6 +119,8 @@ fn running_out_of_memory_is_an_error(stream: &Stream) -> Result<()> {
     // SAFETY: this only changes where the allocator puts large blocks, so that it gives them back when they are freed.
     unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 17) };
     x.sum()?;
+    // A backtrace that finds no memory would hang.
+    std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
     for call in calls {
         for room in (2..).map(|step: u64| step * step << 18) {
             stream.device().pool().trim()?;

@@ -12,7 +12,7 @@ use faer::traits::ComplexField;
 use faer::{Mat, MatMut, MatRef};
 use num_complex::Complex64;
 
-use super::{Cpu, run, run_mut};
+use super::{Cpu, check_room, run, run_mut};
 use crate::linalg::{Scaling, Solvers, Undo, rank_tolerance};
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{Element, Result, Stream, parallel};
@@ -57,6 +57,11 @@ impl Task {
             Task::Svd { .. } => (Scaling::Whole, Undo::ByRow),
             Task::Eigh { .. } => (Scaling::WholeHermitian, Undo::ByRow),
         }
+    }
+
+    /// The scratch memory that it takes at most, in multiples of its operands and results.
+    fn scratch_factor(self) -> usize {
+        if matches!(self, Task::Solve | Task::Invert | Task::Det | Task::Cholesky) { 3 } else { 5 }
     }
 
     /// Writes the results. `None` if the matrix does not allow it.
@@ -109,7 +114,9 @@ impl Task {
         let targets: Vec<_> = outputs.iter().map(|output| (output.address(), output.layout.len() / count)).collect();
         let accesses: Vec<_> = inputs.iter().map(RawArray::read).chain(outputs.iter().map(RawArray::write)).collect();
         let checks: Vec<_> = check.into_iter().cloned().collect();
+        let bytes_each = inputs.iter().chain(&outputs).map(RawArray::bytes).sum::<usize>() / count;
         stream.submit_checked(&accesses, &checks.clone(), move |_| {
+            check_room(self.scratch_factor() * bytes_each, count)?;
             let one = if dtype.is_complex() { Task::run_one::<Complex64> } else { Task::run_one::<f64> };
             parallel::for_each_range(count, sources[0].1[0].saturating_pow(3), &|numbers| {
                 // SAFETY: the buffers are locked and dense, and each matrix is one thread's.
