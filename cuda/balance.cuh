@@ -49,11 +49,6 @@ template <class T> CUARRAY_INLINE T times_two_to(T x, i32 power) {
     else return ldexp(x, power);
 }
 
-template <class T> CUARRAY_INLINE T not_a_number() {
-    const Real<T> nan = __uint_as_float(0x7fc00000);
-    return cast<T>(Complex<Real<T>>{nan, nan});
-}
-
 // The exponents of a line's elements that are not zero.
 struct Range {
     i32 least, most;

@@ -48,7 +48,11 @@ template <class T> using Wrapping = Choose<sizeof(T) == 8, u64, u32>;
 
 template <class T> CUARRAY_INLINE T lesser(T a, T b) { return b < a ? b : a; }
 template <class R> CUARRAY_INLINE R infinity() { return R(__uint_as_float(0x7f800000)); }
-template <class R> CUARRAY_INLINE R not_a_number() { return R(__uint_as_float(0x7fc00000)); }
+
+template <class T> CUARRAY_INLINE T not_a_number() {
+    if constexpr (is_complex<T>) return {not_a_number<Real<T>>(), not_a_number<Real<T>>()};
+    else return T(__uint_as_float(0x7fc00000));
+}
 
 // Within a unit in the last place, where neither x nor the result is subnormal.
 CUARRAY_INLINE f32 rough_recip(f32 x) {

@@ -31,6 +31,7 @@ mod views;
 mod wrapping;
 
 use std::process::Command;
+use std::sync::RwLock;
 
 use cuarray::{Device, Result, Stream, sys, testing};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -46,11 +47,19 @@ enum Needs {
     Nvrtc,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Any,
+    /// In a process of its own, for tests that fault the device, or measure or limit the whole process.
+    Alone,
+    /// The same while no other test runs, for those that measure or fill the whole card.
+    Exclusive,
+}
+
 struct Test {
     name: String,
     needs: Needs,
-    /// For tests that fault the device, or measure or limit the whole process.
-    is_alone: bool,
+    company: Company,
     run: fn(&Stream) -> Result<()>,
 }
 
@@ -61,14 +70,15 @@ macro_rules! tests {
             let module = module_path!().trim_start_matches("suite::");
             let mut tests = Vec::new();
             $(
-                let (is_alone, needs) = crate::tests!(@kind $($word)+);
-                $(tests.push(crate::Test { name: format!("{module}::{}", stringify!($name)), needs, is_alone, run: $name });)+
+                let (company, needs) = crate::tests!(@kind $($word)+);
+                $(tests.push(crate::Test { name: format!("{module}::{}", stringify!($name)), needs, company, run: $name });)+
             )*
             tests
         }
     };
-    (@kind alone $needs:ident) => { (true, crate::Needs::$needs) };
-    (@kind $needs:ident) => { (false, crate::Needs::$needs) };
+    (@kind alone $needs:ident) => { (crate::Company::Alone, crate::Needs::$needs) };
+    (@kind exclusive $needs:ident) => { (crate::Company::Exclusive, crate::Needs::$needs) };
+    (@kind $needs:ident) => { (crate::Company::Any, crate::Needs::$needs) };
 }
 use tests;
 
@@ -83,9 +93,16 @@ macro_rules! assert_error {
 use assert_error;
 
 fn trial(test: &Test, prefix: &str, device: Option<Device>) -> Trial {
-    let name = format!("{prefix}::{}{}", if test.is_alone { "alone::" } else { "" }, test.name);
-    let (run, needs_child, child_name) = (test.run, test.is_alone && std::env::var_os(CHILD).is_none(), name.clone());
+    static CARD: RwLock<()> = RwLock::new(());
+    let (is_alone, is_exclusive) = (test.company != Company::Any, test.company == Company::Exclusive);
+    let name = format!("{prefix}::{}{}", if is_alone { "alone::" } else { "" }, test.name);
+    let (run, needs_child, child_name) = (test.run, is_alone && std::env::var_os(CHILD).is_none(), name.clone());
     let body = move || {
+        let _turn = if is_exclusive && device.is_some_and(|device| device.is_gpu()) {
+            Ok(CARD.write())
+        } else {
+            Err(CARD.read())
+        };
         if needs_child {
             let output =
                 Command::new(std::env::current_exe()?).args(["--exact", &child_name]).env(CHILD, "1").output()?;
@@ -102,7 +119,6 @@ fn main() -> std::process::ExitCode {
         large::tests(),
         stress::tests(),
         memory::tests(),
-        service::tests(),
         #[cfg(target_os = "linux")]
         process::tests(),
         #[cfg(feature = "nccl")]
@@ -124,6 +140,8 @@ fn main() -> std::process::ExitCode {
         ranges::tests(),
         streams::tests(),
         views::tests(),
+        // Last, as these wait for all the others.
+        service::tests(),
         wrapping::tests(),
     ];
     let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());

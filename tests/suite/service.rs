@@ -11,9 +11,10 @@ use rand::RngExt;
 use crate::samples::{occupy, seeded, status_bytes};
 
 crate::tests! {
-    alone Both: a_soak_fails_only_the_bad_requests;
-    alone Gpu: streams_that_read_shared_weights_leave_nothing, changing_shapes_hold_little_more_than_the_peak,
-        nothing_waits_for_an_unrelated_backlog, libraries_get_the_cached_memory, a_deleter_leaves_a_capture_alone;
+    exclusive Both: a_soak_fails_only_the_bad_requests;
+    exclusive Gpu: streams_that_read_shared_weights_leave_nothing, changing_shapes_hold_little_more_than_the_peak,
+        nothing_waits_for_an_unrelated_backlog, libraries_get_the_cached_memory;
+    alone Gpu: a_deleter_leaves_a_capture_alone;
 }
 
 const MIB: usize = 1 << 20;
