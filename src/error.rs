@@ -25,7 +25,7 @@ pub enum ErrorKind {
     OutOfMemory,
     /// The call cannot be part of a graph, or an array awaits its graph's first replay.
     Capture,
-    /// A replay needs a pinned buffer that the host is reading or writing.
+    /// A replay needs a pinned buffer that the host is reading or writing; or a forked child, an array that was in use.
     Busy,
     /// CUDA source did not compile; the message has the compiler's log.
     Compile,

@@ -6,7 +6,6 @@ use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Instant;
 
 use cuarray_sys::driver as cuda;
 use parking_lot::{Mutex, RwLock};
@@ -39,13 +38,13 @@ pub struct Context {
     pub(super) has_memory_pools: bool,
     /// Set by the owner of the cache.
     pub free_cached_memory: OnceLock<Box<dyn Fn() -> Result<()> + Send + Sync>>,
-    opened: Instant,
     fault: OnceLock<Error>,
     /// Shared while a stream is captured, during which nothing may wait for the whole context.
     pub(super) capturing: RwLock<()>,
     /// The calls of [`Context::drained`] that are under way.
     pub(super) drains: AtomicUsize,
     pub(super) queues: Mutex<Vec<Weak<Queue>>>,
+    pub(super) most_queues: AtomicUsize,
     pub(super) everything: OnceLock<Arc<Queue>>,
     pub(super) started_libraries: Mutex<Vec<&'static cuarray_sys::Library>>,
     pub(super) spare_queues: Mutex<VecDeque<Arc<Queue>>>,
@@ -102,11 +101,11 @@ impl Context {
             memory_bytes,
             has_memory_pools: has_memory_pools != 0,
             free_cached_memory: OnceLock::new(),
-            opened: Instant::now(),
             fault: OnceLock::new(),
             capturing: RwLock::new(()),
             drains: AtomicUsize::new(0),
             queues: Mutex::default(),
+            most_queues: AtomicUsize::new(0),
             everything: OnceLock::new(),
             started_libraries: Mutex::default(),
             spare_queues: Mutex::default(),
@@ -117,12 +116,6 @@ impl Context {
 
     pub fn raw(&self) -> cuda::CUcontext {
         self.raw.0
-    }
-
-    /// Since the context was opened.
-    #[inline]
-    pub(super) fn microseconds(&self) -> u64 {
-        self.opened.elapsed().as_micros() as u64
     }
 
     /// Fails once any call has seen a kernel fault.

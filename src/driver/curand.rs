@@ -26,10 +26,16 @@ impl Generator {
     pub fn call(
         &mut self,
         function: &str,
-        work: impl FnOnce(curand::curandGenerator_t) -> curand::curandStatus_t,
+        mut work: impl FnMut(curand::curandGenerator_t) -> curand::curandStatus_t,
     ) -> Result<()> {
         // cuRAND allocates, frees and waits for the device as it likes.
-        let error = match self.context.alone(|| work(self.raw.0)) {
+        let attempt = || match self.context.alone(|| work(self.raw.0)) {
+            status @ (curand::CURAND_STATUS_ALLOCATION_FAILED | curand::CURAND_STATUS_INITIALIZATION_FAILED) => {
+                Err(status)
+            }
+            status => Ok(status),
+        };
+        let error = match self.context.with_room(attempt).unwrap_or_else(|status| status) {
             curand::CURAND_STATUS_SUCCESS => return Ok(()),
             curand::CURAND_STATUS_TYPE_ERROR => error!(Argument, "this kind of generator has no {function}"),
             curand::CURAND_STATUS_OUT_OF_RANGE => error!(Argument, "{function}: the argument is out of range"),

@@ -18,7 +18,7 @@ impl Executable {
     pub fn capture(origin: &Queue, work: impl FnOnce() -> Result<()>) -> Result<Executable> {
         let context = origin.context;
         let (mut graph, mut raw) = (null_mut(), null_mut());
-        let _capturing = context.capturing.read();
+        let capturing = context.capturing.read();
         // SAFETY: the handles are live, and the capture is ended and its graph destroyed on every path.
         unsafe {
             // Relaxed, so that other threads' calls stay legal, as does loading cuBLAS's kernels here.
@@ -27,8 +27,9 @@ impl Executable {
             let submitted = work();
             IS_CAPTURING.set(false);
             let ended = call!(context, cuStreamEndCapture(origin.raw(), &mut graph));
-            let built =
-                submitted.and(ended).and_then(|()| call!(context, cuGraphInstantiateWithFlags(&mut raw, graph, 0)));
+            drop(capturing);
+            let instantiate = || call!(context, cuGraphInstantiateWithFlags(&mut raw, graph, 0));
+            let built = submitted.and(ended).and_then(|()| context.with_room(instantiate));
             if !graph.is_null() {
                 let _ = call!(context, cuGraphDestroy(graph));
             }

@@ -72,6 +72,16 @@ impl Heap {
         true
     }
 
+    /// Makes one free range of `bytes`, if the card has that to spare.
+    pub fn reserve(&self, bytes: usize) -> Result<()> {
+        if bytes > 0 && self.context.beside_captures(|| self.context.memory())?.0 > 2 * bytes {
+            let address = self.allocate(bytes, &self.idle)?;
+            // SAFETY: no work has used the memory.
+            unsafe { self.free(address, None) };
+        }
+        Ok(())
+    }
+
     /// The bytes that the pool has taken from the card.
     pub fn reserved(&self) -> usize {
         let (mut bytes, attribute) = (0u64, cuda::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);

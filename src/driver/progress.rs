@@ -13,8 +13,6 @@ use parking_lot::Mutex;
 use super::{Fence, Queue, Role};
 use crate::Result;
 
-/// Work that is submitted this much later than a step never comes before the step's mark.
-const MARK_INTERVAL_MICROSECONDS: u64 = 1000;
 /// Old marks are dropped whenever this many more have been made.
 const MARKS_BETWEEN_POLLS: usize = 16;
 
@@ -25,8 +23,8 @@ pub(super) struct Progress {
     ended: AtomicU64,
     /// Oldest first.
     marks: Mutex<VecDeque<Mark>>,
-    /// By the context's clock.
-    next_mark_time: AtomicU64,
+    /// When the last step was begun.
+    tick: AtomicU64,
     /// The last step that freed memory.
     pub last_free: AtomicU64,
 }
@@ -37,6 +35,20 @@ pub struct Mark {
     fence: Arc<Fence>,
 }
 
+/// A number that changes every few milliseconds. Every step asks for it, and a precise clock would cost a percent.
+#[inline]
+fn tick() -> u64 {
+    #[cfg(target_os = "linux")]
+    {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the pointer is to a live value.
+        unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC_COARSE, &mut time) };
+        (time.tv_sec as u64) << 32 | time.tv_nsec as u64
+    }
+    #[cfg(not(target_os = "linux"))]
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
+}
+
 impl Queue {
     /// Comes before a step's work is submitted.
     #[inline]
@@ -44,9 +56,10 @@ impl Queue {
         if self.context.is_draining() {
             self.finish(self.last_step())?;
         }
-        let now = self.context.microseconds();
-        if now >= self.progress.next_mark_time.load(Ordering::Relaxed) {
-            self.progress.next_mark_time.store(now + MARK_INTERVAL_MICROSECONDS, Ordering::Relaxed);
+        // So no step is ever waited for together with work that was submitted long after it.
+        let now = tick();
+        if now != self.progress.tick.load(Ordering::Relaxed) {
+            self.progress.tick.store(now, Ordering::Relaxed);
             self.mark(self.last_step())?;
         }
         Ok(())

@@ -13,6 +13,10 @@ use crate::Result;
 
 /// The queues that are kept for reuse. Each takes half a mebibyte of the card.
 const MAX_SPARE: usize = 128;
+/// The driver has room for about 35 streams at first, and stalls the device to make room for each further 43. So past
+/// this many, and past the most that there have been, queues are made in batches while the device is drained.
+const FIRST_BATCH: usize = 30;
+const BATCH: usize = 43;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -41,7 +45,7 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// An idle queue. It is a spare one if possible, as creating a stream can wait for the whole device.
+    /// An idle queue: a spare one, if there is any.
     pub fn new(context: &'static Context, role: Role) -> Result<Arc<Queue>> {
         context.check_health()?;
         let mut spares = context.spare_queues.lock();
@@ -50,6 +54,17 @@ impl Queue {
             return Ok(spare);
         }
         drop(spares);
+        if context.queues().len() < context.most_queues.load(Ordering::Relaxed).max(FIRST_BATCH) {
+            return Queue::create(context, role);
+        }
+        context.drained(|| {
+            (1..BATCH).try_for_each(|_| Queue::create(context, role).map(|spare| spare.release()))?;
+            Queue::create(context, role)
+                .inspect(|_| context.most_queues.store(context.queues().len(), Ordering::Relaxed))
+        })
+    }
+
+    fn create(context: &'static Context, role: Role) -> Result<Arc<Queue>> {
         let (Role::Work { priority } | Role::Capture { priority }) = role else {
             unreachable!("the others are borrowed")
         };

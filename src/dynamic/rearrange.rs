@@ -24,10 +24,21 @@ fn with_length(shape: &[usize], axis: usize, len: usize) -> Dims {
 pub fn join(what: &str, axis: usize, is_new: bool, parts: &[Term]) -> Result<DynTensor> {
     let stream = Term::first_stream(what, parts)?;
     let terms: SmallVec<[&Term; 8]> = parts.iter().collect();
-    memo::make(stream, Call::Join(axis, is_new), &terms, || compute_join(what, stream, axis, is_new, parts))
+    // One piece of work would give each part the others' errors.
+    if parts.iter().any(Term::has_doubts) {
+        return compute_join(what, stream, axis, is_new, parts, false);
+    }
+    memo::make(stream, Call::Join(axis, is_new), &terms, || compute_join(what, stream, axis, is_new, parts, true))
 }
 
-fn compute_join(what: &str, stream: &Stream, axis: usize, is_new: bool, parts: &[Term]) -> Result<DynTensor> {
+fn compute_join(
+    what: &str,
+    stream: &Stream,
+    axis: usize,
+    is_new: bool,
+    parts: &[Term],
+    shares_launches: bool,
+) -> Result<DynTensor> {
     let (first, dtype) = (parts[0].shape()?, parts[0].dtype()?);
     let mut shape = Dims::from_slice(first);
     if is_new {
@@ -47,7 +58,7 @@ fn compute_join(what: &str, stream: &Stream, axis: usize, is_new: bool, parts: &
     for (part, range) in parts.iter().zip(ends.windows(2)) {
         let place = joined.layout.slice_axis(axis, range[0]..range[1])?;
         let place = joined.viewed(if is_new { place.remove_axis(axis)? } else { place });
-        if matches!(part, Term::Array(_)) && !place.layout.is_empty() {
+        if shares_launches && matches!(part, Term::Array(_)) && !place.layout.is_empty() {
             check_type(what, part.dtype()?, dtype)?;
             copies.push([place, part.to_array(what, stream)?]);
         } else {

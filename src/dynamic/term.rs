@@ -134,6 +134,11 @@ impl Term {
         matches!(self, Term::Array(_)) || matches!(self, Term::Call(call) if call.has_array)
     }
 
+    /// Whether this is an array whose values may turn out to be spoilt.
+    pub(crate) fn has_doubts(&self) -> bool {
+        matches!(self, Term::Array(leaf) if leaf.0.buffer.has_doubts())
+    }
+
     #[inline]
     fn own_stream(&self) -> Option<&Stream> {
         let mut term = self;

@@ -160,7 +160,11 @@ fn kernel_source(job: &Job, pattern: Pattern, modes: u64, rank: usize) -> String
             }
         };
         // Not const: the compiler would try to fold each integer, in time exponential in the shared values.
-        let _ = writeln!(lane, "auto v{index} = opaque({call}, settings.zero);");
+        let feeds_a_step = job.steps[index..].iter().any(|later| later.arguments.contains(&Value::Step(index)));
+        // A value that is only stored needs no hiding, which would slow copies of bytes.
+        let is_reduced = matches!(pattern, Pattern::Short(..) | Pattern::Rows(..) | Pattern::Columns(..));
+        let value = if feeds_a_step || is_reduced { format!("opaque({call}, settings.zero)") } else { call };
+        let _ = writeln!(lane, "auto v{index} = {value};");
     }
     for (output, result) in job.results.iter().enumerate() {
         let _ = writeln!(lane, "put(packs[{output}], e, {});", name(result));

@@ -107,7 +107,7 @@ impl Plan {
             launches.line(&axes[0]).line(&axes[1]).line(&axes[2]).walk(batch);
             Ok(())
         })?;
-        let result = if product.beta.is_zero() { whole.write() } else { whole.modify() };
+        let result = if product.beta.is_zero() { whole.write() } else { whole.update() };
         // SAFETY: the parameters are a `ThinParams` over these operands, and `whole` has room for every chunk.
         unsafe { launches.submit(stream, &[product.a.read(), product.b.read(), result], &[]) }
     }

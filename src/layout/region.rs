@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Footprint, Lattice};
 
 /// A set of bytes, in a form that does not depend on the order or direction of a view's axes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Region {
     lowest: usize,
     run: usize,
@@ -85,7 +85,7 @@ impl Region {
 
 /// What is left of a region when others have been taken from it.
 pub(crate) struct Remainder {
-    whole: Region,
+    pub whole: Region,
     removed: Vec<Region>,
     /// No byte before this one is left.
     first: usize,

@@ -189,7 +189,7 @@ impl Curand {
         dtype: DType,
         multiple: usize,
         what: &str,
-        generate: impl FnOnce(curandGenerator_t, *mut c_void, usize) -> curandStatus_t,
+        generate: impl Fn(curandGenerator_t, *mut c_void, usize) -> curandStatus_t,
     ) -> Result<Term> {
         let (stream, len): (&Stream, _) = (array.stream(), array.len());
         dynamic::check_writable("Curand", &array.raw(), stream)?;

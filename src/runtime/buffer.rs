@@ -9,8 +9,8 @@ use super::doubt::Doubts;
 use super::history::{self, History};
 use super::source::{Block, Taker};
 use super::{Device, Pool, Stream, capture};
-use crate::Result;
 use crate::layout::Region;
+use crate::{ErrorKind, Result};
 
 type Deleter = Box<dyn FnOnce() + Send>;
 
@@ -105,6 +105,11 @@ impl Buffer {
         matches!(self.origin, Origin::Foreign { is_read_only: true, .. })
     }
 
+    /// Whether any of its values may yet turn out to be spoilt.
+    pub(crate) fn has_doubts(&self) -> bool {
+        self.state.try_read().is_none_or(|state| !state.doubts.is_empty())
+    }
+
     pub(super) fn region(&self) -> Region {
         Region::dense(self.address, self.bytes)
     }
@@ -161,10 +166,13 @@ impl Drop for Buffer {
         match &mut self.origin {
             &mut Origin::Pool { pool, size, taker } => pool.give(Block { address: self.address, size, taker, history }),
             Origin::Foreign { deleter, .. } => {
-                // After a fault nothing runs, so the memory is out of use either way.
-                let _ = history::finish(history.pending(true));
-                if let Some(deleter) = deleter.get_mut().take() {
-                    deleter();
+                // After a fault nothing runs. During the application's capture, nothing may say when its work ends.
+                let outcome = history::finish(history.pending(true));
+                match deleter.get_mut().take() {
+                    deleter if outcome.is_err_and(|error| error.kind() != ErrorKind::Fault) => {
+                        std::mem::forget(deleter)
+                    }
+                    deleter => deleter.into_iter().for_each(|deleter| deleter()),
                 }
             }
         }

@@ -54,6 +54,12 @@ impl DeviceCheck {
         Arc::new(DeviceCheck { report, place, serial, describe, has_run, has_passed, is_reported })
     }
 
+    /// A check with the same message, for a further piece of work.
+    #[cfg(feature = "linalg")]
+    pub fn another(&self) -> Result<Arc<DeviceCheck>> {
+        Ok(DeviceCheck::at(DeviceCheck::blank_reports(self.report.device, 1)?, 0, self.describe.clone()))
+    }
+
     /// Has a captured check pass its failures on to `place` among the reports whose address is then in `replay`.
     pub(super) fn forward(&self, replay: &Buffer, place: usize) {
         self.words().replay.store(replay.address as u64, Ordering::Relaxed);

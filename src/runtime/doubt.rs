@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::check::{Checks, FEW_CHECKS};
@@ -36,6 +37,7 @@ impl Doubts {
     pub fn write(&mut self, region: &Region, checks: &Checks, replaces: bool) {
         if self.0.len() > FEW_CHECKS {
             let _all_have_ended = self.0.iter().all(|doubt| doubt.checks.poll());
+            self.drop_repeated_failures();
         }
         self.0.retain_mut(|doubt| !doubt.checks.have_passed() && (!replaces || doubt.part.remove(region)));
         if checks.is_empty() {
@@ -45,6 +47,14 @@ impl Doubts {
             Some(known) => (known.checks.extend(checks), known.checks.shorten()).1,
             None => self.0.push(Doubt { part: Remainder::new(region.clone()), checks: checks.clone() }),
         }
+    }
+
+    /// A failed write spoils all that is left of an older one to the same region, whose error is then of no use.
+    fn drop_repeated_failures(&mut self) {
+        let mut spoilt = FxHashSet::default();
+        self.0.reverse();
+        self.0.retain(|doubt| !doubt.checks.has_failure() || spoilt.insert(doubt.part.whole.clone()));
+        self.0.reverse();
     }
 
     /// The first known failure in a region, which then no longer counts as spoilt.

@@ -39,12 +39,14 @@ enum Point {
 impl Stream {
     /// Marks the work submitted so far.
     pub fn record(&self) -> Result<Event> {
+        // First, so that the work of each lies before the point.
+        let checks = self.checks();
         let point = match self.queue() {
             _ if capture::is_active() => Point::Captured,
             Some(queue) => Point::Gpu(Arc::new(queue.fence(true)?)),
             None => Point::Cpu(Instant::now()),
         };
-        Ok(Event { point, checks: self.checks() })
+        Ok(Event { point, checks })
     }
 
     /// Makes later work on this stream wait for `event`, which may be another device's.

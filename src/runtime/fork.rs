@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::sync::MutexGuard;
+use std::sync::atomic::Ordering;
 
 use super::Device;
 use super::rack::Rack;
@@ -18,7 +19,12 @@ extern "C" fn after() {
     HELD.take();
 }
 
+extern "C" fn in_child() {
+    after();
+    super::locked::IS_FORKED.store(true, Ordering::Relaxed);
+}
+
 pub fn prepare() {
     // SAFETY: the handlers have no preconditions.
-    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
+    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(in_child)) };
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use smallvec::SmallVec;
 
 use super::buffer::State;
@@ -13,12 +15,30 @@ use super::history::History;
 use super::submit::Footing;
 use super::{Buffer, DeviceCheck, Intent};
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, error};
+
+/// A forked child may have a lock whose thread it lacks, so it does not wait for ever.
+pub(super) static IS_FORKED: AtomicBool = AtomicBool::new(false);
+const PATIENCE_IN_A_FORK: Duration = Duration::from_secs(10);
 
 enum Guard<'a> {
     /// Readers submit side by side.
     Shared(RwLockReadGuard<'a, State>),
     Exclusive(RwLockWriteGuard<'a, State>),
+}
+
+impl<'a> Guard<'a> {
+    #[inline]
+    fn new(state: &'a RwLock<State>, writes: bool) -> Result<Self> {
+        if !IS_FORKED.load(Ordering::Relaxed) {
+            return Ok(if writes { Guard::Exclusive(state.write()) } else { Guard::Shared(state.read()) });
+        }
+        let guard = match writes {
+            true => state.try_write_for(PATIENCE_IN_A_FORK).map(Guard::Exclusive),
+            false => state.try_read_for(PATIENCE_IN_A_FORK).map(Guard::Shared),
+        };
+        guard.ok_or_else(|| error!(Busy, "an array stays locked: another thread was using it when the process forked"))
+    }
 }
 
 impl Deref for Guard<'_> {
@@ -45,7 +65,7 @@ pub struct Locked<'a>(SmallVec<[Entry<'a>; 6]>);
 
 impl<'a> Locked<'a> {
     #[inline]
-    pub(super) fn lock(&mut self, footing: Footing<'a>) {
+    pub(super) fn lock(&mut self, footing: Footing<'a>) -> Result<()> {
         let mut uses = SmallVec::<[(&Buffer, Intent); 6]>::new();
         footing.accesses.iter().for_each(|access| uses.push((access.buffer, access.intent)));
         footing.checks.iter().for_each(|check| uses.push((&check.report, Intent::Read)));
@@ -53,10 +73,9 @@ impl<'a> Locked<'a> {
         for same in uses.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
             let (buffer, intent) =
                 same[1..].iter().fold(same[0], |(buffer, intent), other| (buffer, intent.and(other.1)));
-            let state = &buffer.state;
-            let guard = if intent.writes() { Guard::Exclusive(state.write()) } else { Guard::Shared(state.read()) };
-            self.0.push(Entry { buffer, intent, guard });
+            self.0.push(Entry { buffer, intent, guard: Guard::new(&buffer.state, intent.writes())? });
         }
+        Ok(())
     }
 
     /// Refuses work that would read what was never written, or race the host. Returns whether any buffer has doubts.

@@ -21,6 +21,8 @@ const RACKS: usize = 64;
 const LARGE_BYTES: usize = 32 * MIB;
 /// The most that the racks keep where freeing waits for nothing.
 const MAX_RACKED_BYTES: usize = 1024 * MIB;
+/// A program that has used this many large sizes is taken to draw new ones all the time.
+const VARIED_SIZES: u32 = 12;
 
 /// What a pool holds and has done, in bytes of whole blocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +64,8 @@ pub struct Pool {
     allocations: AtomicU64,
     /// The heap's free bytes that the last trim could not give back, as they share their chunks with live blocks.
     stranded: AtomicUsize,
+    /// A bit for each large size since the last trim.
+    large_sizes: AtomicU64,
 }
 
 /// Eight sizes in each doubling, so a block wastes at most an eighth, and at most 32 MiB.
@@ -72,9 +76,9 @@ fn block_size(bytes: usize) -> usize {
 
 impl Pool {
     pub(super) fn new(source: Source) -> Pool {
-        let (in_use, held, peak, allocations, stranded) = Default::default();
+        let (in_use, held, peak, allocations, stranded, large_sizes) = Default::default();
         let racks = std::array::from_fn(|_| Mutex::default());
-        Pool { source, racks, in_use, held, peak, cap: usize::MAX.into(), allocations, stranded }
+        Pool { source, racks, in_use, held, peak, cap: usize::MAX.into(), allocations, stranded, large_sizes }
     }
 
     /// The pool's current figures.
@@ -96,6 +100,7 @@ impl Pool {
         if let Source::Heap(context, heap) = &self.source {
             heap.trim(0, &context.queues())?;
             self.stranded.store(self.free_in_heap(), Relaxed);
+            self.large_sizes.store(0, Relaxed);
         }
         Ok(())
     }
@@ -109,6 +114,11 @@ impl Pool {
 
     fn racked(&self) -> usize {
         self.held.load(Relaxed).saturating_sub(self.in_use.load(Relaxed))
+    }
+
+    /// From the card or the system.
+    fn taken(&self) -> usize {
+        self.held.load(Relaxed) + self.free_in_heap()
     }
 
     fn free_in_heap(&self) -> usize {
@@ -156,8 +166,16 @@ impl Pool {
     fn grow(&self, size: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
         let peak = self.peak.load(Relaxed).max(self.in_use.load(Relaxed).saturating_add(size));
         // Sizes that keep changing would otherwise fill the racks with blocks that never fit again.
-        let leeway = if self.source.heap().is_some() { CHUNK_BYTES } else { MAX_RACKED_BYTES };
-        if self.held.load(Relaxed).saturating_add(size) > peak.saturating_add(peak / 4 + leeway) {
+        let leeway = match self.source {
+            Source::Heap(..) => peak / 4 + CHUNK_BYTES,
+            Source::Host => peak / 4 + MAX_RACKED_BYTES,
+            // Freeing these waits for the device.
+            Source::Pinned(_) | Source::Card(_) => peak.saturating_mul(3).max(2 * MAX_RACKED_BYTES),
+        };
+        let is_near_cap = |cap: usize| cap != usize::MAX && self.taken().saturating_add(size) > cap;
+        if self.held.load(Relaxed).saturating_add(size) > peak.saturating_add(leeway)
+            || is_near_cap(self.cap.load(Relaxed))
+        {
             self.clear_racks(false)?;
         }
         let allocate = || self.allocate(size, queue, peak);
@@ -178,32 +196,43 @@ impl Pool {
         let before = reserved();
         let block = self.source.allocate(size, queue).inspect_err(|_| _ = self.held.fetch_sub(size, Relaxed))?;
         let after = reserved();
-        if heap.is_none() || after > before {
-            self.allocations.fetch_add(1, Relaxed);
+        self.allocations.fetch_add((heap.is_none() || after > before).into(), Relaxed);
+        if let (Some(heap), Some(queue), Some(reserved)) = (heap, queue, after) {
             // While its frees are pending, the heap grows rather than join ranges that lie apart.
             let limit = cap.min(peak + (peak / 2).max(4 * CHUNK_BYTES));
-            if let Some(heap) = heap.filter(|_| after > Some(limit)) {
-                // A fault is the next call's to report.
-                drop(heap.trim(limit, queue));
+            // Otherwise it maps them anew, which takes half a millisecond. Some slack saves it that.
+            let with_slack = limit.min(peak + peak * 2 / 5);
+            // A fault is the next call's to report.
+            if after > before && reserved > limit {
+                drop(heap.trim(limit, [queue]));
+            } else if self.do_sizes_vary(size) && reserved + peak / 10 + CHUNK_BYTES < with_slack {
+                drop(heap.reserve(with_slack.saturating_sub(self.held.load(Relaxed) + CHUNK_BYTES)));
             }
         }
         Ok(block)
     }
 
+    /// Notes one more size.
+    fn do_sizes_vary(&self, size: usize) -> bool {
+        let bit = u64::from(size >= LARGE_BYTES) << (size / (LARGE_BYTES / 8) % 61);
+        (self.large_sizes.fetch_or(bit, Relaxed) | bit).count_ones() >= VARIED_SIZES
+    }
+
     /// Frees the racks' blocks: all of them if it `waits`, or else those that need no wait.
     fn clear_racks(&self, waits: bool) -> Result<()> {
         let blocks: Vec<_> = (0..RACKS).flat_map(|number| self.rack(number).take_all()).collect();
+        let exported: usize = blocks.iter().filter(|block| block.was_exported()).map(|block| block.size).sum();
         let mut outcome = Ok(());
-        for Block { history, .. } in &blocks {
+        for block in &blocks {
             if waits {
-                outcome = outcome.and_then(|()| history::finish(history.pending(true)));
-            } else {
-                history.poll_for(None);
+                outcome = outcome.and_then(|()| history::finish(block.history.pending(true)));
+            } else if !block.was_exported() || exported > MAX_RACKED_BYTES {
+                block.history.poll_for(None);
             }
         }
         let bytes = |blocks: &[Block]| blocks.iter().map(|block| block.size).sum::<usize>();
         let all_bytes = bytes(&blocks);
-        let busy = if blocks.is_empty() { blocks } else { self.source.free(blocks) };
+        let busy = self.source.free(blocks);
         self.held.fetch_sub(all_bytes - bytes(&busy), Relaxed);
         busy.into_iter().for_each(|block| self.rack(block.taker.rack()).put(block));
         outcome

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::source::{Block, Taker};
-use crate::driver::{Queue, Role};
+use crate::driver::Queue;
 
 /// How many of a size's newest blocks are looked at before the driver is asked about any.
 const RECENT_BLOCKS: usize = 8;
@@ -35,10 +35,7 @@ impl Rack {
         let newest = shelf.len() - 1;
         let mut recent = (0..=newest).rev().take(RECENT_BLOCKS);
         let found = recent.find(|&place| shelf[place].history.is_free_for(queue)).or_else(|| {
-            // Asking about another library's work would break a capture that the application has begun.
-            let is_ours = |place: &usize| {
-                shelf[*place].history.last_writer().is_none_or(|writer| writer.role != Role::Everything)
-            };
+            let is_ours = |place: &usize| !shelf[*place].was_exported();
             self.polls += 1;
             let mut candidates = [0, newest, self.polls % shelf.len()].into_iter().take(shelf.len()).filter(is_ours);
             candidates.find(|&place| shelf[place].history.poll_for(queue)).or_else(|| {

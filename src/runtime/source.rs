@@ -6,7 +6,7 @@ use std::thread::ThreadId;
 
 use super::history::History;
 use crate::Result;
-use crate::driver::{Context, Heap, Queue};
+use crate::driver::{Context, Heap, Queue, Role};
 use crate::error::error;
 
 const HOST_ALIGNMENT: usize = 16;
@@ -24,6 +24,13 @@ pub struct Block {
     pub size: usize,
     pub taker: Taker,
     pub history: History,
+}
+
+impl Block {
+    /// Whether another library used it last. Asking the driver about that would break the application's capture.
+    pub fn was_exported(&self) -> bool {
+        self.history.last_writer().is_some_and(|writer| writer.role == Role::Everything)
+    }
 }
 
 /// Whom a block was last taken for.
@@ -84,10 +91,12 @@ impl Source {
 
     /// Frees those of its blocks that need no wait for their last uses, and returns the others.
     pub fn free(&self, mut blocks: Vec<Block>) -> Vec<Block> {
+        let any_is_idle = blocks.iter().any(|block| block.history.is_free_for(None));
         let mut free_all = || blocks.retain(|block| !self.try_free(block));
         match self {
             Source::Host | Source::Heap(..) => free_all(),
-            Source::Pinned(context) | Source::Card(context) => context.drained(free_all),
+            Source::Pinned(context) | Source::Card(context) if any_is_idle => context.drained(free_all),
+            Source::Pinned(_) | Source::Card(_) => {}
         }
         blocks
     }

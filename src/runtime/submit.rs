@@ -148,7 +148,7 @@ impl Stream {
         SUBMITTED.set(submitted() + 1);
         self.queue().map_or(Ok(()), |queue| queue.begin_step())?;
         let mut locked = Locked::default();
-        locked.lock(footing);
+        locked.lock(footing)?;
         let has_doubts = locked.admit(footing.replay.map(|replay| replay.capture))?;
         match self.queue() {
             Some(queue) => in_order(queue, &mut locked, work),

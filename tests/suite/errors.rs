@@ -57,6 +57,9 @@ fn only_the_spoilt_part_fails(stream: &Stream) -> Result<()> {
     cache.row_mut(0)?.fill(0.0)?;
     assert_eq!(cache.sum()?.item()?, 36.0);
 
+    let stacked = stack(0, [&bad, &table])?;
+    assert!(stacked.row(0)?.to_vec().is_err() && stacked.row(1)?.equals(&table)?);
+
     let mut square = CuMatrix::ones(stream, [4, 4])?;
     for _ in 0..2 {
         square.fill(1.0)?;

@@ -39,7 +39,7 @@ pub fn least_squares(stream: &Stream, a: &RawArray, b: &RawArray, check: &Arc<De
     balanced.restore(stream, &x, Undo::Solution, Some(verdict)).map(|()| x)
 }
 
-/// The solution, and a status for the triangle's rank unless `check` has that already. `has_dependent_line` in
+/// The solution, and a status for the triangle's rank unless a check has that already. `has_dependent_line` in
 /// `cuda/factor.cuh` explains the test.
 fn solve_triangle(
     stream: &Stream,
@@ -48,7 +48,7 @@ fn solve_triangle(
     tolerance: f64,
     check: &Arc<DeviceCheck>,
 ) -> Result<(RawArray, Option<RawArray>)> {
-    if let Some(x) = factor(stream, task, upper, Some(b), Some(tolerance), Some(check))? {
+    if let Some(x) = factor(stream, task, upper, Some(b), Some(tolerance), Some(&check.another()?))? {
         return Ok((x, None));
     }
     let (size, count) = (b.shape()[0], b.shape()[1]);

@@ -169,7 +169,7 @@ pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Arc<D
     if let Some(jacobi) = Jacobi::plan(stream, [columns; 2], dtype, false) {
         // A tall matrix has the values and the `v` of its triangular factor.
         let factors = householder::of_balanced(stream, a, wants_vectors)?;
-        let mut parts = jacobi.run(stream, &factors[0], check)?;
+        let mut parts = jacobi.run(stream, &factors[0], &check.another()?)?;
         if wants_vectors {
             let [q, u] = [&factors[1], &parts[1]].map(|array| DynExpr::new(Term::array(array.clone(), stream)));
             parts[1] = full_product(q, u)?.raw();
