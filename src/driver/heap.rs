@@ -72,9 +72,10 @@ impl Heap {
         true
     }
 
-    /// Makes one free range of `bytes`, if the card has that to spare.
-    pub fn reserve(&self, bytes: usize) -> Result<()> {
-        if bytes > 0 && self.context.beside_captures(|| self.context.memory())?.0 > 2 * bytes {
+    /// Makes one free range of `bytes`, if the card has that to spare and no free is pending on `queue`.
+    pub fn reserve(&self, bytes: usize, queue: &Queue) -> Result<()> {
+        let is_settled = bytes > 0 && queue.poll(queue.progress.last_free.load(Ordering::Relaxed))?;
+        if is_settled && self.context.beside_captures(|| self.context.memory())?.0 > 2 * bytes {
             let address = self.allocate(bytes, &self.idle)?;
             // SAFETY: no work has used the memory.
             unsafe { self.free(address, None) };
@@ -86,7 +87,9 @@ impl Heap {
     pub fn reserved(&self) -> usize {
         let (mut bytes, attribute) = (0u64, cuda::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
         // SAFETY: the pointer is to a live value of the attribute's type. After a fault it stays zero.
-        let _ = unsafe { call!(self.context, cuMemPoolGetAttribute(self.raw.0, attribute, (&raw mut bytes).cast())) };
+        let ask =
+            || unsafe { call!(self.context, cuMemPoolGetAttribute(self.raw.0, attribute, (&raw mut bytes).cast())) };
+        let _ = self.context.beside_captures(ask);
         bytes as usize
     }
 

@@ -203,10 +203,12 @@ impl Pool {
             // Otherwise it maps them anew, which takes half a millisecond. Some slack saves it that.
             let with_slack = limit.min(peak + peak * 2 / 5);
             // A fault is the next call's to report.
-            if after > before && reserved > limit {
+            let wants_slack = self.do_sizes_vary(size) && reserved + peak / 10 + CHUNK_BYTES < with_slack;
+            if wants_slack {
+                drop(heap.reserve(with_slack.saturating_sub(self.held.load(Relaxed) + CHUNK_BYTES), queue));
+            }
+            if (wants_slack || after > before) && heap.reserved() > limit {
                 drop(heap.trim(limit, [queue]));
-            } else if self.do_sizes_vary(size) && reserved + peak / 10 + CHUNK_BYTES < with_slack {
-                drop(heap.reserve(with_slack.saturating_sub(self.held.load(Relaxed) + CHUNK_BYTES)));
             }
         }
         Ok(block)
