@@ -107,7 +107,8 @@ fn beside_a_backlog(stream: &Stream) -> Result<()> {
     let (urgent, mut large) = (device.new_stream_with_priority(1)?, CuVector::<f32>::zeros(stream, 1 << 30)?);
     let request = || CuVector::from_slice(&urgent, &host[..1000])?.sum()?.item();
     let transform = |len: usize| CuVector::<Complex<f32>>::ones(stream, len)?.fft([0]).map(drop);
-    let others: [(&str, &(dyn Fn(usize) -> Result<()> + Sync)); 7] = [
+    type Round<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
+    let others: [(&str, Round); 7] = [
         ("nothing else", &|_| Ok(())),
         ("small uploads", &|_| (0..200).try_for_each(|_| CuVector::from_slice(stream, &host[..1000]).map(drop))),
         ("large uploads", &|_| CuVector::from_slice(stream, &host).map(drop)),
@@ -166,7 +167,8 @@ fn main() -> Result<()> {
     let stream = Device::gpu(0)?.stream();
     println!("{}", stream.device());
     let wanted = std::env::args().nth(1).filter(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let parts: [(&str, fn(&Stream) -> Result<()>); 5] = [
+    type Part = fn(&Stream) -> Result<()>;
+    let parts: [(&str, Part); 5] = [
         ("requests", requests),
         ("shapes", changing_shapes),
         ("threads", threads),

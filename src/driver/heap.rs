@@ -28,8 +28,8 @@ impl Heap {
         if !context.has_memory_pools {
             return Ok(None);
         }
-        let mut properties = cuda::CUmemPoolProps::default();
-        properties.allocType = cuda::CU_MEM_ALLOCATION_TYPE_PINNED;
+        let mut properties =
+            cuda::CUmemPoolProps { allocType: cuda::CU_MEM_ALLOCATION_TYPE_PINNED, ..Default::default() };
         (properties.location.type_, properties.location.id) = (cuda::CU_MEM_LOCATION_TYPE_DEVICE, context.ordinal as _);
         let (mut raw, mut never, mut no) = (null_mut(), u64::MAX, 0i32);
         // SAFETY: the pointers are to live values of the types that the attributes have.

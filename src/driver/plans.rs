@@ -101,7 +101,10 @@ mod tests {
     fn cycle(count: usize, elements: usize) -> (f64, usize) {
         let (plans, mut misses) = (Plans::new(64), 0.0);
         for key in (0..count).cycle().take(50 * count) {
-            let make = || Ok(misses += 1.0);
+            let make = || {
+                misses += 1.0;
+                Ok(())
+            };
             plans.get(&key, elements, make).unwrap();
         }
         (misses / (50 * count) as f64, plans.entries.lock().len())

@@ -122,7 +122,7 @@ fn running_out_of_memory_is_an_error(stream: &Stream) -> Result<()> {
     // A backtrace that finds no memory would hang.
     std::panic::set_hook(Box::new(|panic| eprintln!("{panic}")));
     for call in calls {
-        for room in (2..).map(|step: u64| step * step << 18) {
+        for room in (2..).map(|step: u64| (step * step) << 18) {
             stream.device().pool().trim()?;
             limit(status_bytes("VmData") as u64 + room);
             let outcome = call();

@@ -47,12 +47,12 @@ impl Model {
     /// Serves requests until a time, and returns how many. `slot` is this thread's row of a shared cache.
     fn serve(&self, seed: u64, slot: &mut CuMatrixViewMut<f32>, end: Instant) -> Result<usize> {
         let (device, mut rng, mut served) = (self.table.device(), seeded(seed), 0);
-        let max_bits = if device.is_gpu() { 16.0 } else { 9.0 };
+        let max_bits: f64 = if device.is_gpu() { 16.0 } else { 9.0 };
         let mut kept = None;
         while Instant::now() < end {
             let stream = device.new_stream_with_priority(rng.random_range(0..2))?;
             let (kind, is_bad, id) = (rng.random_range(0..4), rng.random_bool(0.01), rng.random_range(0..WORDS as i64));
-            let mut ids = vec![id; if kind == 0 { 16 } else { rng.random_range(0.0..max_bits as f64).exp2() as usize }];
+            let mut ids = vec![id; if kind == 0 { 16 } else { rng.random_range(0.0..max_bits).exp2() as usize }];
             if is_bad {
                 let place = rng.random_range(0..ids.len());
                 ids[place] = WORDS as i64;
