@@ -278,6 +278,10 @@ cuarray_status cuarray_copy(const cuarray_array *array, const cuarray_stream *st
 // Frees a handle, or with null nothing. Work that uses the array goes on.
 void cuarray_free(cuarray_array *array);
 
+// Waits for an array's values, and takes the error that the device found in them, such as a bad index: that is the
+// status. Until then, or until they are overwritten, every read of the elements that the error spoilt fails.
+cuarray_status cuarray_take_error(cuarray_array *array);
+
 // The number of GPUs that the driver sees; zero if there is no driver.
 int32_t cuarray_gpu_count(void);
 

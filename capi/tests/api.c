@@ -155,6 +155,22 @@ static void mistakes_are_errors(void) {
   HOLDS(m, 1, 2, -2, 4);
 }
 
+static void an_error_stays_until_it_is_taken(void) {
+  cuarray_array *m = square();
+  OK(cuarray_index(m, 0, 0, keep()));
+  cuarray_array *top = LAST;
+  OK(cuarray_full(stream, CUARRAY_I64, SIZES(1), &(int64_t){7}, keep()));
+  OK(cuarray_put(top, 0, OF(LAST), number(9)));
+  for (int i = 0; i < 2; ++i) FAILS(INDEX, "no index 7", cuarray_read(m, (float[4]){0}, 16));
+  OK(cuarray_index(m, 0, 1, keep()));
+  HOLDS(LAST, -2, 4);
+  OK(cuarray_take_error(LAST));
+  FAILS(INDEX, "no index 7", cuarray_take_error(m));
+  OK(cuarray_take_error(m));
+  HOLDS(m, 1, 2, -2, 4);
+  FAILS(ARGUMENT, "is null", cuarray_take_error(NULL));
+}
+
 struct Step {
   cuarray_rng *rng;
   cuarray_array *draws, *total;
@@ -297,6 +313,7 @@ int main(void) {
   operations_compute();
   operands_may_overlap_the_destination();
   mistakes_are_errors();
+  an_error_stays_until_it_is_taken();
   replays_draw_what_calls_would();
   adopted_memory_is_released_once();
   optional_features_compute();
