@@ -1,18 +1,28 @@
-//! Compiles the kernels of `src/gpu/catalog.rs` into a static library, or settles for a CPU-only build.
+//! Writes the headers for the kernels' declarations, and compiles the kernels into a static library; or settles for a
+//! CPU-only build.
 
-#![allow(dead_code, reason = "the library uses the rest of the files that it shares with this script")]
+#![allow(dead_code, unused_imports, reason = "the library uses the rest of the files that it shares with this script")]
 
 mod architectures;
-#[path = "../src/dtype.rs"]
-mod dtype;
-#[path = "../src/gpu"]
-mod gpu {
-    pub mod catalog;
-    pub mod source;
+#[path = "../src/base"]
+mod base {
+    pub mod dtype;
+    pub mod layout {
+        mod walk;
+        pub use walk::*;
+    }
+    pub mod operations;
+    pub mod reductions;
 }
-#[path = "../src/ops"]
-mod ops {
-    pub mod table;
+#[path = "../src/launch"]
+mod launch {
+    pub mod declare;
+    pub mod fields;
+    pub mod kernel;
+}
+#[path = "../src/primitives"]
+mod primitives {
+    pub mod kernels;
 }
 
 use std::collections::BTreeMap;
@@ -22,13 +32,13 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{env, fs, thread};
 
-use gpu::catalog::Prebuilt;
+use launch::kernel::Prebuilt;
 
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 /// The source in one translation unit. Each is a module that the driver loads whole on first use,
 /// and each costs nvcc about a second to start on.
-const UNIT_BYTES: usize = 24_000;
+const UNIT_BYTES: usize = 32_000;
 
 /// The flag for sm_90, and the one that takes its place for the kernel that uses instructions which later cards lack.
 const HOPPER: [&str; 2] = ["-gencode=arch=compute_90,code=sm_90", "-gencode=arch=compute_90a,code=sm_90a"];
@@ -46,6 +56,23 @@ fn build() -> Result<()> {
         println!("cargo::rerun-if-env-changed={name}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    let (mut kernels, mut headers) = (Vec::new(), String::new());
+    for &(folder, declared) in primitives::kernels::ALL {
+        let (path, own) = (out.join(folder).join("declared.cuh"), kernels.len());
+        fs::create_dir_all(out.join(folder))?;
+        fs::write(&path, format!("#pragma once\nnamespace cuarray {{\n{}}}\n", (declared.header)()))?;
+        kernels.extend(declared.kernels.iter().flat_map(|kernels| kernels.prebuilt()));
+        if folder.is_empty() || kernels[own..].iter().any(|kernel| kernel.has_body) {
+            headers += &embedded_headers(folder, path)?;
+        }
+    }
+    kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    let write_tables = |kernels: &[Prebuilt]| {
+        fs::write(
+            out.join("built.rs"),
+            format!("static HEADERS: &[(&str, &str)] = &[{headers}];\n{}", symbol_table(kernels)),
+        )
+    };
     let Ok(nvcc) = env::var("DEP_CUARRAY_TOOLKIT_NVCC") else {
         let reason = env::var("DEP_CUARRAY_TOOLKIT_MISSING")?;
         if env::var("CUARRAY_REQUIRE_GPU").is_ok_and(|value| value == "1") {
@@ -53,15 +80,14 @@ fn build() -> Result<()> {
         }
         println!("cargo::warning=building for the CPU only: {reason}");
         println!("cargo::rustc-env=CUARRAY_CPU_ONLY={reason}");
-        return Ok(());
+        return Ok(write_tables(&[])?);
     };
 
     let flags = nvcc_flags(&nvcc)?;
-    let kernels = Prebuilt::all();
-    let mut sources = vec![PathBuf::from("cuda/radix_sort.cu")];
+    let mut sources = vec![(PathBuf::from("cuda/sort/radix_sort.cu"), false)];
     sources.extend(write_units(&kernels, &out)?);
-    fs::write(out.join("symbols.rs"), symbol_table(&kernels))?;
-    cc::Build::new().cpp(true).objects(compile(&nvcc, &flags, sources)?).try_compile("cuarray_kernels")?;
+    write_tables(&kernels)?;
+    cc::Build::new().cpp(true).objects(compile(&nvcc, &flags, &out, sources)?).try_compile("cuarray_kernels")?;
 
     println!("cargo::rustc-link-search=native={}", env::var("DEP_CUARRAY_TOOLKIT_LIBRARIES")?);
     println!("cargo::rustc-link-lib=static=cudart_static");
@@ -91,51 +117,62 @@ fn nvcc_flags(nvcc: &str) -> Result<Vec<String>> {
     Ok(flags)
 }
 
-fn write_units(kernels: &[Prebuilt], out: &Path) -> Result<Vec<PathBuf>> {
-    let mut by_header: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for entry in kernels.iter().map(|kernel| kernel.entry()) {
-        let units = by_header.entry(entry.header).or_default();
-        match units.last_mut().filter(|unit| unit.len() < UNIT_BYTES) {
-            Some(unit) => *unit += &entry.definition,
-            None => units.push(entry.definition),
-        }
-    }
-    let mut paths = Vec::new();
-    for (header, units) in by_header {
-        for (number, unit) in units.iter().enumerate() {
-            let path = out.join(header.replace(".cuh", &format!("_{number}.cu")));
-            fs::write(&path, format!("#include \"{header}\"\nnamespace cuarray {{\n{unit}}}\n"))?;
-            paths.push(path);
-        }
-    }
-    Ok(paths)
+/// The headers of a folder of `cuda`, and its generated one, as Rust: each name with its text.
+fn embedded_headers(folder: &str, generated: PathBuf) -> Result<String> {
+    let files = fs::read_dir(Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("cuda").join(folder))?;
+    let mut paths: Vec<_> = files.flatten().map(|file| file.path()).filter(|path| path.is_file()).collect();
+    paths.sort();
+    let entry = |path: PathBuf| {
+        let name = format!("{folder}/{}", path.file_name().unwrap_or_default().display());
+        format!("({:?}, include_str!({path:?})),\n", name.trim_start_matches('/'))
+    };
+    Ok(paths.into_iter().chain([generated]).map(entry).collect())
 }
 
-/// The kernels' host symbols, in the catalog's order.
+/// Returns each source, and whether it is for sm_90a.
+fn write_units(kernels: &[Prebuilt], out: &Path) -> Result<Vec<(PathBuf, bool)>> {
+    let mut by_header: BTreeMap<(&str, bool), Vec<String>> = BTreeMap::new();
+    for Prebuilt { header, definition, is_hopper_only, .. } in kernels {
+        let units = by_header.entry((header, *is_hopper_only)).or_default();
+        match units.last_mut().filter(|unit| unit.len() < UNIT_BYTES) {
+            Some(unit) => *unit += definition,
+            None => units.push(definition.clone()),
+        }
+    }
+    let mut sources = Vec::new();
+    for ((header, is_hopper_only), units) in by_header {
+        for (number, unit) in units.iter().enumerate() {
+            let path = out.join(header.replace('/', "_").replace(".cuh", &format!("_{number}.cu")));
+            fs::write(&path, format!("#include \"{header}\"\nnamespace cuarray {{\n{unit}}}\n"))?;
+            sources.push((path, is_hopper_only));
+        }
+    }
+    Ok(sources)
+}
+
+/// The kernels' names and host symbols, as Rust.
 fn symbol_table(kernels: &[Prebuilt]) -> String {
-    let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
-    let declarations: String = names.iter().map(|name| format!("fn {name}();\n")).collect();
+    let declarations: String = kernels.iter().map(|Prebuilt { name, .. }| format!("fn {name}();\n")).collect();
+    let entries: String = kernels.iter().map(|Prebuilt { name, .. }| format!("({name:?}, {name}),\n")).collect();
     format!(
-        "unsafe extern \"C\" {{\n{declarations}}}\nstatic SYMBOLS: &[unsafe extern \"C\" fn()] = &[{}];\n",
-        names.join(", ")
+        "unsafe extern \"C\" {{\n{declarations}}}\nstatic SYMBOLS: &[(&str, unsafe extern \"C\" fn())] = &[{entries}];\n"
     )
 }
 
 /// One `cc` build for each source: given several, it would link their device code into a single module.
-fn compile(nvcc: &str, flags: &[String], sources: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+fn compile(nvcc: &str, flags: &[String], out: &Path, sources: Vec<(PathBuf, bool)>) -> Result<Vec<PathBuf>> {
     // SAFETY: this is the only thread so far. cc wraps the host compiler's flags only for an nvcc named this way.
     unsafe { env::set_var("NVCC", nvcc) };
     let mut build = cc::Build::new();
     // With debug information cc adds -G, which turns the optimiser off.
-    build.cuda(true).cudart("none").debug(false).opt_level(2).warnings(false).include("cuda");
+    build.cuda(true).cudart("none").debug(false).opt_level(2).warnings(false).include("cuda").include(out);
     build.ccbin(env::var_os("NVCC_CCBIN").is_none());
 
     let queue = Mutex::new(sources.into_iter());
     let next = || queue.lock().ok()?.next();
     let work = || -> Result<Vec<PathBuf>> {
         let mut objects = Vec::new();
-        while let Some(source) = next() {
-            let is_hopper = source.ends_with("product_split_0.cu");
+        while let Some((source, is_hopper)) = next() {
             let flags = flags.iter().map(|flag| if is_hopper && flag == HOPPER[0] { HOPPER[1] } else { flag });
             objects.extend(build.clone().flags(flags).file(source).try_compile_intermediates()?);
         }

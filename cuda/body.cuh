@@ -1,6 +1,6 @@
 // What the elementwise and reducing kernels need to know of the function that they apply.
 //
-// A body, written by src/gpu/source.rs, derives from Operands and adds:
+// A body, written by src/launch/kernel.rs, derives from Operands and adds:
 //   SCALARS, RANK, LANES, DEPTH    scalar parameters; axes; elements in a pack; packs for each thread
 //   MODES                          three bits for each operand; ANY_MODES where the settings have them
 //   apply<V>(settings, packs)      computes V lanes of the outputs' packs from the inputs'

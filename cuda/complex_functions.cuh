@@ -1,5 +1,5 @@
 // The elementary functions of a complex number, in its own precision and with the special values of C's Annex G.
-// src/cpu/complex.rs is the counterpart.
+// src/primitives/map/complex.rs is the counterpart.
 #pragma once
 #include "complex.cuh"
 

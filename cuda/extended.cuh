@@ -1,5 +1,5 @@
 // Floats with more digits or more range than their type has, built from that type alone: most cards are slow at f64.
-// src/cpu/extended.rs is the counterpart.
+// src/primitives/map/extended.rs is the counterpart.
 #pragma once
 #include "types.cuh"
 

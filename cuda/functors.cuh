@@ -1,4 +1,4 @@
-// One functor for each row of src/ops/table.rs. Halves arrive as f32; the caller rounds the result.
+// One functor for each row of src/base/operations.rs. Halves arrive as f32; the caller rounds the result.
 #pragma once
 #include "powers.cuh"
 

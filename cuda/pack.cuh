@@ -1,6 +1,7 @@
 // Up to 16 bytes of neighbouring elements in registers, and the accesses that move them.
 // W is an element's width in bytes and V the number of lanes.
 #pragma once
+#include "declared.cuh"
 #include "types.cuh"
 
 namespace cuarray {
@@ -97,18 +98,6 @@ template <int W, int V> CUARRAY_INLINE Pack reverse(const Pack& p) {
     for (int lane = 0; lane < V; ++lane) insert<W>(turned, lane, extract<W>(p, V - 1 - lane));
     return turned;
 }
-
-// How an operand lies along the axis that packs follow. Mirrors `Mode` in src/gpu/source.rs.
-enum Mode : u32 {
-    DENSE,     // every whole pack is contiguous and aligned
-    UNIT,      // contiguous along the axis
-    REVERSED,  // contiguous backwards
-    CONSTANT,  // broadcast along the axis
-    STRIDED,
-    SCALAR,    // not in memory: a kernel parameter
-    STAGED,    // contiguous along the other axis of a tile
-    JOINED,    // an output that is contiguous for as far as a pack can reach
-};
 
 // A mode as a type, which spares a kernel that is compiled at run time all the work on the other modes' code.
 template <u32 MODE> struct Known {

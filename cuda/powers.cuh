@@ -1,4 +1,4 @@
-// Integer powers of floats and complex numbers, and complex powers. src/cpu/complex.rs has the complex counterparts.
+// Integer powers of floats and complex numbers, and complex powers. src/primitives/map/complex.rs has the complex counterparts.
 #pragma once
 #include "complex_functions.cuh"
 

@@ -1,14 +1,15 @@
 // What every kernel starts from: its turn on the stream, and the addresses that belong to an index.
-// The structs here are written word by word in src/gpu/launch.rs.
+// The structs here are filled by src/launch/fields.rs; the build checks their sizes.
 #pragma once
 #include "pack.cuh"
 
 namespace cuarray {
 
-constexpr int THREADS = 256;
+// A struct's fields, as the `kernels.rs` of its primitive in src/primitives declares and explains them.
+#define FIELDS(name) FIELDS_OF_##name
+
 // For `__launch_bounds__`: the blocks that fill a multiprocessor, on the cards where that leaves 32 registers to a thread.
 constexpr int FULL_OCCUPANCY = ARCHITECTURE == 80 || ARCHITECTURE == 90 || ARCHITECTURE == 100 ? 8 : 4;
-constexpr int MAX_RANK = 16;
 
 // Kernels are launched before their predecessor ends, so each must call this before it touches memory.
 // For the same reason no kernel may use `__restrict__` or `__ldg`: such loads can move above the wait.

@@ -44,66 +44,51 @@
 //! | Other libraries and files | [`dlpack`], [`Stream::with_raw`], `Array::load_npy`, `Array::from_ndarray` |
 //! | Your own CUDA code, and checking it | [`kernel`], [`testing`] |
 
-mod array;
-mod backend;
-mod cpu;
-pub mod dlpack;
+// The rooms, lowest first. None imports from a later one.
+mod base;
+
 mod driver;
-mod dtype;
-mod dynamic;
-mod element;
-mod error;
-mod expr;
-#[cfg(feature = "fft")]
-mod fft;
-mod gpu;
-mod graph;
-pub mod kernel;
-mod layout;
-#[cfg(feature = "linalg")]
-mod linalg;
-#[cfg(feature = "nccl")]
-pub mod nccl;
-#[cfg(feature = "ndarray")]
-mod ndarray;
-#[cfg(feature = "nn")]
-mod nn;
-#[cfg(feature = "npy")]
-mod npy;
-mod ops;
-mod parallel;
-mod pinned;
-mod precision;
-mod random;
+
 mod runtime;
-mod scalar;
-pub mod testing;
+
+mod launch;
+
+mod primitives;
+
+mod expression;
+
+mod routines;
+
+mod api;
 
 pub use cuarray_sys as sys;
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 
-pub use crate::array::*;
-pub use crate::dtype::DType;
-pub use crate::dynamic::DynExpr;
-pub use crate::element::{Bits, ComplexFloat, Element, Field, Float, Inexact, Integer, Number, Ordered};
-pub use crate::error::{Error, ErrorKind, Result};
-pub use crate::expr::{Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
+pub use crate::api::array::*;
+pub use crate::api::dynamic::DynExpr;
+pub use crate::api::expr::{Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
 #[cfg(feature = "fft")]
-pub use crate::fft::Fft;
-pub use crate::graph::Graph;
-pub use crate::layout::{BlasForm, Layout, MAX_RANK, Slice, Slices, step};
+pub use crate::api::fft::Fft;
+pub use crate::api::graph::Graph;
 #[cfg(feature = "linalg")]
-pub use crate::linalg::Linalg;
+pub use crate::api::linalg::Linalg;
+#[cfg(feature = "nccl")]
+pub use crate::api::nccl;
 #[cfg(feature = "nn")]
-pub use crate::nn::{Convolution, Nn, Pooling};
-pub use crate::ops::Reduction;
-pub use crate::ops::table::{Accuracy, Op};
-pub use crate::pinned::{Download, PinnedBuffer, PinnedGuard};
-pub use crate::precision::Precision;
-pub use crate::random::{Curand, CurandKind, Rng};
+pub use crate::api::nn::{Convolution, Nn, Pooling};
+pub use crate::api::pinned::{Download, PinnedBuffer, PinnedGuard};
+pub use crate::api::random::{Curand, CurandKind, Rng};
+pub use crate::api::{dlpack, kernel, testing};
+pub use crate::base::dtype::DType;
+pub use crate::base::element::{Bits, ComplexFloat, Element, Field, Float, Inexact, Integer, Number, Ordered};
+pub use crate::base::error::{Error, ErrorKind, Result};
+pub use crate::base::layout::{BlasForm, Layout, MAX_RANK, Slice, Slices, step};
+pub use crate::base::operations::{Accuracy, Op};
+pub use crate::base::precision::Precision;
+pub use crate::base::reductions::Reduction;
+pub use crate::base::scalar::Scalar;
 pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
-pub use crate::scalar::Scalar;
 
 /// What most programs need: `use cuarray::prelude::*`.
 pub mod prelude {
@@ -119,6 +104,10 @@ pub mod prelude {
     #[cfg(feature = "nn")]
     pub use crate::{Convolution, Nn, Pooling};
 }
+
+#[cfg(test)]
+#[path = "../tests/internal/planning.rs"]
+mod planning;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

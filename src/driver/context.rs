@@ -11,7 +11,7 @@ use cuarray_sys::driver as cuda;
 use parking_lot::{Mutex, RwLock};
 
 use super::{Handle, Queue, call, library_error};
-use crate::error::{ensure, error};
+use crate::base::error::{ensure, error};
 use crate::{Error, ErrorKind, Result};
 
 /// The statuses after which the context fails every call.
@@ -30,6 +30,8 @@ pub struct Context {
     /// 90 for compute capability 9.0.
     pub architecture: u32,
     pub multiprocessors: usize,
+    pub threads_per_multiprocessor: usize,
+    pub l2_bytes: usize,
     /// The most that one block can have.
     pub shared_bytes: usize,
     /// 12030 for 12.3.
@@ -72,7 +74,7 @@ impl Context {
         ensure!(ordinal < count, Unavailable, "the driver sees {count} GPUs");
         let (mut device, mut raw, mut name, mut driver_version) = (0, null_mut(), [0u8; 256], 0);
         let (mut major, mut minor, mut multiprocessors, mut shared_bytes) = (0, 0, 0, 0);
-        let (mut memory_bytes, mut has_memory_pools) = (0, 0);
+        let (mut memory_bytes, mut has_memory_pools, mut resident_threads, mut l2_bytes) = (0, 0, 0, 0);
         // SAFETY: every pointer is to a live value, and the name's length is the buffer's.
         unsafe {
             plain!(cuDriverGetVersion(&mut driver_version))?;
@@ -84,6 +86,8 @@ impl Context {
                 (&mut minor, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                 (&mut multiprocessors, cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                 (&mut shared_bytes, cuda::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+                (&mut resident_threads, cuda::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+                (&mut l2_bytes, cuda::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
                 (&mut has_memory_pools, cuda::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
             ] {
                 plain!(cuDeviceGetAttribute(value, attribute, device))?;
@@ -96,6 +100,8 @@ impl Context {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
             architecture: (10 * major + minor) as u32,
             multiprocessors: multiprocessors as usize,
+            threads_per_multiprocessor: resident_threads as usize,
+            l2_bytes: l2_bytes as usize,
             shared_bytes: shared_bytes as usize,
             driver_version,
             memory_bytes,

@@ -6,7 +6,7 @@ use cuarray_sys::curand;
 
 use super::{Context, Handle, library_error};
 use crate::Result;
-use crate::error::error;
+use crate::base::error::error;
 
 pub struct Generator {
     context: &'static Context,

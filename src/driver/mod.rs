@@ -41,7 +41,7 @@ unsafe impl<T> Sync for Handle<*mut T> {}
 
 /// The error for a library's failed call.
 pub fn library_error(library: &cuarray_sys::Library, function: &str, status: u32) -> crate::Error {
-    use crate::error::error;
+    use crate::base::error::error;
     match library.load() {
         _ if status == cuarray_sys::EXITING => error!(Unavailable, "{function}: the process is exiting"),
         Err(reason) => error!(Unavailable, "{reason}; install it, or add its folder to the loader's path"),

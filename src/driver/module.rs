@@ -7,7 +7,7 @@ use cuarray_sys::driver as cuda;
 
 use super::{Context, Handle, Queue, call};
 use crate::Result;
-use crate::error::error;
+use crate::base::error::error;
 
 pub struct Module {
     context: &'static Context,

@@ -7,7 +7,7 @@ use cuarray_sys::nvrtc;
 
 use super::library_error;
 use crate::Result;
-use crate::error::error;
+use crate::base::error::error;
 
 macro_rules! call {
     ($function:ident($($argument:expr),*)) => {

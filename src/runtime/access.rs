@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Buffer, RawArray};
-use crate::layout::{Footprint, Region};
+use crate::base::layout::{Footprint, Region};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {

@@ -9,7 +9,7 @@ use super::doubt::Doubts;
 use super::history::{self, History};
 use super::source::{Block, Taker};
 use super::{Device, Pool, Stream, capture};
-use crate::layout::Region;
+use crate::base::layout::Region;
 use crate::{ErrorKind, Result};
 
 type Deleter = Box<dyn FnOnce() + Send>;
@@ -94,11 +94,6 @@ impl Buffer {
         if let Origin::Foreign { deleter, .. } = &self.origin {
             deleter.lock().take();
         }
-    }
-
-    #[inline]
-    pub(crate) fn is_foreign(&self) -> bool {
-        matches!(self.origin, Origin::Foreign { .. })
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

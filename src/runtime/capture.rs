@@ -15,8 +15,8 @@ use super::history::{History, Timeline, Uses};
 use super::submit::{Flow, Footing, Replay};
 use super::{Access, Buffer, Device, DeviceCheck, Intent, Stream};
 use crate::Result;
+use crate::base::error::ensure;
 use crate::driver::{Executable, Role};
-use crate::error::ensure;
 
 type Work = Box<dyn Fn(&Stream) -> Result<()> + Send + Sync>;
 
@@ -59,6 +59,8 @@ pub struct Recording {
     /// The streams that the work was given to.
     lanes: Vec<Stream>,
     steps: Vec<Step>,
+    /// The launches of steps that have several, beyond their first.
+    further_launches: usize,
     /// Kept alive, each with the intent of the whole graph; `None` until a step uses it.
     buffers: Vec<(Arc<Buffer>, Option<Intent>)>,
     index_of: FxHashMap<usize, usize>,
@@ -115,6 +117,11 @@ pub(super) fn record(stream: &Stream, footing: Footing, work: Work) -> Result<()
         recording.flows.push(Flow { touches: touches(footing.accesses), checks: first_check..recording.checks.len() });
     });
     Ok(())
+}
+
+/// For a step that has more than one launch.
+pub fn count_steps(further_launches: usize) {
+    with_active(|recording| recording.further_launches += further_launches);
 }
 
 /// A buffer for the active capture, if there is one.
@@ -174,6 +181,7 @@ impl Recording {
             device: stream.device(),
             lanes: vec![stream.clone()],
             steps: Vec::new(),
+            further_launches: 0,
             buffers: Vec::new(),
             index_of: FxHashMap::default(),
             made: FxHashMap::default(),
@@ -242,7 +250,7 @@ impl Recording {
     }
 
     pub fn len(&self) -> usize {
-        self.steps.len()
+        self.steps.len() + self.further_launches
     }
 
     /// Fails unless a replay on `stream` may begin.

@@ -1,16 +1,16 @@
 //! The CPU and the GPUs.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
-use std::{env, fmt};
 
 use parking_lot::Mutex;
 
 use super::source::Source;
 use super::stream::THREADS_CHECKS;
 use super::{Pool, Stream, capture};
+use crate::base::error::error;
 use crate::driver::{Context, Queue, Role};
-use crate::error::error;
 use crate::{Error, Result};
 
 /// Where arrays live and work runs: the CPU or one GPU.
@@ -38,24 +38,19 @@ struct Shared {
     default_stream: OnceLock<Stream>,
 }
 
-/// Whether `CUARRAY_REQUIRE_GPU=1` forbids falling back to the CPU.
-fn gpu_is_required() -> bool {
-    env::var_os("CUARRAY_REQUIRE_GPU").is_some_and(|value| value == "1")
-}
-
 impl Shared {
     fn new(context: Option<&'static Context>, default_queue: Option<Arc<Queue>>, memory: Source) -> Shared {
         let pinned_pool = Pool::new(context.map_or(Source::Host, Source::Pinned));
         Shared { context, pool: Pool::new(memory), pinned_pool, default_queue, default_stream: OnceLock::new() }
     }
 
-    fn open(ordinal: usize) -> Result<&'static Shared> {
+    fn open(ordinal: usize, check_usable: fn(&Context) -> Result<()>) -> Result<&'static Shared> {
         if let Some(reason) = option_env!("CUARRAY_CPU_ONLY") {
             let remedy = "install a CUDA toolkit, set CUDA_HOME to it and build again";
             return Err(error!(Unavailable, "cuarray was built for the CPU only, as {reason}; {remedy}"));
         }
         let context = &*Box::leak(Box::new(Context::open(ordinal)?));
-        crate::gpu::check_usable(context)?;
+        check_usable(context)?;
         let default_queue = Queue::new(context, Role::Work { priority: 0 })?;
         let shared = &*Box::leak(Box::new(Shared::new(Some(context), Some(default_queue), Source::of_gpu(context)?)));
         context.free_cached_memory.get_or_init(|| Box::new(|| shared.pool.trim()));
@@ -74,34 +69,21 @@ impl Device {
         Device { shared: &CPU, fallback: None }
     }
 
-    /// The GPU with this number, or an error that says why it cannot be used and what to do.
-    pub fn gpu(ordinal: usize) -> Result<Device> {
+    /// `check_usable` says whether the kernels run on it.
+    pub(crate) fn open(ordinal: usize, check_usable: fn(&Context) -> Result<()>) -> Result<Device> {
         static OPENED: Mutex<BTreeMap<usize, &Shared>> = Mutex::new(BTreeMap::new());
         let mut opened = OPENED.lock();
         if let Entry::Vacant(place) = opened.entry(ordinal) {
-            let shared =
-                Shared::open(ordinal).map_err(|cause| error!(Unavailable, "GPU {ordinal} is not usable: {cause}"))?;
+            let shared = Shared::open(ordinal, check_usable)
+                .map_err(|cause| error!(Unavailable, "GPU {ordinal} is not usable: {cause}"))?;
             place.insert(shared);
         }
         Ok(Device { shared: opened[&ordinal], fallback: None })
     }
 
-    /// GPU 0 if it is usable, or else the CPU, which then says why when it is printed.
-    ///
-    /// # Panics
-    /// If there is no usable GPU and the environment has `CUARRAY_REQUIRE_GPU=1`.
-    pub fn best() -> Device {
-        Device::try_best().unwrap_or_else(|error| panic!("{error}"))
-    }
-
-    /// [`Device::best`], with an error in place of its panic.
-    pub fn try_best() -> Result<Device> {
-        static FIRST_GPU: LazyLock<Result<Device>> = LazyLock::new(|| Device::gpu(0));
-        match &*FIRST_GPU {
-            Ok(gpu) => Ok(*gpu),
-            Err(reason) if gpu_is_required() => Err(error!(Unavailable, "CUARRAY_REQUIRE_GPU is set, but {reason}")),
-            Err(reason) => Ok(Device { fallback: Some(reason), ..Device::cpu() }),
-        }
+    /// The CPU, which says why there is no GPU when it is printed.
+    pub(crate) fn cpu_because(reason: &'static Error) -> Device {
+        Device { fallback: Some(reason), ..Device::cpu() }
     }
 
     /// The number of GPUs that the driver sees; zero if there is no driver.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::check::{Checks, FEW_CHECKS};
 use super::{Access, Intent};
 use crate::Error;
-use crate::layout::{Region, Remainder};
+use crate::base::layout::{Region, Remainder};
 
 /// Values that are spoilt if one of their checks fails.
 struct Doubt {

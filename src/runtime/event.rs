@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use super::check::Checks;
 use super::{Stream, capture};
 use crate::Result;
+use crate::base::error::error;
 use crate::driver::Fence;
-use crate::error::error;
 
 /// A point in a stream's work, for timing and waiting. Arrays need none: their ordering is automatic.
 ///

@@ -15,7 +15,7 @@ use super::history::History;
 use super::submit::Footing;
 use super::{Buffer, DeviceCheck, Intent};
 use crate::Result;
-use crate::error::{ensure, error};
+use crate::base::error::{ensure, error};
 
 /// A forked child may have a lock whose thread it lacks, so it does not wait for ever.
 pub(super) static IS_FORKED: AtomicBool = AtomicBool::new(false);

@@ -27,4 +27,3 @@ pub use pool::{MemoryUsage, Pool};
 pub use raw_array::RawArray;
 pub use source::advise_huge_pages;
 pub use stream::Stream;
-pub use submit::{SKIPS_WAITS, submitted};

@@ -10,8 +10,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::history;
 use super::rack::Rack;
 use super::source::{Block, Source, Taker};
+use crate::base::error::error;
 use crate::driver::{CHUNK_BYTES, Queue};
-use crate::error::error;
 use crate::{Error, ErrorKind, Result};
 
 const MIB: usize = 1 << 20;

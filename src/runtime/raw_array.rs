@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Access, Buffer, Device, Intent, Stream};
-use crate::layout::{Footprint, Track, check_size};
+use crate::base::layout::{Footprint, Track, check_size};
 use crate::{DType, Layout, Result, Slice};
 
 /// A buffer seen through a layout, every element of which lies inside it.
@@ -86,6 +86,7 @@ impl RawArray {
     pub(crate) fn track_in(&self, shape: &[usize]) -> Track<'_> {
         let (lengths, strides) = (self.shape(), self.layout.strides());
         Track {
+            base: self.buffer.address,
             start: self.address(),
             unit: self.dtype.size(),
             strides,

@@ -6,8 +6,8 @@ use std::thread::ThreadId;
 
 use super::history::History;
 use crate::Result;
+use crate::base::error::error;
 use crate::driver::{Context, Heap, Queue, Role};
-use crate::error::error;
 
 const HOST_ALIGNMENT: usize = 16;
 

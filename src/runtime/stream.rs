@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use super::check::Checks;
 use super::{Completion, Device, capture};
 use crate::Result;
+use crate::base::error::{ensure, error};
 use crate::driver::{Queue, Role};
-use crate::error::{ensure, error};
 
 /// A sequence of work on a device. Clones name the same stream.
 ///
@@ -116,6 +116,12 @@ impl Stream {
     #[inline]
     pub(crate) fn queue(&self) -> Option<&Arc<Queue>> {
         self.0.queue.as_ref()
+    }
+
+    /// For code that only a GPU's streams reach.
+    #[inline]
+    pub(crate) fn gpu_queue(&self) -> &Queue {
+        self.queue().expect("a GPU's stream has a queue")
     }
 
     pub(super) fn checks(&self) -> Checks {

@@ -1,8 +1,6 @@
 //! Submitting work to a stream, ordered after the work that it depends on.
 
-use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::check::Checks;
 use super::doubt::{Touches, touches};
@@ -11,19 +9,6 @@ use super::locked::Locked;
 use super::{Access, DeviceCheck, RawArray, Stream, capture};
 use crate::driver::Queue;
 use crate::{Error, Result};
-
-/// Set only to show that a test fails without the waits.
-pub static SKIPS_WAITS: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    static SUBMITTED: Cell<u64> = const { Cell::new(0) };
-}
-
-/// The pieces of work that this thread has run.
-#[inline]
-pub fn submitted() -> u64 {
-    SUBMITTED.get()
-}
 
 /// One step of a graph, as far as its doubts go.
 pub(super) struct Flow {
@@ -66,26 +51,21 @@ impl Stream {
         checks: &[Arc<DeviceCheck>],
         work: impl Fn(&Stream) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        self.submit_taken(accesses, checks, &mut Some(work), |work, stream| {
-            work.as_ref().map_or(Ok(()), |work| work(stream))
-        })
+        if capture::is_active() {
+            return capture::record(self, Footing { accesses, checks, replay: None }, Box::new(work));
+        }
+        self.submit_now(accesses, checks, &mut || work(self))
     }
 
-    /// Like [`Stream::submit_checked`], for work that is too large to move unless a capture has to take it.
+    /// Like [`Stream::submit_checked`], for a thread that is not capturing.
     #[inline]
-    pub(crate) fn submit_taken<W: Default + Send + Sync + 'static>(
+    pub(crate) fn submit_now(
         &self,
         accesses: &[Access],
         checks: &[Arc<DeviceCheck>],
-        work: &mut W,
-        run: fn(&W, &Stream) -> Result<()>,
+        work: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
-        let footing = Footing { accesses, checks, replay: None };
-        if capture::is_active() {
-            let work = std::mem::take(work);
-            return capture::record(self, footing, Box::new(move |stream| run(&work, stream)));
-        }
-        self.ordered(footing, &mut || run(work, self)).map(drop)
+        self.ordered(Footing { accesses, checks, replay: None }, work).map(drop)
     }
 
     /// Like [`Stream::submit`], for work that cannot be recorded.
@@ -145,7 +125,6 @@ impl Stream {
     /// Holds the buffers' locks across the waits, the work, and the update of their histories and doubts.
     pub(super) fn ordered(&self, footing: Footing, work: &mut dyn FnMut() -> Result<()>) -> Result<Checks> {
         self.device().check_health()?;
-        SUBMITTED.set(submitted() + 1);
         self.queue().map_or(Ok(()), |queue| queue.begin_step())?;
         let mut locked = Locked::default();
         locked.lock(footing)?;
@@ -177,7 +156,7 @@ impl Stream {
 fn in_order(queue: &Arc<Queue>, locked: &mut Locked, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
     let mut waits = Uses::new();
     locked.for_each_history(|history, writes| history.order(queue, writes, &mut waits));
-    for earlier in waits.iter().filter(|_| !SKIPS_WAITS.load(Ordering::Relaxed)) {
+    for earlier in &waits {
         queue.follow(&earlier.timeline, earlier.step)?;
     }
     // Work that fails may have submitted a part of itself, so it is noted all the same.

@@ -192,7 +192,7 @@ fn copies_of_many_shapes(stream: &Stream) -> Result<()> {
     })
 }
 
-/// Operands that lie in another order than the result go through tiles from `MIN_POSITIONS` in `src/gpu/tiles.rs` on.
+/// Operands that lie in another order than the result go through tiles from `MIN_POSITIONS` in `src/primitives/map/tiles.rs` on.
 fn tiles(stream: &Stream) -> Result<()> {
     const THRESHOLD: usize = 300_000;
     let lengthened = |shape: &[usize]| {

@@ -1,0 +1,179 @@
+// f32 products on Hopper's tensor cores, from the bf16 parts that cuda/matmul/split.cuh makes.
+//
+// Six of the nine products of parts matter. Tensor cores truncate as they accumulate, so they sum only one slab,
+// smallest products first; the slabs' sums are added in registers, rounded to nearest. One warpgroup copies slabs to
+// shared memory, and two take turns on the tensor cores, each with 64 rows of a tile of 128 by 256.
+#pragma once
+#include "matmul/hopper.cuh"
+#include "matmul/sum.cuh"
+#include "matmul/split.cuh"
+
+namespace cuarray {
+
+struct SplitProductParams { FIELDS(SplitProductParams); };
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+
+struct SplitPipeline {
+    static constexpr int STAGES = 3;
+    struct Stage { Slab a, b[2]; } stages[STAGES];
+    hopper::Barrier full[STAGES], empty[STAGES];
+};
+static_assert(sizeof(SplitPipeline) == PIPELINE_BYTES);
+
+// A place in the ring of stages.
+struct Turn {
+    u32 stage = 0, parity = 0;
+
+    CUARRAY_INLINE void advance() {
+        if (++stage == SplitPipeline::STAGES) stage = 0, parity ^= 1;
+    }
+};
+
+// Tiles are numbered down bands of 16 rows, so that those in flight share their slabs in the cache.
+struct SplitTile {
+    u32 matrix, down, across;
+    char* at[3];
+
+    CUARRAY_INLINE SplitTile(const SplitProductParams& p, u32 number) : matrix(number) {
+        across = p.tiles_across.take_remainder(matrix), down = p.tiles_down.take_remainder(matrix);
+        const u32 in_band = down % 16 * p.tiles_across.value + across, top = down / 16 * 16, height = min(p.tiles_down.value - top, 16u);
+        down = top + in_band % height, across = in_band / height;
+        p.batch.locate(matrix, at);
+    }
+};
+
+CUARRAY_INLINE void copy_slabs(const SplitProductParams& p, SplitPipeline& pipeline) {
+    Turn turn;
+    for (u32 number = blockIdx.x; number < p.tiles; number += gridDim.x) {
+        const SplitTile tile(p, number);
+        const Slab* a = reinterpret_cast<const Slab*>(tile.at[1]) + u64(tile.down) * p.slabs;
+        const Slab* b = reinterpret_cast<const Slab*>(tile.at[2]) + u64(tile.across) * 2 * p.slabs;
+        for (u32 step = 0; step < p.slabs; ++step, turn.advance()) {
+            auto& stage = pipeline.stages[turn.stage];
+            auto& full = pipeline.full[turn.stage];
+            pipeline.empty[turn.stage].wait(turn.parity ^ 1);
+            full.arrive_expecting(sizeof(stage));
+            full.copy(&stage.a, a + step), full.copy(&stage.b[0], b + step), full.copy(&stage.b[1], b + p.slabs + step);
+        }
+    }
+}
+
+// The least magnitude at which a sum of these operands can be trusted; NaN if none can. Parts overflow near the top
+// of f32's range, and near its bottom they and their products lose bits, which matters only to a sum that is as small.
+CUARRAY_INLINE f32 least_trusted(Slab::Range a, Slab::Range b, f32 depth) {
+    const f32 a_large = __uint_as_float(a.largest), b_large = __uint_as_float(b.largest);
+    const auto smallest = [](Slab::Range range) { return __uint_as_float(min(range.below_smallest, 0x7f000000u)); };
+    if (!(a_large < 0x1p127f && b_large < 0x1p127f && a_large * b_large * depth < 0x1p126f)) return __uint_as_float(~0u);
+    const bool is_exact = fmin(smallest(a), smallest(b)) >= 0x1p-100f && smallest(a) * smallest(b) >= 0x1p-76f;
+    return is_exact ? 0 : (a_large + b_large + 8) * 0x1p-100f * depth;
+}
+
+// Blends a warpgroup's totals into c, or marks them to be computed again.
+CUARRAY_INLINE void write_totals(const SplitProductParams& p, const SplitTile& tile, u32 group, const f32 (&totals)[128], f32 least) {
+    const i64 top = i64(tile.down) * 128 + group * 64, row = top + threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4;
+    // In reals. A thread has pairs of them, eight apart.
+    const i64 left = i64(tile.across) * 256, column = left + threadIdx.x % 4 * 2;
+    const i32 columns = lesser<i64>((p.columns.length << p.is_complex) - column, 256);
+    const auto count = [&](int pair) { return row + pair % 2 * 8 < p.rows.length ? columns - pair / 2 * 8 : 0; };
+
+    bool is_doubtful = false;
+    if (least != 0) {
+#pragma unroll
+        for (int i = 0; i < 128; ++i) is_doubtful |= i % 2 < count(i / 2) && !(fabs(totals[i]) >= least);
+    }
+    is_doubtful = hopper::any_in_warpgroup(1 + group, is_doubtful);
+    const i64 redo_down = (p.rows.length + 63) / 64, redo_across = (p.columns.length + 63) / 64, place = (left >> p.is_complex) / 64 + threadIdx.x % 128;
+    if (threadIdx.x % 128 < 4 >> p.is_complex && place < redo_across && top < p.rows.length) {
+        p.redo[(tile.matrix * redo_down + top / 64) * redo_across + place] = is_doubtful;
+    }
+    if (is_doubtful) return;
+
+    const i64 stride = p.is_complex ? 4 : p.columns.stride[0], pair_stride = p.columns.stride[0] * (2 >> p.is_complex);
+    char* const first = tile.at[0] + row * p.rows.stride[0] + column / 2 * pair_stride;
+    const auto address = [&](int pair) { return first + pair % 2 * 8 * p.rows.stride[0] + pair / 2 * 4 * pair_stride; };
+    const c32 alpha = get<c32>(p.alpha, 0), beta = get<c32>(p.beta, 0);
+    const bool is_paired = stride == 4 && (reinterpret_cast<u64>(first) | pair_stride) % 8 == 0;
+    if (is_paired && count(63) >= 2 && alpha == c32{1, 0} && beta == c32{}) {
+#pragma unroll
+        for (int pair = 0; pair < 64; ++pair) *reinterpret_cast<c32*>(address(pair)) = {totals[2 * pair], totals[2 * pair + 1]};
+        return;
+    }
+#pragma unroll
+    for (int base = 0; base < 64; base += 16) {
+        Pack old[16];
+#pragma unroll
+        for (int i = 0; i < 16; ++i) old[i] = gather<4, 2>(address(base + i), stride, beta == c32{} ? 0 : count(base + i));
+#pragma unroll
+        for (int i = 0, pair = base; i < 16; ++i, ++pair) {
+            const c32 sum{totals[2 * pair], totals[2 * pair + 1]}, was = get<c32>(old[i], 0);
+            const c32 value = p.is_complex ? blend(alpha, sum, beta, was) : c32{blend(alpha.re, sum.re, beta.re, was.re), blend(alpha.re, sum.im, beta.re, was.im)};
+            if (count(pair) > 0) *reinterpret_cast<f32*>(address(pair)) = value.re;
+            if (count(pair) > 1) *reinterpret_cast<f32*>(address(pair) + stride) = value.im;
+        }
+    }
+}
+
+CUARRAY_INLINE void multiply_slabs(const SplitProductParams& p, SplitPipeline& pipeline, u32 group) {
+    constexpr int STEPS = Slab::DEPTH / 16;
+    // Which part of a, and of b.
+    constexpr int PRODUCTS[6][2] = {{2, 0}, {0, 2}, {1, 1}, {1, 0}, {0, 1}, {0, 0}};
+    const u32 lane = threadIdx.x % 32, eighth = group * 8 + threadIdx.x / 32 % 4 * 2 + lane / 8 % 2;
+    Turn turn;
+    for (u32 number = blockIdx.x; number < p.tiles; number += gridDim.x) {
+        f32 totals[128] = {};
+        hopper::Sums sums = {};
+        Slab::Range a_range{0, ~0u}, b_range = a_range;
+#pragma unroll 1
+        for (u32 left = p.slabs; left > 0; --left, turn.advance()) {
+            const auto& stage = pipeline.stages[turn.stage];
+            pipeline.full[turn.stage].wait(turn.parity);
+            Pack a[3][STEPS];
+#pragma unroll
+            for (int i = 0; i < 3 * STEPS; ++i) a[i / STEPS][i % STEPS] = hopper::load_matrices(stage.a.parts[i / STEPS][eighth][i % STEPS * 2 + lane / 16][lane % 8]);
+            a_range = Slab::Range::merge(a_range, stage.a.range);
+            b_range = Slab::Range::merge(b_range, Slab::Range::merge(stage.b[0].range, stage.b[1].range));
+#pragma unroll
+            for (int half = 0; half < 2; ++half) {
+                const auto& parts = stage.b[half].parts;
+                const u64 b = hopper::describe_matrices(parts, sizeof(parts[0][0][0]), sizeof(parts[0][0]));
+                sums.begin();
+#pragma unroll
+                for (int i = 0; i < 6 * STEPS; ++i) {
+                    const u32 offset = PRODUCTS[i / STEPS][1] * sizeof(parts[0]) + i % STEPS * 2 * sizeof(parts[0][0][0]);
+                    sums.multiply(a[PRODUCTS[i / STEPS][0]][i % STEPS], b + offset / 16, i > 0);
+                }
+                sums.finish();
+                if (half == 1) pipeline.empty[turn.stage].arrive();
+#pragma unroll
+                for (int i = 0; i < 64; ++i) totals[64 * half + i] += sums.of[i];
+            }
+        }
+        write_totals(p, SplitTile(p, number), group, totals, least_trusted(a_range, b_range, f32(p.slabs) * Slab::DEPTH));
+    }
+}
+
+CUARRAY_INLINE void product_split(const SplitProductParams& p) {
+    extern __shared__ __align__(128) char shared[];
+    auto& pipeline = *reinterpret_cast<SplitPipeline*>(shared);
+    if (threadIdx.x < SplitPipeline::STAGES) pipeline.full[threadIdx.x].init(1), pipeline.empty[threadIdx.x].init(2 * hopper::WARPGROUP);
+    __syncthreads();
+    wait_for_turn();
+    const u32 group = __shfl_sync(~0u, threadIdx.x / hopper::WARPGROUP, 0);
+    if (group == 2) {
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
+        if (threadIdx.x % hopper::WARPGROUP == 0) copy_slabs(p, pipeline);
+    } else {
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
+        multiply_slabs(p, pipeline, group);
+    }
+}
+
+#else
+
+// Never launched: the planner asks for an sm_90 card and a build for it.
+CUARRAY_INLINE void product_split(const SplitProductParams&) { __trap(); }
+
+#endif
+
+}  // namespace cuarray

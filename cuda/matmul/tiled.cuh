@@ -1,0 +1,62 @@
+// Matrix products by plain tiles: of integers, which cuBLAS lacks, and of the tiles that cuda/matmul/split_product.cuh declines.
+#pragma once
+#include "matmul/declared.cuh"
+#include "matmul/sum.cuh"
+#include "walk.cuh"
+
+namespace cuarray {
+
+struct ProductParams { FIELDS(ProductParams); };
+
+template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
+    using Sum = ProductSum<T>;
+    constexpr int EDGE = PRODUCT_TILE, SLAB = 16, SIDE = 16, EACH = EDGE / SIDE;
+    __shared__ Sum slabs[2][SLAB][EDGE + 1];
+
+    u32 item = blockIdx.x;
+    const i64 left = i64(p.tiles_across.take_remainder(item)) * EDGE, top = i64(p.tiles_down.take_remainder(item)) * EDGE;
+    const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
+    char* at[3];
+    p.batch.locate(item, at);
+    wait_for_turn();
+    if (p.wanted && !p.wanted[blockIdx.x]) return;
+
+    // Neighbouring threads follow whichever axis of the operand is closer in memory.
+    const auto stage = [&](int operand, const Line<3>& outer, i64 first_outer, i64 first_k) {
+        const bool k_is_closer = llabs(p.depth.stride[operand]) < llabs(outer.stride[operand]);
+#pragma unroll
+        for (int i = threadIdx.x; i < SLAB * EDGE; i += THREADS) {
+            const int k = k_is_closer ? i % SLAB : i / EDGE, o = k_is_closer ? i / SLAB : i % EDGE;
+            const char* from = at[operand] + (first_outer + o) * outer.stride[operand] + (first_k + k) * p.depth.stride[operand];
+            const bool inside = first_outer + o < outer.length && first_k + k < p.depth.length;
+            slabs[operand - 1][k][o] = inside ? *reinterpret_cast<const T*>(from) : T{};
+        }
+    };
+
+    Sum sums[EACH][EACH] = {};
+    for (i64 first_k = 0; first_k < p.depth.length; first_k += SLAB) {
+        stage(1, p.rows, top, first_k);
+        stage(2, p.columns, left, first_k);
+        __syncthreads();
+#pragma unroll 4
+        for (int k = 0; k < SLAB; ++k) {
+#pragma unroll
+            for (int i = 0; i < EACH * EACH; ++i) {
+                Sum& sum = sums[i / EACH][i % EACH];
+                sum = multiply_add(slabs[0][k][y + i / EACH * SIDE], slabs[1][k][x + i % EACH * SIDE], sum);
+            }
+        }
+        __syncthreads();
+    }
+
+    const Sum alpha = get<T>(p.alpha, 0), beta = get<T>(p.beta, 0);
+#pragma unroll
+    for (int i = 0; i < EACH * EACH; ++i) {
+        const i64 row = top + y + i / EACH * SIDE, column = left + x + i % EACH * SIDE;
+        if (row >= p.rows.length || column >= p.columns.length) continue;
+        T& c = *reinterpret_cast<T*>(at[0] + row * p.rows.stride[0] + column * p.columns.stride[0]);
+        c = blend<Sum>(alpha, sums[i / EACH][i % EACH], beta, beta == Sum{} ? T{} : c);
+    }
+}
+
+}  // namespace cuarray

@@ -1,0 +1,169 @@
+//! Copies: to and from ordinary host memory, and to new arrays.
+
+use std::mem::MaybeUninit;
+
+use super::{Array, R0, Rank, Storage, StorageMut};
+use crate::base::element::as_bytes;
+use crate::base::error::{ensure, error};
+use crate::primitives::Runner;
+use crate::primitives::check_device;
+use crate::primitives::check_writable;
+use crate::primitives::transfer;
+use crate::runtime::{Buffer, RawArray, advise_huge_pages};
+use crate::{Device, Element, Error, Layout, Result, Stream};
+
+/// # Safety
+/// Only initialised values of `T` may be written through the result.
+unsafe fn as_uninit_bytes<T>(values: &mut [T]) -> &mut [MaybeUninit<u8>] {
+    // SAFETY: the same memory, under the same borrow.
+    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
+}
+
+/// # Safety
+/// `T` must be `u8` or the array's element type.
+pub(crate) unsafe fn to_vec<T>(stream: &Stream, array: &RawArray) -> Result<Vec<T>> {
+    let bytes = RawArray::bytes_for(array.shape(), array.dtype)?;
+    let (mut values, len) = (Vec::<T>::new(), bytes / size_of::<T>());
+    values
+        .try_reserve_exact(len)
+        .map_err(|_| error!(OutOfMemory, "out of host memory: {bytes} bytes were asked for"))?;
+    advise_huge_pages(values.as_mut_ptr().cast(), bytes);
+    // SAFETY: a download that succeeds writes every element, with valid values.
+    unsafe {
+        transfer::download(stream, as_uninit_bytes(&mut values.spare_capacity_mut()[..len]), array)?;
+        values.set_len(len);
+    }
+    Ok(values)
+}
+
+impl<T, R: Rank, S: Storage> Array<T, R, S> {
+    /// The elements' bytes in row-major order. Waits for the array's values.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        // SAFETY: the type is `u8`.
+        unsafe { to_vec(self.stream(), &self.raw()) }
+    }
+
+    /// Reads the elements' bytes in row-major order. Waits for the array's values.
+    pub fn read_bytes_into(&self, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: a download writes only initialised bytes.
+        transfer::download(self.stream(), unsafe { as_uninit_bytes(bytes) }, &self.raw())
+    }
+
+    /// Writes the elements from their bytes in row-major order.
+    pub fn write_bytes_from(&mut self, bytes: &[u8]) -> Result<()>
+    where
+        S: StorageMut,
+    {
+        transfer::upload(self.stream(), &self.raw(), bytes)
+    }
+
+    /// Waits for the array's values, and takes the error that the device found in them, if there is one.
+    ///
+    /// Such an error, a bad index or a singular matrix, spoils the elements that the work was to write. Every read
+    /// of them, or of what is computed from them, fails until they are overwritten or the error is taken. After that
+    /// they count as they are: `take` has left zeros for bad indices, `put` the old values, and a solver nothing of use.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let mut cache = CuMatrix::<f32>::ones(&stream, [3, 2])?;
+    /// cache.row_mut(0)?.put(0, CuVector::from_slice(&stream, &[7])?, 0.0)?;
+    /// assert!(cache.to_vec().is_err() && cache.row(2)?.to_vec().is_ok());
+    /// assert_eq!(cache.take_error()?.unwrap().to_string(), "put: axis 0 of shape [2] has no index 7");
+    /// assert_eq!(cache.to_vec()?, [1.0; 6]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    pub fn take_error(&mut self) -> Result<Option<Error>>
+    where
+        S: StorageMut,
+    {
+        self.raw().take_error()
+    }
+
+    /// A new array of the same values, in row-major order.
+    pub fn to_contiguous(&self) -> Result<Array<T, R>> {
+        self.to_device(self.stream())
+    }
+
+    /// A new array of the same values, whose axes lie in memory in the same order.
+    pub fn deep_clone(&self) -> Result<Array<T, R>> {
+        check_device("deep_clone", &self.raw(), self.stream())?;
+        Ok(Array::from_raw(self.stream().copied_in_order(&self.raw(), &self.layout)?, self.stream()))
+    }
+
+    /// A row-major copy on `stream`, which may be any device's.
+    pub fn to_device(&self, stream: &Stream) -> Result<Array<T, R>> {
+        Ok(Array::from_raw(transfer::copy_to_device(stream, self.stream(), &self.raw())?, stream))
+    }
+}
+
+impl<T: Element, R: Rank, S: Storage> Array<T, R, S> {
+    /// The elements in row-major order. Waits for the array's values.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        // SAFETY: the type is the array's.
+        unsafe { to_vec(self.stream(), &self.raw()) }
+    }
+
+    /// Reads the elements in row-major order into a slice of the same length. Waits for the array's values.
+    pub fn read_into(&self, values: &mut [T]) -> Result<()> {
+        // SAFETY: a download writes only valid values.
+        transfer::download(self.stream(), unsafe { as_uninit_bytes(values) }, &self.raw())
+    }
+
+    /// Reads the elements into the places that `layout`, of the same shape, names in `values`.
+    pub fn read_into_strided(&self, values: &mut [T], layout: &Layout) -> Result<()> {
+        // SAFETY: the slice is borrowed exclusively until the copy, which the CPU makes at once, is done.
+        let host = unsafe { self.host_array("read_into_strided", values.as_mut_ptr(), values.len(), layout) }?;
+        check_writable("read_into_strided", &host, &Device::cpu().stream())?;
+        let copy = self.to_device(&Device::cpu().stream())?;
+        // Reports what the device found, if anything.
+        copy.raw().buffer.lend_to_host(false)?;
+        copy.stream().copy(&host, &copy.raw())
+    }
+
+    /// One element. Waits for the array's values.
+    pub fn get(&self, indices: impl AsRef<[usize]>) -> Result<T> {
+        self.view().with_layout::<R0>(self.layout.element(indices.as_ref())?).item()
+    }
+
+    /// # Safety
+    /// The memory must stay valid, and unaliased if it is written, while the result lives.
+    unsafe fn host_array(&self, what: &str, start: *const T, len: usize, layout: &Layout) -> Result<RawArray> {
+        crate::runtime::capture::forbid(what)?;
+        ensure!(layout.shape() == self.shape(), Shape, "{what}: {layout:?} is not of shape {:?}", self.shape());
+        ensure!(layout.required_len() <= len, Shape, "{what}: {layout:?} does not fit in {len} elements");
+        // SAFETY: the caller's.
+        let buffer = unsafe { Buffer::foreign(Device::cpu(), (start as usize, len * size_of::<T>()), false, None) };
+        Ok(RawArray { buffer, layout: *layout, dtype: T::DTYPE })
+    }
+}
+
+impl<T: Element, R: Rank, S: StorageMut> Array<T, R, S> {
+    /// Writes the elements from a slice of the same length, in row-major order.
+    pub fn write_from(&mut self, values: &[T]) -> Result<()> {
+        self.write_bytes_from(as_bytes(values))
+    }
+
+    /// Writes the elements from the places that `layout`, of the same shape, names in `values`.
+    pub fn write_from_strided(&mut self, values: &[T], layout: &Layout) -> Result<()> {
+        // SAFETY: the slice is only read, by a copy that the CPU makes at once.
+        let host = unsafe { self.host_array("write_from_strided", values.as_ptr(), values.len(), layout) }?;
+        self.assign(Array::<T, R>::from_raw(host, &Device::cpu().stream()).to_device(self.stream())?)
+    }
+
+    /// Writes one element.
+    pub fn set(&mut self, indices: impl AsRef<[usize]>, value: T) -> Result<()> {
+        let layout = self.layout.element(indices.as_ref())?;
+        check_writable("set", &self.raw(), self.stream())?;
+        self.view_mut().with_layout::<R0>(layout).fill(value)
+    }
+}
+
+impl<T: Element, S: Storage> Array<T, R0, S> {
+    /// The value. Waits for it.
+    pub fn item(&self) -> Result<T> {
+        let mut value = [T::default()];
+        self.read_into(&mut value).map(|()| value[0])
+    }
+}

@@ -1,0 +1,203 @@
+//! Expressions whose types are known at run time. The typed methods call these.
+
+use std::marker::PhantomData;
+
+use crate::expression::{Term, assign};
+use crate::primitives::sort::Sorted;
+use crate::routines::rearrange::{self, Along};
+use crate::routines::{compare, normalize, product, reduce};
+use crate::runtime::RawArray;
+use crate::{Array, CuScalar, DType, DynTensor, Op, Reduction, Result, Scalar, Storage, Stream};
+
+/// An expression whose types are known at run time: what [`Expr`](crate::Expr) is to the typed arrays,
+/// this is to [`DynTensor`]. Building one cannot fail; running it reports any mistake.
+///
+/// ```
+/// use cuarray::{DType, Device, DynExpr, DynTensor, Op, Reduction, Scalar};
+///
+/// let threes = DynTensor::filled(&Device::best().stream(), &[2, 5], Scalar::from(3u8))?;
+/// let halves = DynExpr::apply(Op::Mul, [DynExpr::from(&threes).cast(DType::F32), Scalar::from(0.5f32).into()]);
+/// let sums: cuarray::CuVector<f32> = halves.reduce(Reduction::Sum, Some(&[1]))?.into_typed()?;
+/// assert_eq!(sums.to_vec()?, [7.5, 7.5]);
+/// # Ok::<(), cuarray::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "an expression does nothing until it is evaluated"]
+pub struct DynExpr<'a> {
+    pub(crate) term: Term,
+    borrow: PhantomData<&'a ()>,
+}
+
+impl<'a> DynExpr<'a> {
+    #[inline]
+    pub(crate) fn new(term: Term) -> Self {
+        DynExpr { term, borrow: PhantomData }
+    }
+
+    /// An operation of the table, on operands that broadcast together.
+    pub fn apply(op: Op, operands: impl IntoIterator<Item = DynExpr<'a>>) -> Self {
+        DynExpr::new(Term::apply(op, operands.into_iter().map(|operand| operand.term)))
+    }
+
+    /// Each element converted to another type.
+    pub fn cast(self, dtype: DType) -> Self {
+        DynExpr::new(self.term.cast(dtype))
+    }
+
+    /// The type of the values, or the first mistake in the expression.
+    pub fn dtype(&self) -> Result<DType> {
+        self.term.dtype()
+    }
+
+    /// The shape of the values, or the first mistake in the expression.
+    pub fn shape(&self) -> Result<&[usize]> {
+        self.term.shape()
+    }
+
+    /// Computes a new row-major array, on the first operand's stream.
+    #[inline]
+    pub fn eval(self) -> Result<DynTensor> {
+        self.run("eval", |stream, term| term.evaluate("eval", stream))
+    }
+
+    /// Computes a new row-major array on `stream`.
+    pub fn eval_on(self, stream: &Stream) -> Result<DynTensor> {
+        Ok(Array::from_raw(self.term.evaluate("eval_on", stream)?, stream))
+    }
+
+    /// Runs a routine on the first operand's stream.
+    #[inline]
+    fn run(&self, what: &str, routine: impl FnOnce(&Stream, &Term) -> Result<RawArray>) -> Result<DynTensor> {
+        let stream = self.term.stream(what)?;
+        Ok(Array::from_raw(routine(stream, &self.term)?, stream))
+    }
+
+    /// Computes several new arrays, in one pass if they have one shape.
+    pub fn eval_all(expressions: impl IntoIterator<Item = DynExpr<'a>>) -> Result<Vec<DynTensor>> {
+        let terms: Vec<_> = expressions.into_iter().map(|expression| expression.term).collect();
+        let stream = Term::first_stream("eval", &terms)?;
+        let outputs =
+            terms.iter().map(|term| RawArray::new(stream, term.shape()?, term.dtype()?)).collect::<Result<Vec<_>>>()?;
+        assign("eval", stream, &outputs, &terms)?;
+        Ok(outputs.into_iter().map(|output| Array::from_raw(output, stream)).collect())
+    }
+
+    /// Reduces along some axes, which the result drops; along all for `None`. An index counts the
+    /// reduced elements in row-major order.
+    pub fn reduce(self, reduction: Reduction, axes: Option<&[usize]>) -> Result<DynTensor> {
+        self.run(reduction.row().name, |stream, term| reduce::reduce(stream, term, reduction, axes))
+    }
+
+    /// See [`Reduce::cumsum`](crate::Reduce::cumsum).
+    pub fn cumsum(self, axis: usize) -> Result<DynTensor> {
+        self.run("cumsum", |stream, term| reduce::cumsum(stream, term, axis))
+    }
+
+    /// See [`Reduce::softmax`](crate::Reduce::softmax).
+    pub fn softmax(self, axis: usize) -> Result<DynTensor> {
+        self.run("softmax", |stream, term| normalize::softmax("softmax", stream, term, axis, false))
+    }
+
+    /// See [`Reduce::log_softmax`](crate::Reduce::log_softmax).
+    pub fn log_softmax(self, axis: usize) -> Result<DynTensor> {
+        self.run("log_softmax", |stream, term| normalize::softmax("log_softmax", stream, term, axis, true))
+    }
+
+    /// See [`Reduce::softmax_grad`](crate::Reduce::softmax_grad).
+    pub fn softmax_grad(self, upstream: DynExpr, axis: usize) -> Result<DynTensor> {
+        self.run("softmax_grad", |stream, term| normalize::softmax_grad(stream, [term, &upstream.term], axis))
+    }
+
+    /// See [`Reduce::layer_norm`](crate::Reduce::layer_norm).
+    pub fn layer_norm(self, gain: DynExpr, bias: DynExpr, epsilon: f64) -> Result<DynTensor> {
+        self.run("layer_norm", |stream, term| normalize::layer_norm(stream, [term, &gain.term, &bias.term], epsilon))
+    }
+
+    /// See [`Reduce::equals`](crate::Reduce::equals).
+    pub fn equals(self, other: DynExpr) -> Result<bool> {
+        Ok(self.term.shape()? == other.term.shape()?
+            && holds_everywhere(Term::apply(Op::Equal, [self.term, other.term]))?)
+    }
+
+    /// See [`Reduce::allclose`](crate::Reduce::allclose).
+    pub fn allclose(self, other: DynExpr, relative: f64, absolute: f64) -> Result<bool> {
+        holds_everywhere(compare::is_close(self.term, other.term, relative, absolute)?)
+    }
+
+    /// See [`Products::matmul`](crate::Products::matmul).
+    pub fn matmul(self, other: DynExpr) -> Result<DynTensor> {
+        self.run("matmul", |stream, term| product::matmul(stream, [term, &other.term]))
+    }
+
+    /// See [`Products::dot`](crate::Products::dot).
+    pub fn dot(self, other: DynExpr) -> Result<DynTensor> {
+        self.run("dot", |stream, term| product::dot(stream, [term, &other.term]))
+    }
+
+    /// See [`Products::outer`](crate::Products::outer).
+    pub fn outer(self, other: DynExpr) -> Result<DynTensor> {
+        self.run("outer", |stream, term| {
+            Term::apply(Op::Mul, product::outer_factors("outer", stream, [term, &other.term])?)
+                .evaluate("outer", stream)
+        })
+    }
+
+    /// See [`Products::correlate`](crate::Products::correlate).
+    pub fn correlate(self, filter: DynExpr, steps: [usize; 2]) -> Result<DynTensor> {
+        self.run("correlate", |stream, term| product::correlate(stream, [term, &filter.term], steps))
+    }
+
+    /// See [`Rearrange::take`](crate::Rearrange::take).
+    pub fn take(self, axis: usize, indices: DynExpr) -> Result<DynTensor> {
+        self.run("take", |stream, term| {
+            Along { what: "take", axis, by_vector: true }.take(stream, [term, &indices.term])
+        })
+    }
+
+    /// See [`Rearrange::take_along_axis`](crate::Rearrange::take_along_axis).
+    pub fn take_along_axis(self, axis: usize, indices: DynExpr) -> Result<DynTensor> {
+        self.run("take_along_axis", |stream, term| {
+            Along { what: "take_along_axis", axis, by_vector: false }.take(stream, [term, &indices.term])
+        })
+    }
+
+    /// See [`Rearrange::argsort`](crate::Rearrange::argsort).
+    pub fn argsort(self, axis: usize) -> Result<DynTensor> {
+        self.run("argsort", |stream, term| rearrange::sort("argsort", stream, term, axis, Sorted::Indices))
+    }
+
+    /// See [`Rearrange::sort`](crate::Rearrange::sort).
+    pub fn sort(self, axis: usize) -> Result<DynTensor> {
+        self.run("sort", |stream, term| rearrange::sort("sort", stream, term, axis, Sorted::Values))
+    }
+}
+
+fn holds_everywhere(condition: Term) -> Result<bool> {
+    let all: CuScalar<bool> = DynExpr::new(condition).reduce(Reduction::All, None)?.retag();
+    all.item()
+}
+
+impl Term {
+    #[inline]
+    pub(crate) fn of<T, R, S: Storage>(array: &Array<T, R, S>) -> Term {
+        Term::on(array.raw(), array.stream())
+    }
+}
+
+impl<'a, T, R, S: Storage> From<&'a Array<T, R, S>> for DynExpr<'a> {
+    fn from(array: &'a Array<T, R, S>) -> Self {
+        DynExpr::new(Term::of(array))
+    }
+}
+
+impl<T, R> From<Array<T, R>> for DynExpr<'_> {
+    fn from(array: Array<T, R>) -> Self {
+        DynExpr::new(Term::of(&array))
+    }
+}
+
+impl From<Scalar> for DynExpr<'_> {
+    fn from(value: Scalar) -> Self {
+        DynExpr::new(Term::Scalar(value))
+    }
+}

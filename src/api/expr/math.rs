@@ -1,0 +1,227 @@
+//! The elementwise methods.
+
+use super::{Expr, Operand, Value};
+use crate::expression::Term;
+use crate::{Array, ComplexFloat, Element, Float, Inexact, Join, JoinAll, Number, Op, Ordered, Rank, Storage, View};
+
+macro_rules! unary {
+    ($($(#[$doc:meta])* $name:ident = $op:ident: $class:ident -> $out:ty;)*) => {$(
+        $(#[$doc])*
+        #[allow(clippy::wrong_self_convention, reason = "`self` is a borrow or an expression")]
+        fn $name(self) -> Expr<'a, $out, Self::Rank>
+        where
+            Self::Element: $class,
+        {
+            Expr::new(Term::apply(Op::$op, [self.expr().into_term()]))
+        }
+    )*};
+}
+
+macro_rules! binary {
+    ($($(#[$doc:meta])* $name:ident($other:ident) = $op:ident $order:tt: $class:ident -> $out:ty;)*) => {$(
+        $(#[$doc])*
+        fn $name<O: Operand<'a, Self::Element>>(self, $other: O) -> Expr<'a, $out, <Self::Rank as Join<O::Rank>>::Out>
+        where
+            Self::Element: $class,
+            Self::Rank: Join<O::Rank>,
+        {
+            let mut operands = [self.expr().into_term(), $other.into_term()];
+            operands.rotate_left($order);
+            Expr::new(Term::apply(Op::$op, operands))
+        }
+    )*};
+}
+
+/// The rank that three operands broadcast to.
+type Three<A, B, C> = (A, (B, (C, ())));
+
+macro_rules! ternary {
+    ($($(#[$doc:meta])* $name:ident($first:ident, $second:ident) = $op:ident: $class:ident;)*) => {$(
+        $(#[$doc])*
+        #[allow(clippy::type_complexity, reason = "the rank is that of the three operands")]
+        fn $name<A: Operand<'a, Self::Element>, B: Operand<'a, Self::Element>>(
+            self,
+            $first: A,
+            $second: B,
+        ) -> Expr<'a, Self::Element, <Three<Self::Rank, A::Rank, B::Rank> as JoinAll>::Out>
+        where
+            Self::Element: $class,
+            Three<Self::Rank, A::Rank, B::Rank>: JoinAll,
+        {
+            Expr::new(Term::apply(Op::$op, [self.expr().into_term(), $first.into_term(), $second.into_term()]))
+        }
+    )*};
+}
+
+/// Elementwise methods of arrays, views and expressions. Each builds an [`Expr`]; operands broadcast as in NumPy.
+///
+/// The operators `+ - * / % & | ^ << >> !` and negation do too. Integers wrap, divide toward zero and give 0
+/// on division by zero; `%` has the sign of its left side. A `_grad` takes the function's input and
+/// returns the derivative there.
+///
+/// ```
+/// use cuarray::prelude::*;
+///
+/// let x = CuVector::from_slice(&Device::best().stream(), &[-4.0f32, 9.0])?;
+/// let roots = x.less(0.0).select(f32::NAN, x.sqrt());
+/// assert_eq!(roots.cast::<u8>().eval()?.to_vec()?, [0, 3]);
+/// # Ok::<(), cuarray::Error>(())
+/// ```
+pub trait Math<'a>: Sized {
+    /// The element type.
+    type Element: Element;
+    /// The rank.
+    type Rank: Rank;
+
+    /// The values as an expression.
+    fn expr(self) -> Expr<'a, Self::Element, Self::Rank>;
+
+    /// Each element converted as by Rust's `as`: floats saturate into integers. A complex number gives
+    /// its real part, and anything but zero is `true`.
+    fn cast<U: Element>(self) -> Expr<'a, U, Self::Rank> {
+        Expr::new(self.expr().into_term().cast(U::DTYPE))
+    }
+
+    unary! {
+        /// The magnitude.
+        abs = Abs: Number -> <Self::Element as Element>::Real;
+        /// -1, 0 or 1; for a complex number `z / |z|`.
+        sign = Sign: Number -> Self::Element;
+        /// `x * x`.
+        square = Square: Number -> Self::Element;
+        /// The complex conjugate; a real number itself.
+        conj = Conj: Number -> Self::Element;
+        /// A complex number's angle, from -π to π.
+        arg = Arg: ComplexFloat -> <Self::Element as Element>::Real;
+        /// `1 / x`.
+        recip = Recip: Inexact -> Self::Element;
+        /// The square root.
+        sqrt = Sqrt: Inexact -> Self::Element;
+        /// The exponential.
+        exp = Exp: Inexact -> Self::Element;
+        /// `exp(x) - 1`, accurate near zero.
+        exp_m1 = ExpM1: Inexact -> Self::Element;
+        /// The natural logarithm.
+        ln = Ln: Inexact -> Self::Element;
+        /// `ln(1 + x)`, accurate near zero.
+        ln_1p = Ln1p: Inexact -> Self::Element;
+        /// The sine.
+        sin = Sin: Inexact -> Self::Element;
+        /// The cosine.
+        cos = Cos: Inexact -> Self::Element;
+        /// The tangent.
+        tan = Tan: Inexact -> Self::Element;
+        /// The hyperbolic tangent.
+        tanh = Tanh: Inexact -> Self::Element;
+        /// The error function.
+        erf = Erf: Float -> Self::Element;
+        /// Rounds down.
+        floor = Floor: Float -> Self::Element;
+        /// Rounds up.
+        ceil = Ceil: Float -> Self::Element;
+        /// Rounds to the nearest integer, and halves to the even one.
+        round = Round: Float -> Self::Element;
+        /// Whether the number, or either of its parts, is NaN.
+        is_nan = IsNan: Inexact -> bool;
+        /// Whether the number is neither infinite nor NaN.
+        is_finite = IsFinite: Inexact -> bool;
+        /// `1 / (1 + exp(-x))`.
+        sigmoid = Sigmoid: Float -> Self::Element;
+        /// The derivative of [`sigmoid`](Self::sigmoid).
+        sigmoid_grad = SigmoidGrad: Float -> Self::Element;
+        /// The derivative of [`tanh`](Self::tanh).
+        tanh_grad = TanhGrad: Float -> Self::Element;
+        /// `maximum(x, 0)`.
+        relu = Relu: Float -> Self::Element;
+        /// The derivative of [`relu`](Self::relu); 0 at 0.
+        relu_grad = ReluGrad: Float -> Self::Element;
+        /// `x` times the standard normal distribution function; not the `tanh` approximation.
+        gelu = Gelu: Float -> Self::Element;
+        /// The derivative of [`gelu`](Self::gelu).
+        gelu_grad = GeluGrad: Float -> Self::Element;
+        /// `x / (1 + |x|)`.
+        softsign = Softsign: Float -> Self::Element;
+        /// The derivative of [`softsign`](Self::softsign).
+        softsign_grad = SoftsignGrad: Float -> Self::Element;
+    }
+
+    binary! {
+        /// `x` to a power.
+        powf(power) = Powf 0: Inexact -> Self::Element;
+        /// The angle of the point (`x`, `self`).
+        atan2(x) = Atan2 0: Float -> Self::Element;
+        /// The smaller; NaN if either is.
+        minimum(other) = Minimum 0: Ordered -> Self::Element;
+        /// The larger; NaN if either is.
+        maximum(other) = Maximum 0: Ordered -> Self::Element;
+        /// `==`.
+        equal(other) = Equal 0: Element -> bool;
+        /// `!=`.
+        not_equal(other) = NotEqual 0: Element -> bool;
+        /// `<`.
+        less(other) = Less 0: Ordered -> bool;
+        /// `<=`.
+        less_equal(other) = LessEqual 0: Ordered -> bool;
+        /// `>`.
+        greater(other) = Less 1: Ordered -> bool;
+        /// `>=`.
+        greater_equal(other) = LessEqual 1: Ordered -> bool;
+        /// `x` where it is positive, and `slope * x` elsewhere.
+        leaky_relu(slope) = LeakyRelu 0: Float -> Self::Element;
+        /// The derivative of [`leaky_relu`](Self::leaky_relu); `slope` at 0.
+        leaky_relu_grad(slope) = LeakyReluGrad 0: Float -> Self::Element;
+        /// `x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere.
+        elu(alpha) = Elu 0: Float -> Self::Element;
+        /// The derivative of [`elu`](Self::elu); `alpha` at 0.
+        elu_grad(alpha) = EluGrad 0: Float -> Self::Element;
+    }
+
+    ternary! {
+        /// `x * factor + addend`; `f32` and `f64` round once. No other expression is contracted.
+        mul_add(factor, addend) = MulAdd: Number;
+        /// `minimum(maximum(x, low), high)`.
+        clip(low, high) = Clip: Ordered;
+    }
+
+    /// `x` to an integer power. For integers a negative power divides, toward zero.
+    fn powi(self, power: i32) -> Expr<'a, Self::Element, Self::Rank>
+    where
+        Self::Element: Number,
+    {
+        Expr::new(Term::apply(Op::Powi, [self.expr().into_term(), power.into_term()]))
+    }
+
+    /// `if_true` where this is `true`, and `if_false` elsewhere.
+    #[allow(clippy::type_complexity, reason = "the rank is that of the three operands")]
+    fn select<U: Element, A: Operand<'a, U>, B: Operand<'a, U>>(
+        self,
+        if_true: A,
+        if_false: B,
+    ) -> Expr<'a, U, <Three<Self::Rank, A::Rank, B::Rank> as JoinAll>::Out>
+    where
+        Self: Math<'a, Element = bool>,
+        Three<Self::Rank, A::Rank, B::Rank>: JoinAll,
+    {
+        Expr::new(Term::apply(Op::Select, [self.expr().into_term(), if_true.into_term(), if_false.into_term()]))
+    }
+}
+
+macro_rules! implement {
+    ($([$($generics:tt)*] $operand:ty;)*) => {$(
+        impl<'a, T: Element, R: Rank, $($generics)*> Math<'a> for $operand {
+            type Element = T;
+            type Rank = R;
+
+            #[inline]
+            fn expr(self) -> Expr<'a, T, R> {
+                Expr::new(Value::<T>::into_term(self))
+            }
+        }
+    )*};
+}
+
+implement! {
+    [S: Storage] &'a Array<T, R, S>;
+    [Outlives] Array<T, R, View<'a, Outlives>>;
+    [] Expr<'a, T, R>;
+}

@@ -1,0 +1,24 @@
+//! What users see: typed arrays and expressions over the rooms below.
+
+pub mod array;
+mod device;
+pub mod dlpack;
+pub mod dynamic;
+pub mod expr;
+#[cfg(feature = "fft")]
+pub mod fft;
+pub mod graph;
+pub mod kernel;
+#[cfg(feature = "linalg")]
+pub mod linalg;
+#[cfg(feature = "nccl")]
+pub mod nccl;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+#[cfg(feature = "nn")]
+pub mod nn;
+#[cfg(feature = "npy")]
+mod npy;
+pub mod pinned;
+pub mod random;
+pub mod testing;

@@ -1,0 +1,247 @@
+//! Two-dimensional convolution and pooling, with their gradients.
+
+use crate::base::error::{ensure, error};
+pub use crate::primitives::conv::Convolution;
+use crate::primitives::conv::{Convolve, Pass, Pool, PoolGrad, Windows, has_channels_last, new_images};
+use crate::primitives::{Primitive, Runner, check_type};
+use crate::runtime::RawArray;
+use crate::{Array, CuTensor, DynExpr, DynTensor, Float, Math, Result, Stream, Value};
+
+/// The windows of a pooling. The pairs are for the rows and the columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Pooling {
+    /// A window's size.
+    pub window: [usize; 2],
+    /// Between neighbouring windows.
+    pub stride: [usize; 2],
+    /// On each side; at most half of the window. It counts as zeros in an average, and is left out of a maximum.
+    pub padding: [usize; 2],
+}
+
+impl Pooling {
+    /// Windows side by side, with no padding.
+    pub fn new(window: [usize; 2]) -> Pooling {
+        Pooling { window, stride: window, padding: [0; 2] }
+    }
+
+    fn over(self, what: &str, input: [usize; 2]) -> Result<Windows> {
+        let Pooling { window, stride, padding } = self;
+        let fits = padding[0] <= window[0] / 2 && padding[1] <= window[1] / 2;
+        ensure!(fits, Argument, "{what}: a padding of {padding:?} is more than half of a window of {window:?}");
+        Windows::new(what, input, window, Convolution { stride, padding, ..Convolution::default() })
+    }
+}
+
+/// Layers of neural networks, with PyTorch's meanings.
+///
+/// Images are `[batch, channels, rows, columns]` and weights `[outputs, inputs / groups, rows, columns]`, as any views.
+/// A result has its channels last in memory if the first operand has. Each array has fewer than 2³¹ elements.
+/// `f32` is rounded to TF32 only under [`Precision::Tf32`](crate::Precision::Tf32).
+///
+/// ```
+/// use cuarray::prelude::*;
+///
+/// let stream = Device::best().stream();
+/// let image = CuVector::arange(&stream, 0.0f32, 16.0, 1.0)?.into_reshape([1, 1, 4, 4])?;
+/// let padded = Convolution { padding: [1, 1], ..Convolution::default() };
+/// let blurred = image.conv2d(CuTensor::ones(&stream, [1, 1, 3, 3])?, padded)?;
+/// assert_eq!(blurred.max_pool2d(Pooling::new([2, 2]))?.to_vec()?, [45.0, 54.0, 81.0, 90.0]);
+/// # Ok::<(), cuarray::Error>(())
+/// ```
+pub trait Nn<'a>: Math<'a, Element: Float> {
+    /// Correlates these images with `weights`.
+    fn conv2d(self, weights: impl Value<Self::Element>, how: Convolution) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().conv2d(DynExpr::new(weights.into_term()), how).map(Array::retag)
+    }
+
+    /// From this gradient at a convolution's output, the one at its input, whose images have `size`. It is also the
+    /// transposed convolution.
+    fn conv2d_input_grad(
+        self,
+        weights: impl Value<Self::Element>,
+        size: [usize; 2],
+        how: Convolution,
+    ) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().conv2d_input_grad(DynExpr::new(weights.into_term()), size, how).map(Array::retag)
+    }
+
+    /// From this gradient at a convolution's output, the one at its weights, whose filters have `size`.
+    fn conv2d_weight_grad(
+        self,
+        input: impl Value<Self::Element>,
+        size: [usize; 2],
+        how: Convolution,
+    ) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().conv2d_weight_grad(DynExpr::new(input.into_term()), size, how).map(Array::retag)
+    }
+
+    /// Each window's largest element; NaN if any is.
+    fn max_pool2d(self, how: Pooling) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().max_pool2d(how).map(Array::retag)
+    }
+
+    /// From this gradient at [`max_pool2d`](Self::max_pool2d)'s output, the one at its input. Of a window's equal
+    /// largest elements the first gets it.
+    fn max_pool2d_grad(self, input: impl Value<Self::Element>, how: Pooling) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().max_pool2d_grad(DynExpr::new(input.into_term()), how).map(Array::retag)
+    }
+
+    /// Each window's mean.
+    fn avg_pool2d(self, how: Pooling) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().avg_pool2d(how).map(Array::retag)
+    }
+
+    /// From this gradient at [`avg_pool2d`](Self::avg_pool2d)'s output, the one at its input, whose images have `size`.
+    fn avg_pool2d_grad(self, size: [usize; 2], how: Pooling) -> Result<CuTensor<Self::Element>> {
+        self.expr().into_untyped().avg_pool2d_grad(size, how).map(Array::retag)
+    }
+}
+
+impl<'a, M: Math<'a, Element: Float>> Nn<'a> for M {}
+
+/// An operation and its checked first operand.
+struct Layer {
+    what: &'static str,
+    stream: Stream,
+    first: RawArray,
+    shape: [usize; 4],
+}
+
+fn four_axes(what: &str, shape: &[usize]) -> Result<[usize; 4]> {
+    let count = shape.iter().fold(1, |count: usize, &len| count.saturating_mul(len.max(1)));
+    ensure!(count <= i32::MAX as usize, Shape, "{what}: shape {shape:?} has 2^31 elements or more");
+    shape.try_into().map_err(|_| error!(Shape, "{what}: shape {shape:?} does not have 4 axes"))
+}
+
+impl Layer {
+    fn new(what: &'static str, first: DynExpr) -> Result<Layer> {
+        let (dtype, shape, stream) =
+            (first.dtype()?, four_axes(what, first.shape()?)?, first.term.stream(what)?.clone());
+        ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
+        Ok(Layer { what, first: first.term.to_array(what, &stream)?, stream, shape })
+    }
+
+    fn operand(&self, other: DynExpr) -> Result<(RawArray, [usize; 4])> {
+        check_type(self.what, other.dtype()?, self.first.dtype)?;
+        let shape = four_axes(self.what, other.shape()?)?;
+        Ok((other.term.to_array(self.what, &self.stream)?, shape))
+    }
+
+    /// Has `write` fill a new array, unless an operand is empty, and with it every sum.
+    fn compute(
+        &self,
+        shape: [usize; 4],
+        is_of_nothing: bool,
+        write: impl FnOnce(&RawArray) -> Result<()>,
+    ) -> Result<DynTensor> {
+        let Layer { what, stream, first, .. } = self;
+        let result = new_images(stream, four_axes(what, &shape)?, first.dtype, has_channels_last(first))?;
+        match is_of_nothing || first.layout.is_empty() || result.layout.is_empty() {
+            true => stream.fill(&result, 0.0),
+            false => write(&result),
+        }?;
+        Ok(Array::from_raw(result, stream))
+    }
+
+    /// Fails unless the first operand is the gradient at the output of these windows.
+    fn check_upstream(&self, [batch, channels]: [usize; 2], windows: &Windows) -> Result<()> {
+        let (Layer { what, shape, .. }, expected) = (self, [batch, channels, windows.output[0], windows.output[1]]);
+        ensure!(*shape == expected, Shape, "{what}: the gradient has shape {shape:?}, but the output {expected:?}");
+        Ok(())
+    }
+
+    /// The shapes are those of the input and the weights; `other` is the operand that is not the first.
+    fn convolve(
+        &self,
+        pass: Pass,
+        [input, weights]: [[usize; 4]; 2],
+        other: &RawArray,
+        how: Convolution,
+    ) -> Result<DynTensor> {
+        let (what, groups) = (self.what, how.groups);
+        let windows = Windows::new(what, [input[2], input[3]], [weights[2], weights[3]], how)?;
+        let fits = weights[1] * groups == input[1] && weights[0].is_multiple_of(groups);
+        ensure!(
+            fits,
+            Shape,
+            "{what}: images of shape {input:?} and weights of shape {weights:?} do not make {groups} groups"
+        );
+        if pass != Pass::Forward {
+            self.check_upstream([input[0], weights[0]], &windows)?;
+        }
+        let shape = [input, weights, [input[0], weights[0], windows.output[0], windows.output[1]]][pass as usize];
+        self.compute(shape, other.layout.is_empty(), |result| {
+            let first = &self.first;
+            let arrays = [[result, other, first], [other, result, first], [first, other, result]][pass as usize];
+            Convolve { pass, windows, arrays }.perform(&self.stream)
+        })
+    }
+
+    fn pool(&self, takes_largest: bool, how: Pooling) -> Result<DynTensor> {
+        let [batch, channels, rows, columns] = self.shape;
+        let windows = how.over(self.what, [rows, columns])?;
+        self.compute([batch, channels, windows.output[0], windows.output[1]], false, |output| {
+            self.stream.apply(&Pool { takes_largest, windows, input: &self.first, output })
+        })
+    }
+
+    fn pool_grad(&self, input: Option<&RawArray>, shape: [usize; 4], how: Pooling) -> Result<DynTensor> {
+        let windows = how.over(self.what, [shape[2], shape[3]])?;
+        self.check_upstream([shape[0], shape[1]], &windows)?;
+        self.compute(shape, false, |gradient| {
+            self.stream.apply(&PoolGrad { windows, input, upstream: &self.first, gradient })
+        })
+    }
+}
+
+impl DynExpr<'_> {
+    /// See [`Nn::conv2d`].
+    pub fn conv2d(self, weights: DynExpr, how: Convolution) -> Result<DynTensor> {
+        let layer = Layer::new("conv2d", self)?;
+        let (weights, shape) = layer.operand(weights)?;
+        layer.convolve(Pass::Forward, [layer.shape, shape], &weights, how)
+    }
+
+    /// See [`Nn::conv2d_input_grad`].
+    pub fn conv2d_input_grad(self, weights: DynExpr, size: [usize; 2], how: Convolution) -> Result<DynTensor> {
+        let layer = Layer::new("conv2d_input_grad", self)?;
+        let (weights, shape) = layer.operand(weights)?;
+        let input = [layer.shape[0], shape[1].saturating_mul(how.groups), size[0], size[1]];
+        layer.convolve(Pass::InputGrad, [input, shape], &weights, how)
+    }
+
+    /// See [`Nn::conv2d_weight_grad`].
+    pub fn conv2d_weight_grad(self, input: DynExpr, size: [usize; 2], how: Convolution) -> Result<DynTensor> {
+        let layer = Layer::new("conv2d_weight_grad", self)?;
+        let (input, shape) = layer.operand(input)?;
+        layer.convolve(
+            Pass::WeightGrad,
+            [shape, [layer.shape[1], shape[1] / how.groups.max(1), size[0], size[1]]],
+            &input,
+            how,
+        )
+    }
+
+    /// See [`Nn::max_pool2d`].
+    pub fn max_pool2d(self, how: Pooling) -> Result<DynTensor> {
+        Layer::new("max_pool2d", self)?.pool(true, how)
+    }
+
+    /// See [`Nn::max_pool2d_grad`].
+    pub fn max_pool2d_grad(self, input: DynExpr, how: Pooling) -> Result<DynTensor> {
+        let layer = Layer::new("max_pool2d_grad", self)?;
+        let (input, shape) = layer.operand(input)?;
+        layer.pool_grad(Some(&input), shape, how)
+    }
+
+    /// See [`Nn::avg_pool2d`].
+    pub fn avg_pool2d(self, how: Pooling) -> Result<DynTensor> {
+        Layer::new("avg_pool2d", self)?.pool(false, how)
+    }
+
+    /// See [`Nn::avg_pool2d_grad`].
+    pub fn avg_pool2d_grad(self, size: [usize; 2], how: Pooling) -> Result<DynTensor> {
+        let layer = Layer::new("avg_pool2d_grad", self)?;
+        layer.pool_grad(None, [layer.shape[0], layer.shape[1], size[0], size[1]], how)
+    }
+}

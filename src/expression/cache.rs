@@ -1,0 +1,248 @@
+//! The plans of the calls that a thread has made. Planning costs more than launching, and a loop repeats its calls.
+//!
+//! A key has all that checking and planning look at. Addresses and the values of scalars are bound for each run.
+
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Term;
+use super::term::Node;
+use crate::base::layout::AxisSet;
+use crate::launch::{Bindings, Card, LoadedPlan, Planner};
+use crate::primitives::Runner;
+use crate::primitives::map::Function;
+use crate::primitives::sort::Sorted;
+use crate::runtime::{Access, DeviceCheck, Intent, RawArray};
+use crate::{Precision, Reduction, Result, Stream};
+
+/// The calls that one thread remembers.
+const CAPACITY: usize = 1024;
+/// A call with more arrays, or a longer key, is planned each time.
+const MAX_ARRAYS: usize = 24;
+const MAX_KEY_WORDS: usize = 256;
+
+/// A routine, with every argument that is not an operand.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Call {
+    Eval,
+    Assign,
+    Reduce { reduction: Reduction, axes: AxisSet },
+    Cumsum { axis: usize },
+    Softmax { axis: usize, takes_logarithm: bool },
+    SoftmaxGrad { axis: usize },
+    LayerNorm { epsilon_bits: u64 },
+    Matmul { precision: Precision },
+    Gemm { precision: Precision, alpha_is_zero: bool, alpha_is_one: bool, beta_is_zero: bool },
+    Correlate { steps: [usize; 2] },
+    Join { axis: usize, is_new: bool },
+    Take { axis: usize, by_vector: bool },
+    Put { axis: usize, by_vector: bool },
+    Sort { axis: usize, gives: Sorted },
+}
+
+/// All that a call reads and writes.
+#[derive(Clone, Copy, Default)]
+pub struct Operands<'a> {
+    pub terms: &'a [&'a Term],
+    pub outputs: &'a [RawArray],
+    /// Whether the outputs' old values count.
+    pub updates: bool,
+    pub checks: &'a [Arc<DeviceCheck>],
+}
+
+/// Does a call's work on the terms that it is given. Returns the new array, if the call makes one.
+type Routine<'a> = &'a dyn Fn(&dyn Runner, &[&Term]) -> Result<Option<RawArray>>;
+
+struct Entry {
+    call: Call,
+    key: Box<[u64]>,
+    plan: Arc<LoadedPlan>,
+}
+
+thread_local! {
+    /// By a hash of the call and the key.
+    static KNOWN: RefCell<FxHashMap<u64, Entry>> = RefCell::default();
+}
+
+/// What `routine` makes: a view of a new array, which depends only on the call and the terms.
+#[inline]
+pub fn make(
+    runner: &dyn Runner,
+    call: Call,
+    terms: &[&Term],
+    routine: impl Fn(&dyn Runner, &[&Term]) -> Result<RawArray>,
+) -> Result<RawArray> {
+    let made = run(runner, call, Operands { terms, ..Operands::default() }, &|runner, terms| {
+        routine(runner, terms).map(Some)
+    })?;
+    Ok(made.expect("the routine makes an array"))
+}
+
+/// Runs `routine`, or on a GPU the plan that it has come to for such operands. It must touch no other arrays.
+pub fn run(runner: &dyn Runner, call: Call, operands: Operands, routine: Routine) -> Result<Option<RawArray>> {
+    let mut description = Description::default();
+    let Some(stream) = runner.as_stream().filter(|stream| description.describe(stream, call, operands).is_some())
+    else {
+        return routine(runner, operands.terms);
+    };
+    let Description { key, accesses, bindings, .. } = &mut description;
+    let hash = FxBuildHasher.hash_one((call, &key[..]));
+    let submit = |plan: &Arc<LoadedPlan>, bindings: &mut Bindings| {
+        // SAFETY: the plan was made for this key.
+        let made = unsafe { plan.run(stream, bindings, accesses, operands.checks) }?;
+        Ok(made.map(|buffer| plan.result(buffer)))
+    };
+    let repeat = |known: &RefCell<FxHashMap<u64, Entry>>| {
+        let known = known.borrow();
+        known
+            .get(&hash)
+            .filter(|entry| entry.call == call && *entry.key == **key)
+            .map(|entry| submit(&entry.plan, bindings))
+    };
+    // The cache is gone while the thread ends.
+    if let Ok(Some(outcome)) = KNOWN.try_with(repeat) {
+        return outcome;
+    }
+    let mut numbering = Numbering::default();
+    let terms: Vec<_> = operands.terms.iter().map(|term| numbering.numbered(term)).collect();
+    let buffers =
+        accesses.iter().map(|access| &**access.buffer).chain(operands.checks.iter().map(|check| &*check.report));
+    let plan = |planner: &Planner| routine(planner, &terms.iter().collect::<Vec<_>>());
+    let plan = LoadedPlan::new(stream, buffers.zip(bindings.addresses.iter().copied()), &plan)?;
+    let _ = KNOWN.try_with(|known| {
+        let mut known = known.borrow_mut();
+        if known.len() == CAPACITY {
+            known.clear();
+        }
+        known.insert(hash, Entry { call, key: key[..].into(), plan: plan.clone() });
+    });
+    submit(&plan, bindings)
+}
+
+/// What a word of a key describes, in its low byte.
+enum Tag {
+    Scalar,
+    Array,
+    Builtin,
+    Custom,
+    /// A node that the key already has.
+    Shared,
+}
+
+#[derive(Default)]
+struct Description<'a> {
+    key: ArrayVec<u64, MAX_KEY_WORDS>,
+    accesses: ArrayVec<Access<'a>, MAX_ARRAYS>,
+    bindings: Bindings,
+    shared: ArrayVec<&'a Arc<Node>, MAX_ARRAYS>,
+}
+
+impl<'a> Description<'a> {
+    /// `None` for a call that is not to be cached.
+    #[inline]
+    fn describe(&mut self, stream: &Stream, call: Call, operands: Operands<'a>) -> Option<()> {
+        let Operands { terms, outputs, updates, checks } = operands;
+        let ordinal = stream.device().ordinal()?;
+        self.key.push((ordinal << 32 | outputs.len() << 1 | usize::from(Card::is_fusion_allowed())) as u64);
+        for output in outputs {
+            (!output.buffer.is_read_only()).then_some(())?;
+            self.array(stream, output, if updates { output.update() } else { output.write() })?;
+        }
+        terms.iter().try_for_each(|term| self.term(stream, term))?;
+        // Only elementwise work that reads its output keeps each value to its own place.
+        let (written, read) = self.accesses.split_at_mut(outputs.len());
+        for output in written.iter_mut().filter(|_| call != Call::Assign) {
+            if read.iter().any(|input| Arc::ptr_eq(input.buffer, output.buffer)) {
+                output.intent = Intent::Modify;
+            }
+        }
+        checks.iter().for_each(|check| self.bindings.addresses.push(check.report.address));
+        Some(())
+    }
+
+    #[inline]
+    fn word(&mut self, tag: Tag, detail: u64) -> Option<()> {
+        self.key.try_push(detail << 8 | tag as u64).ok()
+    }
+
+    /// The key's capacity bounds the recursion.
+    fn term(&mut self, stream: &Stream, term: &'a Term) -> Option<()> {
+        let node = match term {
+            Term::Array(leaf) => return self.array(stream, &leaf.array, leaf.array.read()),
+            Term::Scalar(value) => {
+                self.bindings.scalars.push(*value);
+                return self.word(Tag::Scalar, value.dtype() as u64);
+            }
+            Term::Invalid(_) => return None,
+            Term::Node(node) => node,
+        };
+        let is_shared = Arc::strong_count(node) > 1;
+        if let Some(place) = self.shared.iter().position(|&known| Arc::ptr_eq(known, node)) {
+            return self.word(Tag::Shared, place as u64);
+        }
+        match &node.function {
+            Function::Builtin(builtin) => self.word(Tag::Builtin, builtin.code() << 1 | u64::from(is_shared))?,
+            Function::Custom(custom) => {
+                self.word(Tag::Custom, is_shared.into())?;
+                self.key.try_extend_from_slice(&custom.digest).ok()?;
+            }
+        }
+        node.operands.iter().try_for_each(|operand| self.term(stream, operand))?;
+        if is_shared { self.shared.try_push(node).ok() } else { Some(()) }
+    }
+
+    #[inline]
+    fn array(&mut self, stream: &Stream, array: &'a RawArray, access: Access<'a>) -> Option<()> {
+        let (buffer, address, rank) = (&array.buffer, array.address(), array.layout.rank());
+        // Foreign memory can overlap another buffer's, in ways that a key does not tell.
+        let overlaps = |Access { buffer: other, .. }: &Access| {
+            buffer.address < other.address + other.bytes && other.address < buffer.address + buffer.bytes
+        };
+        let twin = self.accesses.iter().position(overlaps);
+        let is_plain = twin.is_none_or(|twin| Arc::ptr_eq(self.accesses[twin].buffer, buffer));
+        let has_room = self.key.remaining_capacity() >= 2 + 2 * rank;
+        (is_plain && has_room && buffer.device == stream.device() && !array.layout.is_empty()).then_some(())?;
+
+        let traits = [array.dtype as usize, rank, address % 16, twin.map_or(0, |twin| twin + 1)];
+        self.word(Tag::Array, traits.iter().fold(0, |word, &part| word << 8 | part as u64))?;
+        self.key.extend(twin.map(|twin| address.wrapping_sub(self.bindings.addresses[twin]) as u64));
+        for (len, stride) in array.layout.axes() {
+            self.key.push(len as u64);
+            self.key.push(stride as u64);
+        }
+        self.bindings.addresses.push(address);
+        self.accesses.try_push(access).ok()
+    }
+}
+
+/// Copies terms, telling each scalar its place among a [`Description`]'s bindings.
+#[derive(Default)]
+struct Numbering {
+    scalars: usize,
+    nodes: FxHashMap<*const Node, Term>,
+}
+
+impl Numbering {
+    fn numbered(&mut self, term: &Term) -> Term {
+        match term {
+            Term::Scalar(value) => {
+                self.scalars += 1;
+                Term::Scalar(value.in_slot((self.scalars - 1) as u8))
+            }
+            Term::Node(node) if let Some(known) = self.nodes.get(&Arc::as_ptr(node)) => known.clone(),
+            Term::Node(node) => {
+                let copy = Term::call(
+                    node.function.clone(),
+                    node.operands.iter().map(|operand| self.numbered(operand)).collect(),
+                );
+                self.nodes.insert(Arc::as_ptr(node), copy.clone());
+                copy
+            }
+            _ => term.clone(),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Expressions: their graph, its lowering to elementwise jobs, and the cache of plans for calls on them.
+
+mod assign;
+pub mod cache;
+mod lower;
+mod term;
+
+pub use assign::assign;
+pub use term::Term;

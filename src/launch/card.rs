@@ -1,0 +1,82 @@
+//! All that a planner may know of a GPU.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use super::fields::{Lookahead, Pointer};
+use crate::driver::Context;
+
+thread_local! {
+    /// Set while a test compares fused results with those of single steps.
+    pub static IS_FUSION_SUSPENDED: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Card {
+    pub multiprocessors: usize,
+    pub threads_per_multiprocessor: usize,
+    /// The most shared memory that one block can have.
+    pub shared_bytes: usize,
+    pub l2_bytes: usize,
+    pub memory_bytes: usize,
+    /// Whether the kernels that need sm_90a were built, and can run.
+    pub has_hopper_kernels: bool,
+    /// Whether several steps may become one kernel, which NVRTC must compile.
+    pub fuses: bool,
+}
+
+impl Card {
+    /// The oldest card that the kernels are built for.
+    pub const T4: Card = Card {
+        multiprocessors: 40,
+        threads_per_multiprocessor: 1024,
+        shared_bytes: 64 << 10,
+        l2_bytes: 4 << 20,
+        memory_bytes: 16 << 30,
+        has_hopper_kernels: false,
+        fuses: true,
+    };
+
+    /// Whether this thread's plans may fuse.
+    #[inline]
+    pub fn is_fusion_allowed() -> bool {
+        static IS_ALLOWED: LazyLock<bool> =
+            LazyLock::new(|| std::env::var_os("CUARRAY_FUSION").is_none_or(|value| value != "0"));
+        *IS_ALLOWED && !IS_FUSION_SUSPENDED.get()
+    }
+
+    pub fn of(context: &Context) -> Card {
+        Card {
+            multiprocessors: context.multiprocessors,
+            threads_per_multiprocessor: context.threads_per_multiprocessor,
+            shared_bytes: context.shared_bytes,
+            l2_bytes: context.l2_bytes,
+            memory_bytes: context.memory_bytes,
+            has_hopper_kernels: cfg!(has_hopper_kernels) && context.architecture == 90,
+            fuses: Card::is_fusion_allowed(),
+        }
+    }
+
+    /// The threads that fill the card.
+    pub fn resident_threads(&self) -> usize {
+        self.multiprocessors * self.threads_per_multiprocessor
+    }
+
+    /// The shared memory that a launch can ask for, beside a kernel's own variables.
+    pub fn dynamic_shared_bytes(&self) -> usize {
+        self.shared_bytes - 1024
+    }
+
+    /// For a grid of `blocks` that sweeps `bytes` from `start` on: each block prefetches the share of the one that
+    /// will read `distance` further on.
+    pub fn lookahead(&self, swept: Option<(Pointer, usize)>, blocks: usize, distance: usize) -> Lookahead {
+        const MAX_SHARE: usize = 256 << 10;
+        // An array that fits in the cache with room to spare is likely to be there already.
+        let is_worth_it = |&(_, bytes): &(Pointer, usize)| bytes >= (self.l2_bytes / 2).max(4 * distance);
+        let Some((start, bytes)) = swept.filter(is_worth_it) else { return Lookahead::default() };
+        let share = bytes.div_ceil(blocks).next_multiple_of(16);
+        let blocks = if share <= MAX_SHARE { (bytes - distance - 16) / share } else { 0 };
+        let skip = (start.address + distance).next_multiple_of(16) - start.address;
+        Lookahead { start: start.at(skip).spanning(blocks * share), bytes: share.min(MAX_SHARE), blocks }
+    }
+}

@@ -1,0 +1,23 @@
+//! From a kernel's declaration to its launch: cards, plans, and the caches of kernels.
+
+mod bind;
+mod card;
+#[allow(dead_code, reason = "the build script uses the rest")]
+pub mod declare;
+mod disk_cache;
+pub mod fields;
+#[allow(dead_code, reason = "the build script uses the rest")]
+pub mod kernel;
+pub mod load;
+mod plan;
+
+pub use bind::{Bindings, LoadedPlan, launch_at_once};
+pub use card::{Card, IS_FUSION_SUSPENDED};
+pub use declare::{MAX_POSITIONS, THREADS, WARP};
+pub use plan::{Grid, Planner};
+
+/// The exponent of the least power of two that is at least `count`.
+#[inline]
+pub fn bits_for(count: usize) -> usize {
+    count.next_power_of_two().ilog2() as usize
+}

@@ -1,0 +1,153 @@
+//! Two-dimensional convolution and pooling, with their gradients.
+//!
+//! Every array has four axes. The one that is written is new and dense, perhaps with its channels last.
+
+mod cpu;
+mod cudnn;
+mod gpu;
+
+pub use super::kernels::conv::Pass;
+use super::{Accesses, Planned, Primitive, Runner};
+use crate::base::error::{ensure, error};
+use crate::launch::Planner;
+use crate::runtime::RawArray;
+use crate::{DType, Result, Stream};
+
+/// How a filter moves over an image. The pairs are for the rows and the columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Convolution {
+    /// Between neighbouring windows; 1 by default.
+    pub stride: [usize; 2],
+    /// The zeros on each side; none by default.
+    pub padding: [usize; 2],
+    /// Between a filter's neighbouring taps; 1 by default.
+    pub dilation: [usize; 2],
+    /// The runs of channels that are convolved apart; 1 by default.
+    pub groups: usize,
+}
+
+impl Default for Convolution {
+    fn default() -> Self {
+        Convolution { stride: [1; 2], padding: [0; 2], dilation: [1; 2], groups: 1 }
+    }
+}
+
+/// Windows over images, checked so that every position fits in an `i32`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Windows {
+    pub how: Convolution,
+    pub size: [usize; 2],
+    pub input: [usize; 2],
+    pub output: [usize; 2],
+}
+
+impl Windows {
+    pub fn new(what: &str, input: [usize; 2], size: [usize; 2], how: Convolution) -> Result<Windows> {
+        let Convolution { stride, padding, dilation, groups } = how;
+        let is_valid =
+            [stride, dilation, size, [groups; 2]].as_flattened().iter().all(|count| (1..1 << 30).contains(count));
+        ensure!(is_valid, Argument, "{what}: windows of {size:?} with {how:?} have a count that is zero or too large");
+        let count = |axis: usize| {
+            let padded = Some(input[axis].saturating_add(padding[axis].saturating_mul(2)))
+                .filter(|&len| len < 1 << 30 && input[axis] > 0);
+            Some(padded?.checked_sub(dilation[axis] * (size[axis] - 1) + 1)? / stride[axis] + 1)
+        };
+        let output = count(0).zip(count(1)).map(<[usize; 2]>::from);
+        let output = output
+            .ok_or_else(|| error!(Shape, "{what}: windows of {size:?} with {how:?} do not fit images of {input:?}"))?;
+        Ok(Windows { how, size, input, output })
+    }
+}
+
+pub struct Convolve<'a> {
+    pub pass: Pass,
+    pub windows: Windows,
+    /// The input, the weights and the output, or their gradients. `pass` numbers the one to write.
+    pub arrays: [&'a RawArray; 3],
+}
+
+impl Convolve<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        (0..3).map(|i| if i == self.pass as usize { self.arrays[i].write() } else { self.arrays[i].read() }).collect()
+    }
+}
+
+/// It is not [`Planned`], because only cuDNN can say whether it has a suitable algorithm.
+impl Primitive for Convolve<'_> {
+    type Output = ();
+
+    fn on_cpu(self, stream: &Stream) -> Result<()> {
+        cpu::convolve(stream, &self)
+    }
+
+    fn on_gpu(self, stream: &Stream) -> Result<()> {
+        if !gpu::is_small(&self) && cudnn::convolve(stream, &self)? {
+            return Ok(());
+        }
+        stream.plan(&self.accesses(), &[], |planner| gpu::convolve(planner, &self))
+    }
+}
+
+/// Each window's largest element, or else its mean.
+pub struct Pool<'a> {
+    pub takes_largest: bool,
+    pub windows: Windows,
+    pub input: &'a RawArray,
+    pub output: &'a RawArray,
+}
+
+impl Planned for Pool<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        [self.input.read(), self.output.write()][..].into()
+    }
+
+    fn on_cpu(&self, stream: &Stream) -> Result<()> {
+        cpu::pool(stream, self)
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        gpu::pool(planner, self)
+    }
+}
+
+/// The gradient of the largest if there is an `input`, and of the mean otherwise.
+pub struct PoolGrad<'a> {
+    pub windows: Windows,
+    pub input: Option<&'a RawArray>,
+    pub upstream: &'a RawArray,
+    pub gradient: &'a RawArray,
+}
+
+impl Planned for PoolGrad<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        self.input.map(RawArray::read).into_iter().chain([self.upstream.read(), self.gradient.write()]).collect()
+    }
+
+    fn on_cpu(&self, stream: &Stream) -> Result<()> {
+        cpu::pool_grad(stream, self)
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        gpu::pool_grad(planner, self)
+    }
+}
+
+pub fn has_channels_last(images: &RawArray) -> bool {
+    images.shape()[1] > 1 && images.layout.strides()[1] == 1 && images.shape()[2..] != [1, 1]
+}
+
+pub fn new_images(
+    runner: &dyn Runner,
+    [n, c, h, w]: [usize; 4],
+    dtype: DType,
+    channels_last: bool,
+) -> Result<RawArray> {
+    match channels_last {
+        true => runner.array(&[n, h, w, c], dtype)?.permuted(&[0, 3, 1, 2]),
+        false => runner.array(&[n, c, h, w], dtype),
+    }
+}
+
+fn shape_of(images: &RawArray) -> [usize; 4] {
+    [0, 1, 2, 3].map(|axis| images.shape()[axis])
+}

@@ -1,0 +1,140 @@
+//! What the primitives share on the CPU, whose results are the reference for the GPU's.
+//!
+//! Work runs inside [`Stream::submit`], which holds the locks of the buffers that it declares. The `unsafe` blocks of
+//! each primitive's `cpu.rs` rest on that, and on every layout lying inside its initialised buffer.
+
+use std::ops::Range;
+
+use num_complex::Complex;
+
+use super::map::cpu::BLOCK;
+use super::map::functions;
+use crate::base::error::ensure;
+use crate::base::parallel;
+use crate::runtime::RawArray;
+use crate::{Device, Element, Result, Stream};
+
+/// Fails unless the allocator has room for the scratch memory of `tasks` that the threads share out.
+/// A `Vec` that finds none would abort the process.
+pub fn check_room(bytes_each: usize, tasks: usize) -> Result<()> {
+    const NEGLIGIBLE_BYTES: usize = 64 << 10;
+    if bytes_each <= NEGLIGIBLE_BYTES {
+        return Ok(());
+    }
+    let bytes = bytes_each.saturating_mul(tasks.min(parallel::threads()));
+    let has_room = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
+    let fits = has_room() || Device::cpu().pool().trim().is_ok() && has_room();
+    ensure!(fits, OutOfMemory, "out of host memory: {bytes} bytes were asked for");
+    Ok(())
+}
+
+pub unsafe fn copy_bytes(to: usize, from: usize, bytes: usize) -> Result<()> {
+    parallel::for_each_range(bytes / 64 + 1, 4, &|lines| {
+        let (start, end) = (lines.start * 64, bytes.min(lines.end * 64));
+        // SAFETY: the caller's; the ranges do not overlap.
+        unsafe { std::ptr::copy_nonoverlapping((from + start) as *const u8, (to + start) as *mut u8, end - start) };
+    });
+    Ok(())
+}
+
+/// The types that sums of any length are kept in.
+pub trait Widest: Element {
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn scaled(self, factor: usize) -> Self;
+    fn conjugate(self) -> Self {
+        self
+    }
+}
+
+macro_rules! wrapping {
+    ($($type:ty),*) => {$(
+        impl Widest for $type {
+            fn plus(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+            fn times(self, other: Self) -> Self {
+                self.wrapping_mul(other)
+            }
+            fn scaled(self, factor: usize) -> Self {
+                self.wrapping_mul(factor as Self)
+            }
+        }
+    )*};
+}
+wrapping!(i64, u64);
+
+macro_rules! inexact {
+    ($($type:ty { $($extra:item)* })*) => {$(
+        impl Widest for $type {
+            fn plus(self, other: Self) -> Self {
+                self + other
+            }
+            fn times(self, other: Self) -> Self {
+                self * other
+            }
+            fn scaled(self, factor: usize) -> Self {
+                self * factor as f64
+            }
+            $($extra)*
+        }
+    )*};
+}
+inexact!(f64 {} Complex<f64> { fn conjugate(self) -> Self { self.conj() } });
+
+/// Evaluates an expression with `T` standing for the widest type of a dtype's kind.
+macro_rules! with_widest {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        with_widest!(@arms $dtype, $T, $body, I64 i64, U64 u64, F64 f64)
+    };
+    (@arms $dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
+        match $dtype.widest() {
+            $($crate::DType::$variant => {
+                type $T = $type;
+                $body
+            })*
+            _ => {
+                type $T = $crate::Complex<f64>;
+                $body
+            }
+        }
+    };
+}
+pub(super) use with_widest;
+
+/// A contiguous run of elements.
+///
+/// # Safety
+/// The run must lie in a buffer that is locked for as long as the slice is used.
+pub unsafe fn run<'a, T>(address: usize, range: Range<usize>) -> &'a [T] {
+    // SAFETY: the caller's.
+    unsafe { std::slice::from_raw_parts((address as *const T).add(range.start), range.len()) }
+}
+
+/// # Safety
+/// As for [`run`]; the lock must be exclusive, and the run this thread's alone.
+pub unsafe fn run_mut<'a, T>(address: usize, range: Range<usize>) -> &'a mut [T] {
+    // SAFETY: the caller's.
+    unsafe { std::slice::from_raw_parts_mut((address as *mut T).add(range.start), range.len()) }
+}
+
+/// Fills a dense array with the values that `block` gives for each range of positions, cast to its type.
+/// The ranges start at multiples of [`BLOCK`].
+pub fn generate<T: Element>(
+    stream: &Stream,
+    dense: &RawArray,
+    reads: &[crate::runtime::Access],
+    block: impl Fn(Range<usize>) -> Vec<T> + Send + Sync + 'static,
+) -> Result<()> {
+    let (out, len, width, cast) =
+        (dense.address(), dense.layout.len(), dense.dtype.size(), functions::cast(T::DTYPE, dense.dtype));
+    stream.submit(&[reads, &[dense.write()]].concat(), move |_| {
+        parallel::for_each_range(len.div_ceil(BLOCK), 4 * BLOCK, &|blocks| {
+            for range in blocks.map(|i| i * BLOCK..len.min((i + 1) * BLOCK)) {
+                let values = block(range.clone());
+                cast((out + range.start * width) as _, &[values[..range.len()].as_ptr().cast()], range.len());
+            }
+        });
+        Ok(())
+    })
+}

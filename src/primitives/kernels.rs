@@ -1,0 +1,35 @@
+//! Every primitive's declarations. The build script shares this file and those, and compiles what they list.
+
+use crate::launch::declare::Declared;
+
+macro_rules! primitives {
+    ($($(#[$wanted:meta])? $name:ident = $path:literal;)*) => {
+        $($(#[$wanted])? #[path = $path] pub mod $name;)*
+
+        /// Each with its folder in `cuda`.
+        #[allow(dead_code, reason = "only the build script needs the list")]
+        pub static ALL: &[(&str, &Declared)] =
+            &[("", &crate::launch::declare::DECLARED), $($(#[$wanted])? (stringify!($name), &$name::DECLARED)),*];
+    };
+}
+
+primitives! {
+    #[cfg(feature = "nn")]
+    conv = "conv/kernels.rs";
+    correlate = "correlate/kernels.rs";
+    #[cfg(feature = "fft")]
+    fft = "fft/kernels.rs";
+    index = "index/kernels.rs";
+    join = "join/kernels.rs";
+    map = "map/kernels.rs";
+    matmul = "matmul/kernels.rs";
+    normalize = "normalize/kernels.rs";
+    random = "random/kernels.rs";
+    reduce = "reduce/kernels.rs";
+    scan = "scan/kernels.rs";
+    sequence = "sequence/kernels.rs";
+    #[cfg(feature = "linalg")]
+    solve = "solve/kernels.rs";
+    sort = "sort/kernels.rs";
+    transfer = "transfer/kernels.rs";
+}

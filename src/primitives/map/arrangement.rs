@@ -1,0 +1,174 @@
+//! Lays the threads of one elementwise launch over its positions.
+//!
+//! A thread computes *packs*: 16 bytes of neighbouring elements, each in a *lane* of its own. The flat kernel takes
+//! them in the outputs' order. Where that would read only a part of each sector of an input, `tiles.rs` takes over.
+
+use smallvec::SmallVec;
+
+use super::tiles::Tiles;
+use super::{Job, fused};
+use crate::Result;
+use crate::base::layout::{Axis, Walk};
+use crate::launch::declare::Mode;
+use crate::launch::fields::{Field, Settings};
+use crate::launch::kernel::{Kernels, Taking};
+use crate::launch::{Grid, Planner, THREADS};
+use crate::primitives::kernels::map::{FLAT, FlatParams, Group, MapParams, Pattern, Shared};
+
+/// How far ahead of its loads the flat kernel prefetches.
+const LOOKAHEAD_BYTES: usize = 2 << 20;
+/// A row with fewer packs than this gains nothing from aligning them.
+const MIN_ROW_PACKS: usize = 4;
+/// In a row of fewer packs than this, the one that runs on into the next row takes much of the time.
+const SHORT_ROW_PACKS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub enum Code<'a> {
+    Prebuilt(Group),
+    Compiled(&'a Job<'a>),
+}
+
+pub struct Arrangement<'a> {
+    /// Its operands are the outputs, then the inputs.
+    pub walk: Walk,
+    pub widths: &'a [usize],
+    pub outputs: usize,
+    pub lanes: usize,
+    pub modes: SmallVec<[Mode; 8]>,
+    pattern: Pattern,
+    tiles: Option<Tiles>,
+    /// For a flat kernel whose packs follow the first output's alignment: the axes of a row.
+    row_axes: usize,
+}
+
+/// How an operand lies along the walk's first axis. It is dense if its address is a multiple of the position.
+pub fn mode_of(walk: &Walk, operand: usize, width: usize, lanes: usize) -> Mode {
+    let is_dense = walk.starts[operand].is_multiple_of(width * lanes) && is_contiguous(&walk.axes, operand, width);
+    match walk.axes.first() {
+        _ if walk.bases[operand] == 0 => Mode::Scalar,
+        _ if is_dense => Mode::Dense,
+        row => row.map_or(Mode::Unit, |row| Mode::along(row.strides[operand], width)),
+    }
+}
+
+pub fn is_contiguous<'a>(axes: impl IntoIterator<Item = &'a Axis>, operand: usize, width: usize) -> bool {
+    let follow = |extent: isize, axis: &Axis| (axis.strides[operand] == extent).then(|| extent * axis.len as isize);
+    axes.into_iter().try_fold(width as isize, follow).is_some()
+}
+
+impl<'a> Arrangement<'a> {
+    pub fn new(walk: Walk, widths: &'a [usize], outputs: usize) -> Self {
+        let lanes = Pattern::Flat.lanes(widths.iter().copied().fold(1, usize::max));
+        let modes = (0..widths.len()).map(|operand| mode_of(&walk, operand, widths[operand], lanes)).collect();
+        let mut it =
+            Arrangement { walk, widths, outputs, lanes, modes, pattern: Pattern::Flat, tiles: None, row_axes: 0 };
+        if let Some(tiles) = Tiles::new(&mut it) {
+            (it.pattern, it.tiles) = (tiles.pattern(), Some(tiles));
+        } else if it.modes[0] == Mode::Unit {
+            // The output's rows start anywhere, so each gets packs of its own.
+            it.forget_density();
+            it.row_axes = match it.walk.axes.first().map_or(0, |row| row.len) {
+                _ if it.walk.axes.len() >= 2 && it.try_join(2) => 2,
+                row => usize::from(row >= MIN_ROW_PACKS * lanes),
+            };
+        }
+        it
+    }
+
+    /// Whether an operand's packs are aligned at the start of every row, where a row has `row_axes` axes.
+    fn has_aligned_rows(&self, operand: usize, row_axes: usize) -> bool {
+        let strides = self.walk.axes.iter().skip(row_axes).map(|axis| axis.strides[operand] as usize);
+        strides
+            .fold(self.walk.starts[operand], |bits, stride| bits | stride)
+            .is_multiple_of(self.widths[operand] * self.lanes)
+    }
+
+    /// How many elements before a row of the first output its first aligned pack may start.
+    pub fn slack(&self, row_axes: usize) -> usize {
+        let is_unit = self.walk.axes[0].strides[0] == self.widths[0] as isize;
+        if is_unit && !self.has_aligned_rows(0, row_axes) { self.lanes - 1 } else { 0 }
+    }
+
+    /// For packs that do not start at multiples of the lanes.
+    pub fn forget_density(&mut self) {
+        self.modes.iter_mut().filter(|mode| **mode == Mode::Dense).for_each(|mode| *mode = Mode::Unit);
+    }
+
+    /// Marks the outputs as joined if all are contiguous over the first `axes` axes, and says whether they are.
+    pub fn try_join(&mut self, axes: usize) -> bool {
+        let joins = (0..self.outputs).all(|output| is_contiguous(&self.walk.axes[..axes], output, self.widths[output]));
+        self.modes[..self.outputs].iter_mut().filter(|_| joins).for_each(|mode| *mode = Mode::Joined);
+        joins
+    }
+
+    /// Whether a warp would write many sectors with each instruction, and each sector with many.
+    pub fn scatters(&self) -> bool {
+        self.pattern == Pattern::Flat && self.modes[0] == Mode::Strided && self.lanes > 2
+    }
+
+    /// Whether much of a prebuilt kernel's time would go on finding its elements.
+    pub fn is_intricate(&self) -> bool {
+        let is_ragged = |row: &Axis| !row.len.is_multiple_of(self.lanes) && row.len < SHORT_ROW_PACKS * self.lanes;
+        let has_ragged_rows = matches!(&self.walk.axes[..], [row, _, ..] if is_ragged(row));
+        self.pattern == Pattern::Oblong || (self.pattern == Pattern::Flat && has_ragged_rows)
+    }
+
+    pub fn for_compiled_code(self) -> Self {
+        if self.scatters() { Arrangement { pattern: Pattern::Scattered, lanes: 1, ..self } } else { self }
+    }
+
+    pub fn modes(&self) -> u64 {
+        Mode::pack(self.modes.iter().copied())
+    }
+
+    /// The first operand that passes through shared memory.
+    pub fn staged(&self) -> Option<usize> {
+        self.modes.iter().position(|&mode| mode == Mode::Staged)
+    }
+
+    fn depth(&self) -> usize {
+        self.pattern.depth(self.widths.len() - self.outputs)
+    }
+
+    pub fn kernel<P: Field>(&self, kernels: &'static Kernels<Shared, P>, code: Code) -> Taking<P> {
+        let style = fused::Style {
+            lanes: self.lanes,
+            depth: self.depth(),
+            rank: self.walk.axes.len().max(1),
+            modes: self.modes(),
+        };
+        match code {
+            Code::Prebuilt(group) => kernels.of(Shared(self.pattern, group)),
+            Code::Compiled(job) => fused::kernel(kernels, None, job, style),
+        }
+    }
+
+    pub fn launch(&self, planner: &Planner, code: Code, settings: Settings) -> Result<()> {
+        let Arrangement { ref walk, widths, outputs, lanes, ref modes, row_axes, .. } = *self;
+        let map = MapParams { settings, walk: walk.with_lines(&[]) };
+        if let Some(tiles) = &self.tiles {
+            return tiles.launch(planner, self, code, map);
+        }
+        let row_length: usize = walk.axes[..row_axes].iter().map(|axis| axis.len).product();
+        let row_packs = if row_axes == 0 { 1 } else { (row_length + self.slack(row_axes)).div_ceil(lanes).max(2) };
+        let packs = if row_axes == 0 { walk.count().div_ceil(lanes) } else { walk.count() / row_length * row_packs };
+        let (inputs, blocks) = (outputs..widths.len(), packs.div_ceil(THREADS * self.depth()));
+
+        let has_whole_packs = walk.axes.len() <= 1 || (walk.axes.len() <= 3 && walk.axes[0].len.is_multiple_of(lanes));
+        let loads_plainly = |input: usize| match modes[input] {
+            Mode::Unit => self.has_aligned_rows(input, 1),
+            mode => matches!(mode, Mode::Dense | Mode::Constant | Mode::Scalar),
+        };
+        let is_plain = row_axes == 0 && has_whole_packs && inputs.clone().all(loads_plainly);
+        // Two arrays have enough loads in flight, and prefetching only slows them.
+        let mut dense = inputs.filter(|&input| modes[input] == Mode::Dense);
+        let swept = dense.next().filter(|_| dense.next().is_none());
+        let swept = swept.map(|input| (walk.pointer(input), walk.count() * widths[input]));
+        let lookahead = planner.card.lookahead(swept, blocks, LOOKAHEAD_BYTES);
+        planner.launch(
+            self.kernel(&FLAT, code),
+            Grid::of(blocks),
+            FlatParams { row_packs, row_length, is_plain, lookahead, map },
+        )
+    }
+}

@@ -1,0 +1,114 @@
+//! Kernels that NVRTC compiles for a job, from the same headers as the prebuilt ones.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+
+use super::{Custom, Function, Job, Value};
+use crate::launch::fields::Field;
+use crate::launch::kernel::{Body, Kernel, Kernels, Taking, Variant};
+use crate::primitives::kernels::map as source;
+
+/// What a [`Body`] has beside its operands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Style {
+    pub lanes: usize,
+    pub depth: usize,
+    pub rank: usize,
+    pub modes: u64,
+}
+
+/// All that a job's code depends on, as numbers: no value, length or address.
+fn describe(job: &Job) -> Vec<u64> {
+    let number = |value: &Value| match *value {
+        Value::Array(index) => 1 << 8 | index as u64,
+        Value::Scalar(index) => 2 << 8 | index as u64,
+        Value::Step(index) => 3 << 8 | index as u64,
+    };
+    let counts = [job.arrays.len(), job.scalars.len(), job.results.len()];
+    let mut words = vec![counts.iter().fold(0, |word, &count| word << 16 | count as u64)];
+    job.arrays.iter().for_each(|array| words.push(array.dtype as u64));
+    job.scalars.iter().for_each(|scalar| words.push(scalar.dtype() as u64));
+    job.results.iter().for_each(|result| words.push(number(result)));
+    for step in &job.steps {
+        // No function has more than six operands.
+        words.push(step.arguments.iter().fold(0, |word, value| word << 10 | number(value)));
+        match &step.function {
+            Function::Builtin(builtin) => words.push(builtin.code()),
+            Function::Custom(custom) => words.extend([u64::MAX].into_iter().chain(custom.digest)),
+        }
+    }
+    words
+}
+
+/// For a job that fits one kernel. A reducing one has a `reducer`.
+pub fn kernel<V: Variant, P: Field>(
+    kernels: &'static Kernels<V, P>,
+    reducer: Option<V>,
+    job: &Job,
+    style: Style,
+) -> Taking<P> {
+    type Key = (usize, String, Style, Vec<u64>);
+    static KNOWN: LazyLock<RwLock<FxHashMap<Key, &Kernel>>> = LazyLock::new(RwLock::default);
+    let arguments = reducer.map(V::arguments).unwrap_or_default();
+    let key = (std::ptr::from_ref(kernels) as usize, arguments, style, describe(job));
+    if let Some(known) = KNOWN.read().get(&key) {
+        return Taking::new(known);
+    }
+    let types = job.results.iter().map(|&result| job.dtype(result)).chain(job.arrays.iter().map(|array| array.dtype));
+    let (Style { lanes, depth, rank, modes }, widths) = (style, types.map(|dtype| dtype.size()).collect());
+    let body =
+        Body { outputs: job.results.len(), widths, scalars: job.scalars.len(), rank, lanes, depth, modes: Some(modes) };
+    let (prelude, statements) = code(job, reducer.is_some());
+    let kernel = kernels.with_body(&key.1, &body, &prelude, &statements);
+    Taking::new(KNOWN.write().entry(key).or_insert_with(|| Box::leak(Box::new(kernel))))
+}
+
+/// The users' functions that a job calls, and its body's statements.
+fn code(job: &Job, is_reduced: bool) -> (String, String) {
+    let outputs = job.results.len();
+    let name = |value: &Value| match *value {
+        Value::Array(index) => source::lane(outputs + index, job.dtype(*value)),
+        Value::Scalar(index) => format!("get<{}>(settings.scalar[{index}], 0)", job.dtype(*value)),
+        Value::Step(index) => format!("v{index}"),
+    };
+    let (mut customs, mut lane) = (Vec::<&Custom>::new(), String::new());
+    for (index, step) in job.steps.iter().enumerate() {
+        let arguments: Vec<_> = step.arguments.iter().map(name).collect();
+        let call = match &step.function {
+            Function::Builtin(builtin) => source::call(*builtin, &arguments),
+            Function::Custom(custom) => {
+                let number = customs.iter().position(|known| known.digest == custom.digest).unwrap_or_else(|| {
+                    customs.push(custom);
+                    customs.len() - 1
+                });
+                format!(
+                    "cast<{}>(::user{number}::{}(wide({})))",
+                    custom.result,
+                    custom.name,
+                    arguments.join("), wide(")
+                )
+            }
+        };
+        // Not const: the compiler would try to fold each integer, in time exponential in the shared values.
+        let feeds_a_step = job.steps[index..].iter().any(|later| later.arguments.contains(&Value::Step(index)));
+        // A value that is only stored needs no hiding, which would slow copies of bytes.
+        let value = if feeds_a_step || is_reduced { format!("opaque({call}, settings.zero)") } else { call };
+        let _ = writeln!(lane, "auto v{index} = {value};");
+    }
+    for (output, result) in job.results.iter().enumerate() {
+        let _ = writeln!(lane, "put(packs[{output}], e, {});", name(result));
+    }
+
+    let mut text = String::new();
+    for (number, Custom { name, source, .. }) in customs.into_iter().enumerate() {
+        let types = "using cuarray::c32; using cuarray::c64;";
+        let _ = writeln!(
+            text,
+            "namespace user{number} {{ {types}\n#line 1 \"{name}\"\n{source}\n\n}}\n#line 1 \"call of {name}\""
+        );
+    }
+    (text, source::each_lane(&lane))
+}

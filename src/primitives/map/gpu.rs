@@ -1,0 +1,83 @@
+//! Chooses the code for an elementwise job.
+//!
+//! One step runs a prebuilt kernel. Several steps, or a user's function, run one that NVRTC compiles for them; so does
+//! a large step that the prebuilt kernel serves badly. A job that is too long for one kernel runs in parts, as does any
+//! job of several steps on a card that does not fuse.
+
+use super::arrangement::{Arrangement, Code};
+use super::split::MAX_STEPS;
+use super::{Function, Job, Value};
+use crate::Result;
+use crate::base::layout::{Track, Walk};
+use crate::base::operations::Builtin;
+use crate::launch::fields::{Pack, Settings};
+use crate::launch::{MAX_POSITIONS, Planner};
+use crate::primitives::Runner;
+use crate::primitives::kernels::map::Group;
+use crate::runtime::RawArray;
+
+/// From here on, a prebuilt kernel's detour costs more than a compilation is worth saving.
+const LARGE_BYTES: usize = 4 << 20;
+/// And from here on, even its generality does.
+const HUGE_BYTES: usize = 32 << 20;
+
+pub fn map(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
+    let in_parts = |max_steps| job.run_in_parts(planner, outputs, max_steps);
+    match (&job.steps[..], outputs) {
+        ([step], [output]) if let Function::Builtin(builtin) = step.function => {
+            one_step(planner, job, builtin.canonical(), output)
+        }
+        ([_], [_]) => compiled(planner, job, outputs),
+        _ if !planner.card.fuses => in_parts(1),
+        _ if !job.fits_one_kernel() => in_parts(MAX_STEPS),
+        _ => compiled(planner, job, outputs),
+    }
+}
+
+/// The job's positions in the first output's order, in pieces that each fit a launch.
+fn pieces<'a>(job: &Job, tracks: impl Iterator<Item = Track<'a>>) -> Vec<Walk> {
+    let mut walk = Walk::new(job.shape, tracks);
+    walk.order_by(|axis| axis.strides[0]);
+    walk.pieces(MAX_POSITIONS)
+}
+
+fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) -> Result<()> {
+    let (group, arguments) = (Group::of(function), &job.steps[0].arguments[..]);
+    let array = |value: &Value| if let Value::Array(index) = *value { Some(job.arrays[index]) } else { None };
+    let inputs = arguments.iter().map(|value| array(value).map_or(Track::NONE, |array| array.track_in(job.shape)));
+    let widths: Vec<_> =
+        [output.dtype.size()].into_iter().chain(arguments.iter().map(|&value| job.dtype(value).size())).collect();
+    let arrange = |walk| Arrangement::new(walk, &widths, 1);
+    let pieces: Vec<_> = pieces(job, [output.track()].into_iter().chain(inputs)).into_iter().map(arrange).collect();
+
+    let needs_a_copy = pieces.iter().find_map(Arrangement::staged).filter(|_| !group.has_tiles());
+    let is_served_badly =
+        |piece: &Arrangement| piece.scatters() || (output.bytes() >= HUGE_BYTES && piece.is_intricate());
+    if planner.card.fuses
+        && output.bytes() >= LARGE_BYTES
+        && (needs_a_copy.is_some() || pieces.iter().any(is_served_badly))
+    {
+        return compiled(planner, job, std::slice::from_ref(output));
+    }
+    if let Some(Value::Array(index)) = needs_a_copy.map(|operand| arguments[operand - 1]) {
+        let distinct = job.arrays[index].viewed(job.arrays[index].layout.broadcast(job.shape)?.without_repeats());
+        let copy = planner.copied_in_order(&distinct, &output.layout)?;
+        let arrays = job.arrays.iter().enumerate().map(|(other, &array)| if other == index { &copy } else { array });
+        return one_step(planner, &job.over(job.shape, arrays), function, output);
+    }
+    // The kernel has a scalar for each input, and is told which of them to use.
+    let scalar =
+        |value: &Value| if let Value::Scalar(index) = *value { job.scalars[index].into() } else { Pack::default() };
+    pieces.iter().try_for_each(|piece| {
+        let (code, scalars) = (function.code() as usize, arguments.iter().map(scalar).collect());
+        piece.launch(planner, Code::Prebuilt(group), Settings { modes: piece.modes(), code, scalars })
+    })
+}
+
+fn compiled(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
+    let widths: Vec<_> = outputs.iter().chain(job.arrays.iter().copied()).map(|array| array.dtype.size()).collect();
+    pieces(job, outputs.iter().map(RawArray::track).chain(job.tracks())).into_iter().try_for_each(|walk| {
+        let piece = Arrangement::new(walk, &widths, outputs.len()).for_compiled_code();
+        piece.launch(planner, Code::Compiled(job), job.settings(piece.modes()))
+    })
+}

@@ -1,0 +1,40 @@
+//! Elementwise work: the steps of a job, at each position of a shape.
+
+mod arrangement;
+mod complex;
+pub(super) mod cpu;
+pub(super) mod extended;
+pub(super) mod functions;
+pub mod fused;
+mod gpu;
+mod job;
+mod split;
+mod tiles;
+
+pub(super) use arrangement::mode_of;
+pub use job::{Custom, Function, Job, Loop, Step, Value};
+
+use super::{Accesses, Planned};
+use crate::launch::Planner;
+use crate::runtime::RawArray;
+use crate::{Result, Stream};
+
+/// An output may coincide with an input.
+pub struct Map<'a> {
+    pub job: &'a Job<'a>,
+    pub outputs: &'a [RawArray],
+}
+
+impl Planned for Map<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        self.job.accesses(self.outputs)
+    }
+
+    fn on_cpu(&self, stream: &Stream) -> Result<()> {
+        cpu::map(stream, self.job, self.outputs)
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        gpu::map(planner, self.job, self.outputs)
+    }
+}

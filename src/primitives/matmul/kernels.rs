@@ -1,0 +1,146 @@
+//! Our own kernels of matrix products. Each computes `c = alpha a b + beta c`, and its operands are `c`, `a` and `b`.
+
+use crate::base::dtype::DType;
+use crate::launch::declare::declare;
+use crate::launch::fields::*;
+use crate::launch::kernel::{Kernels, Occupancy, Variant, types};
+
+declare! {
+    constants {
+        /// The side of a block's tile in the tiled kernel.
+        PRODUCT_TILE = 64;
+        /// A slab is the split form of this many rows or columns, over this much of the depth.
+        SLAB_LINES = 128;
+        SLAB_DEPTH = 32;
+        /// One warpgroup loads, and two multiply.
+        SPLIT_THREADS = 384;
+        /// Three stages of three slabs, and their barriers.
+        PIPELINE_BYTES = 9 * SLAB_BYTES + 128;
+    }
+    structs {
+        ProductParams {
+            alpha: Pack,
+            beta: Pack,
+            tiles_across: Divisor,
+            tiles_down: Divisor,
+            /// Unless null, a byte for each block: whether to compute its tile.
+            wanted: *const u8,
+            rows: Line<3>,
+            columns: Line<3>,
+            depth: Line<3>,
+            batch: Walk<3>,
+        }
+
+        ThinParams {
+            /// In the type that the sums are kept in.
+            alpha: Pack,
+            beta: Pack,
+            tiles_across: Divisor,
+            tiles_down: Divisor,
+            /// The blocks that share out the tiles, for each chunk of the depth.
+            groups: Divisor,
+            /// 2^lane_bits threads share a tile's chunk.
+            lane_bits: u32,
+            /// The tiles of the whole batch.
+            items: u32,
+            chunk_length: i64,
+            /// The bytes between the sums of neighbouring chunks, which are not rounded; zero if there is one chunk.
+            chunk_stride: i64,
+            /// For `a` and for `b`.
+            lookahead: [Lookahead; 2],
+            rows: Line<3>,
+            columns: Line<3>,
+            depth: Line<3>,
+            batch: Walk<3>,
+        }
+
+        /// Of the partial sums of `a b`, where `a` is column-major and `b` row-major, and both are long and narrow.
+        DeepParams {
+            /// One row-major matrix for each warp.
+            sums: *mut char,
+            a: *const char,
+            b: *const char,
+            a_stride: Stride,
+            b_stride: Stride,
+            depth: i64,
+            rows: u32,
+            columns: u32,
+            /// 2^tile_bits neighbouring threads cover the result; the others take the next steps of the depth.
+            tile_bits: u32,
+            tiles_across: u32,
+        }
+
+        /// The operands of the batch are the slabs, laid out `[panel of lines][depth]`, and the matrices.
+        SplitParams {
+            slabs: Divisor,
+            panels: Divisor,
+            /// For complex matrices: 1 on the left and 2 on the right.
+            side: u64,
+            lines: Line<1>,
+            depth: Line<1>,
+            batch: Walk<2>,
+        }
+
+        /// Here `a` and `b` are slabs.
+        SplitProductParams {
+            alpha: Pack,
+            beta: Pack,
+            tiles_across: Divisor,
+            tiles_down: Divisor,
+            tiles: u32,
+            /// Along the depth.
+            slabs: u32,
+            /// A byte for each block of the tiled kernel: whether it must compute its tile, as parts would not do.
+            redo: *mut u8,
+            is_complex: bool,
+            rows: Line<1>,
+            columns: Line<1>,
+            batch: Walk<3>,
+        }
+    }
+    kernels {
+        TILED<DType, ProductParams> = Kernels::new("matmul/tiled.cuh", "product", || {
+            types(|dtype| dtype.real() == DType::F32 || (dtype.is_integer() && !dtype.is_signed()))
+        });
+        THIN<Share, ThinParams> = Kernels::new("matmul/thin.cuh", "product_thin", || Share::all(|dtype| !dtype.is_signed()))
+            .occupancy(|Share(dtype, rows)| Occupancy::Blocks(if rows == 1 && thin_columns(dtype) == 4 { 4 } else { 2 }));
+        EVEN<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even", || {
+            Share::all(|dtype| dtype.is_inexact() && thin_columns(dtype) > 1)
+        });
+        DEEP<DType, DeepParams> = Kernels::new("matmul/even.cuh", "product_deep", || types(|dtype| dtype.is_field() && thin_columns(dtype) > 1))
+            .occupancy(|_| Occupancy::Blocks(2));
+        SPLIT<(), SplitParams> = Kernels::one("matmul/split.cuh", "split").assuming(|()| format!("sizeof(Slab) == {SLAB_BYTES}"));
+        SPLIT_PRODUCT<(), SplitProductParams> = Kernels::one("matmul/split_product.cuh", "product_split")
+            .threads(SPLIT_THREADS)
+            .occupancy(|()| Occupancy::Blocks(1))
+            .taking_all_shared_memory()
+            .hopper_only();
+    }
+}
+
+/// Three `bf16` parts of each number, and the range of their sizes.
+pub const SLAB_BYTES: usize = 6 * SLAB_LINES * SLAB_DEPTH + 128;
+
+/// The columns that a thread of the thin product takes.
+pub fn thin_columns(dtype: DType) -> usize {
+    (16 / dtype.size()).min(4)
+}
+
+/// An element type, and the rows that a thread takes: as many as the columns, or one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Share(pub DType, pub usize);
+
+impl Share {
+    fn all(is_wanted: fn(DType) -> bool) -> Vec<Share> {
+        let numbers = types(is_wanted).into_iter().filter(|&dtype| dtype != DType::Bool);
+        let mut all: Vec<_> = numbers.flat_map(|dtype| [Share(dtype, 1), Share(dtype, thin_columns(dtype))]).collect();
+        all.dedup();
+        all
+    }
+}
+
+impl Variant for Share {
+    fn arguments(self) -> String {
+        format!("{}, {}, {}", self.0, self.1, thin_columns(self.0))
+    }
+}

@@ -1,0 +1,226 @@
+//! Plans the products that cuBLAS's large tiles would mostly waste.
+//!
+//! A large matrix times a vector is a reduction. A few long columns times a few others go to the *deep* kernel, whose
+//! warps each sum a part of the depth. In any other, a thread computes a tile of up to 4 by 4 results, and threads share
+//! the depth where tiles are few. The *even* kernel does that for whole and aligned packs, the *thin* one for any.
+
+use std::slice::from_ref;
+
+use super::Product;
+use crate::base::layout::{Axis, AxisSet, MAX_RANK};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::primitives::Runner;
+use crate::primitives::kernels::matmul::*;
+use crate::primitives::map::{Job, Value};
+use crate::primitives::reduce::{Reduce, Statistic};
+use crate::runtime::RawArray;
+use crate::{DType, Op, Reduction, Result};
+
+/// The steps that a thread takes through a chunk of the depth.
+const MIN_RUN: usize = 8;
+const MAX_RUN: usize = 64;
+/// A run of this many steps is quicker than a second launch. With the card full, so is one of that many.
+const SHORT_RUN: usize = 16;
+const MAX_WHOLE_RUN: usize = 1 << 16;
+/// Multiplications times the bytes of an element, up to which a call of cuBLAS takes longer than our kernel.
+const SMALL_BYTES: usize = 1 << 23;
+/// The multiplications from which a matrix times a vector is worth a reduction's launches.
+const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
+/// Steps of the depth times tiles, for which the deep kernel is worth its second launch and can count.
+const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
+const LOOKAHEAD_BYTES: usize = 3 << 20;
+
+pub fn suits(product: &Product) -> bool {
+    let ([rows, columns, depth], dtype) = (product.sizes(), product.c.dtype);
+    // Tensor cores, which only cuBLAS uses, take over sooner for the types that they serve.
+    let thin = match dtype {
+        DType::F16 | DType::BF16 | DType::C64 => 4,
+        DType::F64 | DType::C32 => 8,
+        _ => 16,
+    };
+    let is_small = product.c.layout.len().saturating_mul(depth) <= SMALL_BYTES / dtype.size().max(4);
+    let is_thin = rows.min(columns) <= thin || rows.max(columns).max(depth) <= 2 * thin || depth <= thin / 2;
+    // cuBLAS takes several times as long over a batch of these as over one of the next size.
+    let is_tiny = dtype.size() == 2 && rows.max(columns).max(depth) <= 16 && (columns | depth).is_multiple_of(4);
+    (is_small || is_thin || is_tiny) && rows * columns.div_ceil(thin_columns(dtype)) <= MAX_POSITIONS
+}
+
+struct Tiling {
+    /// Those of a thread.
+    rows: usize,
+    tiles: [usize; 2],
+    lane_bits: usize,
+    chunk_length: usize,
+}
+
+impl Tiling {
+    fn new(card: &Card, product: &Product) -> Tiling {
+        let ([rows, columns, depth], lanes) = (product.sizes(), thin_columns(product.c.dtype));
+        let (batch, steps) = (product.c.layout.len() / (rows * columns), depth.div_ceil(lanes));
+        let wanted = card.resident_threads();
+        // Several rows save loads, but a thread that has a whole matrix would write only parts of sectors.
+        let is_plenty = product.c.layout.len().saturating_mul(depth) >= wanted * lanes * lanes;
+        let each = if rows >= lanes && is_plenty && (rows * columns > lanes * lanes || steps > 8) { lanes } else { 1 };
+        let tiles = [columns.div_ceil(lanes), rows.div_ceil(each)];
+        let items = tiles[0] * tiles[1] * batch;
+
+        // Threads side by side read neighbouring packs: along the depth, if the larger operand lies that way.
+        let [_, a, b] = product.strides();
+        let follows_depth = if rows >= columns {
+            a[1] == 1 && (columns <= lanes || b[0] == 1)
+        } else {
+            b[0] == 1 && (rows <= each || a[1] == 1)
+        };
+        let max_lanes = THREADS / if follows_depth { 1 } else { items.min(WARP).next_power_of_two() };
+        let for_coalescing = if follows_depth { (steps / 4).min(THREADS) } else { 1 };
+        let for_occupancy = (wanted / 8 / items).min(steps / 2).max(steps / 16 * usize::from(items < wanted));
+        let lane_bits = bits_for(for_coalescing.max(for_occupancy).clamp(1, max_lanes));
+        let run = steps.div_ceil(1 << lane_bits);
+        let run = match (run.saturating_mul(items << lane_bits) / wanted).max(MIN_RUN) {
+            _ if run <= SHORT_RUN || (items << lane_bits >= wanted && run <= MAX_WHOLE_RUN) => run,
+            limit => run.div_ceil(run.div_ceil(limit.min(MAX_RUN))),
+        };
+        Tiling { rows: each, tiles, lane_bits, chunk_length: (run * lanes) << lane_bits }
+    }
+
+    /// Whether `product_even` can do it.
+    fn is_even(&self, product: &Product) -> bool {
+        let ([rows, columns, depth], lanes) = (product.sizes(), thin_columns(product.c.dtype));
+        let is_unscaled = product.alpha.is_one() && product.beta.is_zero();
+        (self.lane_bits == 0 && is_unscaled && product.c.dtype.is_inexact() && lanes > 1)
+            && (rows.is_multiple_of(self.rows) && (columns | depth).is_multiple_of(lanes))
+            && [&product.c, &product.a, &product.b].iter().all(|matrices| lies_in_packs(matrices, 1))
+            && product.batch().axes.len() <= 1
+    }
+
+    /// Each chunk's sums follow the last one's, which are `c` for the first, by `chunk_stride` bytes.
+    fn launch(&self, planner: &Planner, product: &Product, chunk_stride: usize) -> Result<()> {
+        let (&Tiling { tiles: [tiles_across, tiles_down], lane_bits, chunk_length, .. }, dtype, axes) =
+            (self, product.a.dtype, product.axes());
+        let [alpha, beta] = [product.alpha, product.beta].map(|factor| factor.cast(sum_type(dtype)).into());
+        let kernels = if chunk_stride == 0 && self.is_even(product) { &EVEN } else { &THIN };
+        let chunks = Axis { len: axes[2].len.div_ceil(chunk_length), strides: [chunk_stride as isize][..].into() };
+        product.batch().pieces(MAX_POSITIONS / (tiles_across * tiles_down)).into_iter().try_for_each(|batch| {
+            let items = tiles_across * tiles_down * batch.count();
+            let groups = items.div_ceil(THREADS >> lane_bits);
+            let grid = Grid::of(groups.saturating_mul(chunks.len));
+            let lookahead = [&product.a, &product.b].map(|operand| {
+                let is_swept = chunk_stride == 0 && operand.layout.is_contiguous();
+                planner.card.lookahead(
+                    is_swept.then(|| (operand.pointer(), operand.bytes())),
+                    grid.blocks,
+                    LOOKAHEAD_BYTES,
+                )
+            });
+            let [rows, columns, depth] = axes.clone();
+            let (lookahead, batch) = (lookahead.into(), batch.with_lines(&[&rows, &columns, &depth, &chunks]));
+            #[rustfmt::skip]
+            let params = ThinParams {
+                alpha, beta, tiles_across, tiles_down, groups, lane_bits, items, chunk_length, chunk_stride, lookahead,
+                rows, columns, depth, batch,
+            };
+            planner.launch(kernels.of(Share(dtype.unsigned(), self.rows)), grid, params)
+        })
+    }
+}
+
+/// Whether the matrices are contiguous along an axis, counted from the end, and all their lines start aligned.
+fn lies_in_packs(matrices: &RawArray, from_end: usize) -> bool {
+    let (lanes, along) = (thin_columns(matrices.dtype), matrices.layout.rank() - from_end);
+    let suits = |(axis, (len, stride)): (usize, (usize, isize))| match axis == along {
+        true => stride == 1,
+        false => len == 1 || stride.unsigned_abs().is_multiple_of(lanes),
+    };
+    matrices.address().is_multiple_of(lanes * matrices.dtype.size()) && matrices.layout.axes().enumerate().all(suits)
+}
+
+/// For a few long columns times a few others. Returns false, having done nothing, for any other product.
+fn of_long_columns(planner: &Planner, product: &Product) -> Result<bool> {
+    let (Product { a, b, c, .. }, [rows, columns, depth]) = (product, product.sizes());
+    let lanes = thin_columns(c.dtype);
+    let [down, across] = [rows, columns].map(|len| len.div_ceil(2 * lanes));
+    let suits = (c.dtype.is_field() && lanes > 1 && c.layout.len() == rows * columns)
+        && (down * across <= WARP && rows.min(columns) > lanes && (rows | columns).is_multiple_of(lanes))
+        && DEEP_WORK.contains(&(depth * down * across))
+        && (lies_in_packs(a, 2) && lies_in_packs(b, 1));
+    if !suits {
+        return Ok(false);
+    }
+    let blocks = 2 * planner.card.multiprocessors;
+    let all = planner.array(&[blocks * THREADS / WARP, rows * columns], c.dtype)?;
+    let ([sums, a, b], [_, _, along]) = ([&all, a, b].map(RawArray::pointer), product.axes());
+    let (a_stride, b_stride, tile_bits) = (along.strides[1], along.strides[2], bits_for(down * across));
+    let params = DeepParams { sums, a, b, a_stride, b_stride, depth, rows, columns, tile_bits, tiles_across: across };
+    planner.launch(DEEP.of(c.dtype), Grid::of(blocks), params)?;
+    sum_into(planner, product, &Job::of(&all), 0).map(|()| true)
+}
+
+/// What the kernels keep their sums in.
+fn sum_type(dtype: DType) -> DType {
+    if dtype.is_integer() && dtype.size() < 4 { DType::U32 } else { dtype.wide() }
+}
+
+/// Packs run along the result's rows.
+pub fn product(planner: &Planner, product: Product) -> Result<()> {
+    let ([rows, columns, depth], last) = (product.sizes(), product.c.layout.rank() - 1);
+    if rows.min(columns) == 1
+        && product.c.layout.len().saturating_mul(depth) >= LARGE_VECTOR_PRODUCT
+        && depth > 1
+        && last + 1 < MAX_RANK
+    {
+        return as_reduction(planner, &product);
+    }
+    if of_long_columns(planner, &product)? {
+        return Ok(());
+    }
+    let tiling = Tiling::new(&planner.card, &product);
+    if tiling.chunk_length >= depth {
+        return tiling.launch(planner, &product, 0);
+    }
+
+    let (c, wide, count) = (&product.c, sum_type(product.c.dtype), product.c.layout.len());
+    let parts = planner.array(&[depth.div_ceil(tiling.chunk_length), count], wide)?;
+    let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
+    let unscaled = product.unscaled(product.a.clone(), product.b.clone(), first);
+    tiling.launch(planner, &unscaled, count * wide.size())?;
+    sum_into(planner, &product, &Job::of(&parts), 0)
+}
+
+/// A large matrix times a vector reads each element once, as a sum does.
+fn as_reduction(planner: &Planner, product: &Product) -> Result<()> {
+    let (last, wide) = (product.c.layout.rank() - 1, product.c.dtype.wide());
+    let a = product.a.viewed(product.a.layout.insert_axis(last + 1)?);
+    let b = product.b.viewed(product.b.layout.insert_axis(last - 1)?);
+    let shape = [product.a.shape(), &product.c.shape()[last..]].concat();
+    let mut job = Job { arrays: [&a, &b][..].into(), ..Job::new(&shape) };
+    let factors = [0, 1].map(|array| match wide == a.dtype {
+        true => Value::Array(array),
+        false => job.push_cast(Value::Array(array), wide),
+    });
+    let terms = job.push(Op::Mul, &factors);
+    job.results.push(terms);
+    sum_into(planner, product, &job, last)
+}
+
+/// Sets `c` to `alpha` times the sums of a job along an axis, plus `beta` times itself.
+pub fn sum_into(planner: &Planner, Product { alpha, beta, c, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
+    let sum = |dense: &RawArray| {
+        planner.apply(&Reduce { statistic: Statistic::Of(Reduction::Sum), job: terms, axes: AxisSet(1 << axis), dense })
+    };
+    let (dtype, is_scaled) = (terms.dtype(terms.results[0]).sum(), !alpha.is_one());
+    if c.dtype == dtype && !is_scaled && beta.is_zero() && c.layout.is_contiguous() {
+        return sum(c);
+    }
+    let total = planner.array(c.shape(), dtype)?;
+    sum(&total)?;
+    let mut job = Job { scalars: [alpha.cast(dtype), beta.cast(dtype)][..].into(), ..Job::of(&total) };
+    if is_scaled {
+        job.results[0] = job.push(Op::Mul, &[Value::Scalar(0), Value::Array(0)]);
+    }
+    if !beta.is_zero() {
+        job.arrays.push(c);
+        let old = job.push_cast(Value::Array(1), dtype);
+        job.results[0] = job.push(Op::MulAdd, &[Value::Scalar(1), old, job.results[0]]);
+    }
+    planner.compute(&job.cast(c.dtype), from_ref(c))
+}

@@ -1,0 +1,74 @@
+//! One folder for each kind of work, and the one seam between them and the rest.
+//!
+//! A primitive is a struct of arrays whose devices, shapes and types have been checked. Nothing in it is empty. Its
+//! outputs are writable and overlap no input, unless it says otherwise, and an output called `dense` is contiguous.
+
+#[cfg(feature = "nn")]
+pub mod conv;
+pub mod correlate;
+mod cpu;
+#[cfg(feature = "fft")]
+pub mod fft;
+pub mod index;
+pub mod join;
+pub mod kernels;
+pub mod map;
+pub mod matmul;
+pub mod normalize;
+pub mod random;
+pub mod reduce;
+mod runner;
+pub mod scan;
+pub mod sequence;
+#[cfg(feature = "linalg")]
+pub mod solve;
+pub mod sort;
+pub mod transfer;
+mod vector;
+
+use std::sync::Arc;
+
+pub use runner::{Runner, check_device, check_type, check_writable};
+use smallvec::SmallVec;
+
+use crate::launch::Planner;
+use crate::runtime::{Access, DeviceCheck};
+use crate::{Result, Stream};
+
+pub type Accesses<'a> = SmallVec<[Access<'a>; 6]>;
+
+pub trait Primitive: Sized {
+    type Output;
+    fn on_cpu(self, stream: &Stream) -> Result<Self::Output>;
+    fn on_gpu(self, stream: &Stream) -> Result<Self::Output>;
+
+    /// On whichever device the stream has.
+    fn perform(self, stream: &Stream) -> Result<Self::Output> {
+        if stream.queue().is_some() { self.on_gpu(stream) } else { self.on_cpu(stream) }
+    }
+}
+
+/// A primitive whose work on a GPU follows from its layouts and the card alone. That is every one but those that wait
+/// for the host, or whose library must be asked first.
+pub trait Planned {
+    fn accesses(&self) -> Accesses<'_>;
+    fn on_cpu(&self, stream: &Stream) -> Result<()>;
+    fn plan(&self, planner: &Planner) -> Result<()>;
+
+    /// Where it reports what only the device can find.
+    fn checks(&self) -> &[Arc<DeviceCheck>] {
+        &[]
+    }
+}
+
+impl Primitive for &dyn Planned {
+    type Output = ();
+
+    fn on_cpu(self, stream: &Stream) -> Result<()> {
+        Planned::on_cpu(self, stream)
+    }
+
+    fn on_gpu(self, stream: &Stream) -> Result<()> {
+        stream.plan(&self.accesses(), self.checks(), |planner| self.plan(planner))
+    }
+}

@@ -1,0 +1,77 @@
+//! Random samples from Philox4x32-10: each counter gives a fixed number of consecutive elements, on any device.
+
+mod cpu;
+mod gpu;
+
+use std::sync::Arc;
+
+use super::{Accesses, Planned};
+use crate::launch::Planner;
+use crate::runtime::{Access, Buffer, Intent, RawArray};
+use crate::{DType, Result, Stream};
+
+/// A distribution, with its parameters exact in the element type's arithmetic.
+#[derive(Clone, Copy, Debug)]
+pub enum Distribution {
+    /// From `start` up to `start + span`; both are halved where the span would overflow, and the samples doubled.
+    Uniform {
+        start: f64,
+        span: f64,
+        doubles: bool,
+    },
+    Normal {
+        mean: f64,
+        deviation: f64,
+        exponentiates: bool,
+    },
+    /// A span of zero stands for 2^64.
+    Integers {
+        low: u64,
+        span: u64,
+    },
+    /// True where a 32-bit word is below the threshold.
+    Bernoulli {
+        threshold: u64,
+    },
+}
+
+impl Distribution {
+    /// The elements that one counter's 128 bits give.
+    pub fn per_counter(self, dtype: DType) -> usize {
+        match self {
+            Distribution::Uniform { .. } | Distribution::Normal { .. } => 16 / dtype.wide().size(),
+            Distribution::Integers { .. } => 1 + usize::from(dtype.size() < 8),
+            Distribution::Bernoulli { .. } => 4,
+        }
+    }
+}
+
+/// Philox's key for each of its rounds.
+#[inline]
+fn round_keys(key: u64) -> [[u32; 2]; 10] {
+    let bumped = |half: u64, by: u32, round: usize| (half as u32).wrapping_add(by.wrapping_mul(round as u32));
+    std::array::from_fn(|round| [bumped(key, 0x9e37_79b9, round), bumped(key >> 32, 0xbb67_ae85, round)])
+}
+
+/// Samples from the counters `first + *base` on.
+pub struct Sampling<'a> {
+    pub distribution: Distribution,
+    pub key: u64,
+    pub first: u64,
+    pub base: Option<&'a Arc<Buffer>>,
+    pub dense: &'a RawArray,
+}
+
+impl Planned for Sampling<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        self.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([self.dense.write()]).collect()
+    }
+
+    fn on_cpu(&self, stream: &Stream) -> Result<()> {
+        cpu::sample(stream, self)
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        gpu::sample(planner, self)
+    }
+}

@@ -1,0 +1,384 @@
+//! Plans reductions.
+//!
+//! One launch reduces along one axis, the *line*, in one of three patterns. *Rows* is for a line along the inputs'
+//! fastest axis: packs and neighbouring threads follow it. *Columns* is for any other: a pack holds an element from each
+//! of several neighbouring lines. *Short* is for many rows that are too short to share, and stages them in shared memory.
+//! Further reduced axes, and the chunks of a long line, leave partial results, which more launches merge.
+
+use std::slice::from_ref;
+
+use super::sharing::{Load, Sharing};
+use super::{Reduce, Statistic};
+use crate::base::layout::{Axis, AxisSet, MAX_RANK, Track, Walk};
+use crate::base::operations::{Builtin, Cost};
+use crate::base::reductions::Reducer;
+use crate::launch::declare::Mode;
+use crate::launch::fields::Field;
+use crate::launch::kernel::{Kernels, Taking};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP};
+use crate::primitives::Runner;
+use crate::primitives::kernels::map::MapParams;
+use crate::primitives::kernels::reduce::*;
+use crate::primitives::map::{Function, Job, Step, fused, mode_of};
+use crate::runtime::RawArray;
+use crate::{DType, Layout, Reduction, Result};
+
+/// The longest line that one thread takes from shared memory.
+const MAX_SHORT: usize = 48;
+/// The elements from which a layout is worth a special kernel or another launch.
+const LARGE: usize = 1 << 16;
+const PACK_BYTES: usize = 16;
+
+pub fn reduce(planner: &Planner, &Reduce { statistic, job, axes, dense }: &Reduce) -> Result<()> {
+    // The plan counts one element for each line.
+    let firsts = (statistic == Statistic::Moments).then(|| dense.narrowed(job.shape.len() - 1, 0..1)).transpose()?;
+    let (dense, dtype) = (firsts.as_ref().unwrap_or(dense), job.dtype(job.results[0]));
+    let reducing = Reducing::new(planner, statistic, dtype, job.shape.iter().product::<usize>() / dense.layout.len());
+    let mut walk = ordered_walk(job, axes, reducing.reducer == Reducer::ArgExtreme);
+    // A wider input means narrower packs, and so another order of rounding than the steps' own.
+    let keeps_order = !dtype.is_inexact() || job.arrays.iter().all(|array| array.dtype.size() <= dtype.size());
+    if job.steps.is_empty() || (planner.card.fuses && keeps_order) {
+        return reducing.plan(job, walk, dense);
+    }
+    let values = materialize(planner, job, &mut walk)?;
+    reducing.plan(&Job::of(&values), walk, dense)
+}
+
+/// The operands are the result, counted in elements; the arrays; and the index among the reduced elements.
+fn ordered_walk(job: &Job, axes: AxisSet, has_index: bool) -> Walk {
+    let (mut strides, mut counts) = ([[0; MAX_RANK]; 2], [1; 2]);
+    for (axis, &len) in job.shape.iter().enumerate().rev() {
+        let numbering = usize::from(axes.contains(axis));
+        strides[numbering][axis] = counts[numbering];
+        counts[numbering] *= len as isize;
+    }
+    let (result, index) = (Track::counting(1, &strides[0]), Track::counting(has_index.into(), &strides[1]));
+    let mut walk = Walk::new(job.shape, [result].into_iter().chain(job.tracks()).chain([index]));
+    // The largest array decides the order.
+    let size = |array: &usize| -> usize {
+        walk.axes.iter().filter(|axis| axis.strides[1 + array] != 0).map(|axis| axis.len).product()
+    };
+    let leader = 1 + (0..job.arrays.len()).rev().max_by_key(size).unwrap_or(0);
+    walk.order_by(|axis| if axis.strides[leader] == 0 { isize::MAX } else { axis.strides[leader] });
+    walk
+}
+
+/// Computes the job's values in the walk's own order, so that reducing them gives the bits that fusing would.
+fn materialize(planner: &Planner, job: &Job, walk: &mut Walk) -> Result<RawArray> {
+    let shape: Vec<_> = walk.axes.iter().rev().map(|axis| axis.len).collect();
+    let reordered = job.arrays.iter().zip(1..).map(|(array, operand)| {
+        let width = array.dtype.size();
+        let strides: Vec<_> = walk.axes.iter().rev().map(|axis| axis.strides[operand] / width as isize).collect();
+        Ok(array.viewed(Layout::new(&shape, &strides, (walk.starts[operand] - array.buffer.address) / width)?))
+    });
+    let reordered = reordered.collect::<Result<Vec<_>>>()?;
+    let values = planner.array(&shape, job.dtype(job.results[0]))?;
+    planner.compute(&job.over(&shape, &reordered), from_ref(&values))?;
+
+    *walk = walk.of_operands(&[0, 1, walk.starts.len() - 1]);
+    (walk.bases[1], walk.starts[1]) = (values.buffer.address, values.address());
+    for (axis, stride) in walk.axes.iter_mut().zip(values.layout.strides().iter().rev()) {
+        axis.strides[1] = stride * values.dtype.size() as isize;
+    }
+    Ok(values)
+}
+
+/// A walk, and the line that is reduced at each of its positions.
+struct Lines {
+    walk: Walk,
+    line: Axis,
+    sharing: Sharing,
+}
+
+/// Where a launch writes: final results, or partial ones for a later launch to merge.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    array: &'a RawArray,
+    /// Of one result.
+    bytes: usize,
+    is_partial: bool,
+}
+
+struct Reducing<'a> {
+    planner: &'a Planner,
+    statistic: Statistic,
+    reducer: Reducer,
+    /// That of the kernel, which may serve several.
+    dtype: DType,
+    flip: u64,
+    divisor: f64,
+}
+
+impl<'a> Reducing<'a> {
+    /// For lines of `length` elements.
+    fn new(planner: &'a Planner, statistic: Statistic, dtype: DType, length: usize) -> Self {
+        let (reducer, divisor, seeks_smallest) = match statistic {
+            Statistic::Of(reduction) => {
+                (reduction.row().reducer, reduction.divisor(length), reduction.seeks_smallest())
+            }
+            Statistic::SoftmaxLine { .. } => (Reducer::SoftmaxLine, 1.0, false),
+            Statistic::Moments => (Reducer::Variance, 1.0, false),
+        };
+        let all_bits = if dtype.is_integer() { u64::MAX >> (64 - 8 * dtype.size()) } else { 1 };
+        let sign_bit = if dtype.is_signed() { all_bits / 2 + 1 } else { 0 };
+        let flip = sign_bit ^ if seeks_smallest { all_bits } else { 0 };
+        Reducing { planner, statistic, reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), flip, divisor }
+    }
+
+    fn folding(&self, pattern: Pattern) -> Folding {
+        Folding(pattern, self.reducer, self.dtype)
+    }
+
+    /// For a launch over `lines`. See [`ReduceGeometry`] for the rest.
+    fn geometry(&self, sharing: Sharing, lines: usize, chunk_stride: usize, columns: usize) -> (Grid, ReduceGeometry) {
+        let (&Reducing { flip, divisor, .. }, Sharing { lane_bits, chunk_length, chunks }) = (self, sharing);
+        let is_variant = matches!(
+            self.statistic,
+            Statistic::Of(Reduction::Std { .. }) | Statistic::SoftmaxLine { takes_logarithm: true }
+        );
+        let options = ReduceOptions { flip, divisor, reciprocal: divisor.recip(), is_variant };
+        let groups = lines.div_ceil(THREADS >> lane_bits);
+        (
+            Grid::of(groups.saturating_mul(chunks)),
+            ReduceGeometry { options, groups, chunk_length, chunk_stride, lane_bits, columns },
+        )
+    }
+
+    /// Has `write` fill `parts` partial results for each of `dense`'s elements, and merges them. With one part it fills
+    /// `dense` itself.
+    fn in_parts(&self, parts: usize, dense: &RawArray, write: &mut dyn FnMut(Target) -> Result<()>) -> Result<()> {
+        let (count, folding) = (dense.layout.len(), self.folding(Pattern::Partials));
+        let (bytes, is_partial) = (folding.partial_bytes(), self.statistic == Statistic::Moments);
+        if parts == 1 {
+            return write(Target {
+                array: dense,
+                bytes: if is_partial { bytes } else { dense.dtype.size() },
+                is_partial,
+            });
+        }
+        let all = self.planner.array(&[parts, count, bytes], DType::U8)?;
+        write(Target { array: &all, bytes, is_partial: true })?;
+
+        let sharing = Sharing::across(&self.planner.card, Load { lines: count, length: parts, merge_cost: 1 }, WARP);
+        self.in_parts(sharing.chunks, dense, &mut |target| {
+            (0..count).step_by(MAX_POSITIONS).try_for_each(|first| {
+                let (lines, chunk_stride) = (MAX_POSITIONS.min(count - first), target.chunk_stride(count));
+                let (grid, geometry) = self.geometry(sharing, lines, chunk_stride, lines);
+                let results = target.array.pointer().at(first * target.bytes).spanning(lines * target.bytes);
+                let results = results.along(sharing.chunks, chunk_stride as isize);
+                let partials =
+                    all.pointer().at(first * bytes).spanning(lines * bytes).along(parts, (count * bytes) as isize);
+                self.planner.launch(
+                    PARTIALS.of(folding),
+                    grid,
+                    PartialsParams { geometry, results, partials, parts, count },
+                )
+            })
+        })
+    }
+
+    /// Takes the line out of the walk.
+    fn choose_pattern(&self, walk: &mut Walk) -> (Pattern, Axis) {
+        let (is_large, width) = (walk.count() >= LARGE, self.dtype.size());
+        let reduced = (0..walk.axes.len()).filter(|&axis| is_reduced(&walk.axes[axis]));
+        if !walk.axes.first().is_none_or(is_reduced) {
+            let line = walk.remove(reduced.max_by_key(|&axis| walk.axes[axis].len));
+            // A batch of matrices whose rows are less than a pack is better read down each column.
+            let is_narrow = matches!(&walk.axes[..], [row, _, ..] if row.len * width < PACK_BYTES) && line.len >= 64;
+            return (if is_narrow { Pattern::Rows } else { Pattern::Columns }, line);
+        }
+        let pattern = match &walk.axes[..] {
+            // A line of a few bytes is too little for a thread, which then takes a pack of lines.
+            [row, next, ..] if is_large && row.len * width < PACK_BYTES && !is_reduced(next) && next.len >= 8 => {
+                Pattern::Columns
+            }
+            // The short kernel counts an index along its one line only.
+            [row, ..]
+                if is_large
+                    && row.len <= MAX_SHORT
+                    && (self.reducer != Reducer::ArgExtreme || reduced.clone().count() == 1) =>
+            {
+                Pattern::Short
+            }
+            _ => Pattern::Rows,
+        };
+        (pattern, walk.remove(reduced.min()))
+    }
+
+    fn share(&self, pattern: Pattern, lines: usize, length: usize, lanes: usize) -> Sharing {
+        let card = &self.planner.card;
+        match pattern {
+            Pattern::Short => Sharing { lane_bits: 0, chunk_length: 0, chunks: 1 },
+            Pattern::Rows => Sharing::along(card, Load { lines, length, merge_cost: 1 }, lanes),
+            Pattern::Columns | Pattern::Partials => {
+                // A sum's guard against overflow is added with it, at little cost.
+                let cheap_bytes = if self.reducer == Reducer::Sum && self.dtype.is_inexact() { 32 } else { 16 };
+                let merge_cost = if lanes * self.folding(pattern).partial_bytes() <= cheap_bytes { 1 } else { 4 };
+                // A block reads 256 bytes of a row. More would leave more partial results, and fewer would read slowly.
+                let abreast = if self.dtype.size() == 1 { WARP } else { WARP / 2 };
+                Sharing::across(card, Load { lines: lines.div_ceil(lanes), length, merge_cost }, abreast)
+            }
+        }
+    }
+
+    fn plan(&self, job: &Job, mut walk: Walk, dense: &RawArray) -> Result<()> {
+        let (is_large, count) = (walk.count() >= LARGE, dense.layout.len());
+        let (pattern, mut line) = self.choose_pattern(&mut walk);
+        let widest = job.arrays.iter().map(|array| array.dtype.size()).fold(self.dtype.size(), usize::max);
+        let lanes = self.folding(pattern).lanes(widest);
+        let may_fold = pattern == Pattern::Columns && is_large;
+        let leftover = may_fold.then(|| fold_narrow_rows(&self.planner.card, &mut walk, &mut line, lanes)).flatten();
+        // Each position along a further reduced axis has partial results of its own.
+        let mut parts = 1;
+        for axis in walk.axes.iter_mut().filter(|axis| is_reduced(axis)) {
+            axis.strides[0] = (parts * count) as isize;
+            parts *= axis.len;
+        }
+        let sharing = self.share(pattern, walk.count(), line.len, lanes);
+        let (main, main_parts) = (Lines { walk, line, sharing }, parts * sharing.chunks);
+        self.in_parts(main_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks), dense, &mut |target| {
+            let launch = |lines: &Lines, first_part: usize, parts: usize| {
+                let (mut walk, chunk_stride) = (lines.walk.clone(), target.chunk_stride(parts * count));
+                walk.bases[0] = target.array.buffer.address;
+                walk.starts[0] = target.array.address() + (first_part * count + walk.starts[0]) * target.bytes;
+                walk.axes.iter_mut().for_each(|axis| axis.strides[0] *= target.bytes as isize);
+                match pattern {
+                    Pattern::Short => self.launch_short(job, lanes, walk, &lines.line, chunk_stride),
+                    _ => self.launch_shared(
+                        job,
+                        pattern,
+                        lanes,
+                        &Lines { walk, line: lines.line.clone(), ..*lines },
+                        chunk_stride,
+                    ),
+                }
+            };
+            launch(&main, 0, parts)?;
+            leftover.iter().try_for_each(|rest| launch(rest, main_parts, 1))
+        })
+    }
+
+    fn kernel<P: Field>(
+        &self,
+        kernels: &'static Kernels<Folding, P>,
+        pattern: Pattern,
+        job: &Job,
+        style: fused::Style,
+    ) -> Taking<P> {
+        if job.steps.is_empty() {
+            return kernels.of(self.folding(pattern));
+        }
+        // Only a brief body is unrolled over a batch, as compile time grows with each copy.
+        let is_light = |step: &Step| match step.function {
+            Function::Builtin(Builtin::Op(op, _)) => op.row().cost <= Cost::Light,
+            Function::Builtin(Builtin::Cast { .. }) => true,
+            Function::Custom(_) => false,
+        };
+        let is_brief = job.steps.len() <= 4 && job.arrays.len() <= 2 && job.steps.iter().all(is_light);
+        let depth = if is_brief && pattern != Pattern::Short { BATCH } else { style.depth };
+        fused::kernel(kernels, Some(self.folding(pattern)), job, fused::Style { depth, ..style })
+    }
+
+    fn launch_shared(
+        &self,
+        job: &Job,
+        pattern: Pattern,
+        lanes: usize,
+        lines: &Lines,
+        chunk_stride: usize,
+    ) -> Result<()> {
+        let (Lines { line, sharing, .. }, is_rows) = (lines, pattern == Pattern::Rows);
+        // So that the chunks' results count when the bounds are checked.
+        let chunks = Axis { len: sharing.chunks, strides: [chunk_stride as isize][..].into() };
+        lines.walk.clone().merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|mut walk| {
+            let (modes, mut columns) = (modes(job, &walk, line, is_rows, lanes), 0);
+            if let Some(axis) = walk.axes.first_mut().filter(|_| !is_rows) {
+                columns = axis.len;
+                axis.count_packs(lanes);
+            }
+            let style = fused::Style { lanes, depth: 1, rank: walk.axes.len().max(1), modes };
+            let kernel = self.kernel(if is_rows { &ROWS } else { &COLUMNS }, pattern, job, style);
+            let (grid, geometry) = self.geometry(*sharing, walk.count(), chunk_stride, columns);
+            let (settings, walk) = (job.settings(modes), walk.with_lines(&[line, &chunks]));
+            self.planner.launch(kernel, grid, ReduceParams { geometry, settings, line: line.clone(), walk })
+        })
+    }
+
+    fn launch_short(&self, job: &Job, lanes: usize, mut walk: Walk, line: &Axis, chunk_stride: usize) -> Result<()> {
+        let index = walk.starts.len() - 1;
+        let (first_index, index_step) = (walk.starts[index], line.strides[index]);
+        walk.axes.insert(0, line.clone());
+        // A block takes whole lines, and whole packs.
+        let chunk_length = SHORT_PACKS * THREADS / line.len * lanes * line.len;
+        walk.of_operands(&Vec::from_iter(0..index)).pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
+            let inputs =
+                job.arrays.iter().zip(1..).map(|(array, operand)| mode_of(&walk, operand, array.dtype.size(), lanes));
+            let modes = Mode::pack([Mode::Dense].into_iter().chain(inputs));
+            let kernel = self.kernel(
+                &SHORT,
+                Pattern::Short,
+                job,
+                fused::Style { lanes, depth: 1, rank: walk.axes.len(), modes },
+            );
+            let sharing = Sharing { lane_bits: 0, chunk_length, chunks: walk.count().div_ceil(chunk_length) };
+            let (grid, geometry) = self.geometry(sharing, 1, chunk_stride, 0);
+            let map = MapParams { settings: job.settings(modes), walk: walk.with_lines(&[]) };
+            self.planner.launch(kernel, grid, ShortParams { geometry, first_index, index_step, map })
+        })
+    }
+}
+
+impl Target<'_> {
+    /// For chunks that each leave `count` results.
+    fn chunk_stride(&self, count: usize) -> usize {
+        if self.is_partial { count * self.bytes } else { 0 }
+    }
+}
+
+fn is_reduced(axis: &Axis) -> bool {
+    axis.strides[0] == 0
+}
+
+/// Lays a tall matrix's rows side by side, so that they fill whole packs and warps. Returns the rows left over.
+fn fold_narrow_rows(card: &Card, walk: &mut Walk, line: &mut Axis, lanes: usize) -> Option<Lines> {
+    /// The longest that rows are made for the sake of filling a warp.
+    const MAX_FOLDED: usize = 4096;
+    /// The fewest long rows that repay the launch which merges their parts.
+    const MIN_ROWS: usize = 256;
+    let [Axis { len: columns, .. }] = walk.axes[..] else { return None };
+    let to_fill = |elements: usize| (elements >> columns.trailing_zeros().min(elements.ilog2())).max(1);
+    let rows = to_fill(WARP * lanes).min(to_fill(lanes).max(1 << (MAX_FOLDED / columns).max(1).ilog2()));
+    if rows == 1 || line.len < MIN_ROWS * rows {
+        return None;
+    }
+    let (kept, left) = (line.len / rows, line.len % rows);
+    let mut leftover = walk.clone();
+    leftover.axes.push(line.clone());
+    leftover.advance(1, kept * rows);
+    let short_line = Axis { len: left, ..leftover.remove(Some(1)) };
+
+    walk.axes.push(Axis { len: rows, ..line.clone() });
+    line.len = kept;
+    line.strides.iter_mut().for_each(|stride| *stride *= rows as isize);
+    let load = Load { lines: columns.div_ceil(lanes), length: left, merge_cost: 1 };
+    (left > 0).then(|| Lines { walk: leftover, line: short_line, sharing: Sharing::across(card, load, WARP) })
+}
+
+fn modes(job: &Job, walk: &Walk, line: &Axis, is_rows: bool, lanes: usize) -> u64 {
+    let mode = |(array, operand): (&&RawArray, usize)| {
+        let width = array.dtype.size();
+        let (along, mut others) = if is_rows {
+            (line, walk.axes.iter().chain(None))
+        } else {
+            (&walk.axes[0], walk.axes[1..].iter().chain(Some(line)))
+        };
+        let is_aligned = |bytes: usize| bytes & (width * lanes - 1) == 0;
+        // A compiled kernel does not depend on the lengths, which the strides do.
+        let stays_aligned = others.all(|axis| job.steps.is_empty() && is_aligned(axis.strides[operand].unsigned_abs()));
+        match if along.len == 1 { Mode::Unit } else { Mode::along(along.strides[operand], width) } {
+            Mode::Unit if stays_aligned && is_aligned(walk.starts[operand]) => Mode::Dense,
+            mode => mode,
+        }
+    };
+    Mode::pack([Mode::Dense].into_iter().chain(job.arrays.iter().zip(1..).map(mode)))
+}

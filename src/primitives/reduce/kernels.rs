@@ -1,0 +1,128 @@
+//! The reducing kernels.
+
+use crate::base::dtype::DType;
+use crate::base::reductions::Reducer;
+use crate::launch::declare::{MAX_RANK, declare};
+use crate::launch::fields::*;
+use crate::launch::kernel::{Body, Kernels, Variant};
+
+use super::map::MapParams;
+
+declare! {
+    constants {
+        /// The loads that a thread has in flight.
+        BATCH = 4;
+        /// The packs that a thread of the short kernel stages.
+        SHORT_PACKS = 4;
+        /// The numbers in a variance's partial result.
+        MOMENTS = 5;
+    }
+    structs {
+        ReduceOptions {
+            /// Turns the largest into the smallest, and a signed order into an unsigned one.
+            flip: Bits,
+            /// What a sum, or a sum of squared deviations, is divided by.
+            divisor: f64,
+            reciprocal: f64,
+            /// Makes a variance a deviation, and a softmax a log-softmax.
+            is_variant: bool,
+        }
+
+        ReduceGeometry {
+            options: ReduceOptions,
+            /// The blocks that share out the lines, for each chunk.
+            groups: Divisor,
+            chunk_length: i64,
+            /// The bytes between the partial results of neighbouring chunks; zero if the results are final.
+            chunk_stride: i64,
+            /// 2^lane_bits threads share a chunk of a line.
+            lane_bits: u32,
+            /// The elements along the walk's first axis, where that counts packs.
+            columns: u32,
+        }
+
+        /// The operands are the result and the inputs; and last, not an address, each element's index.
+        ReduceParams<B> { geometry: ReduceGeometry, settings: Settings, line: BodyLine<1>, walk: BodyWalk<1> }
+
+        /// The line is the walk's first axis, and a chunk is a block's positions.
+        ShortParams<B> { geometry: ReduceGeometry, first_index: i64, index_step: Stride, map: MapParams }
+
+        /// Merges a dense `[parts][count]` array of partial results along its first axis.
+        PartialsParams { geometry: ReduceGeometry, results: *mut char, partials: *const char, parts: i64, count: i64 }
+    }
+    kernels {
+        ROWS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_rows", || Folding::all(Pattern::Rows));
+        COLUMNS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_columns", || Folding::all(Pattern::Columns));
+        SHORT<Folding, ShortParams> = Kernels::new("reduce/short.cuh", "reduce_short", || Folding::all(Pattern::Short));
+        PARTIALS<Folding, PartialsParams> = Kernels::new("reduce/reduce.cuh", "reduce_partials", || Folding::all(Pattern::Partials))
+            .assuming(|folding| format!("sizeof({}::Partial) == {}", folding.arguments(), folding.partial_bytes()));
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pattern {
+    Rows,
+    Columns,
+    Short,
+    Partials,
+}
+
+/// A kernel's pattern, its reducer, and the type of the elements.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Folding(pub Pattern, pub Reducer, pub DType);
+
+impl Reducer {
+    /// The element type whose kernel serves `dtype`, if one does.
+    pub fn canonical(self, dtype: DType) -> Option<DType> {
+        match self {
+            Reducer::Sum | Reducer::Product => Some(if dtype == DType::I64 { DType::U64 } else { dtype }),
+            Reducer::Extreme | Reducer::ArgExtreme => (!dtype.is_complex()).then_some(dtype.unsigned()),
+            Reducer::Variance | Reducer::Norm => dtype.is_inexact().then_some(dtype),
+            Reducer::SoftmaxLine => dtype.is_float().then_some(dtype),
+        }
+    }
+}
+
+impl Folding {
+    fn all(pattern: Pattern) -> Vec<Folding> {
+        let of_type = |dtype| Reducer::ALL.iter().map(move |&reducer| Folding(pattern, reducer, dtype));
+        let is_canonical = |&Folding(_, reducer, dtype): &Folding| reducer.canonical(dtype) == Some(dtype);
+        DType::ALL.into_iter().flat_map(of_type).filter(is_canonical).collect()
+    }
+
+    /// The elements in a pack, for operands of at most `width` bytes. Some kernels have registers for only eight.
+    pub fn lanes(self, width: usize) -> usize {
+        let is_heavy = matches!(self, Folding(Pattern::Columns, ..) | Folding(Pattern::Rows, Reducer::ArgExtreme, _));
+        (16 / width).min(if is_heavy { 8 } else { 16 })
+    }
+
+    /// The size of the reducer's `Partial`.
+    pub fn partial_bytes(self) -> usize {
+        let wide = self.2.wide();
+        match self.1 {
+            Reducer::Sum | Reducer::Product if !wide.is_inexact() => 8,
+            Reducer::Sum => 2 * wide.size(),
+            Reducer::Product => 2 * wide.size().max(8),
+            Reducer::Extreme => wide.size().max(4),
+            Reducer::ArgExtreme => 16,
+            Reducer::Variance => MOMENTS * wide.size(),
+            Reducer::Norm => 3 * wide.real().size(),
+            Reducer::SoftmaxLine => 2 * wide.size(),
+        }
+    }
+}
+
+impl Variant for Folding {
+    fn arguments(self) -> String {
+        format!("reducers::{:?}<{}>", self.1, self.2)
+    }
+
+    fn body(self) -> Option<Body> {
+        let (widths, lanes) = (vec![self.2.size(); 2], self.lanes(self.2.size()));
+        (self.0 != Pattern::Partials).then_some(Body { outputs: 1, widths, scalars: 1, rank: MAX_RANK, lanes, depth: 1, modes: None })
+    }
+
+    fn statements(self) -> String {
+        "packs[0] = packs[1];".to_owned()
+    }
+}

@@ -1,0 +1,109 @@
+//! Plans the kernels of `cuda/solve/balance.cuh`.
+
+use std::slice::from_ref;
+
+use crate::launch::fields::Pointer;
+use crate::launch::{Card, Grid, Planner, WARP};
+use crate::primitives::kernels::solve::*;
+use crate::primitives::solve::{Check, sizes};
+use crate::runtime::RawArray;
+use crate::{DType, Result, Stream};
+
+/// The elements that are worth a thread.
+const SHARE: usize = 8;
+/// Up to this many elements, one block in one launch beats many blocks and a launch for each step.
+const ONE_BLOCK: usize = 1 << 16;
+
+/// The room for a `Ledger` and its exponents.
+pub fn ledger_bytes(rows: usize, columns: usize) -> usize {
+    LEDGER_BYTES + (rows + columns).div_ceil(2).saturating_mul(4)
+}
+
+/// The record of how a batch was scaled.
+pub struct Balanced {
+    scaling: Scaling,
+    /// A row of bytes for each matrix.
+    pub ledgers: RawArray,
+}
+
+/// What decides whether a result stands.
+pub struct Verdict<'a> {
+    pub check: &'a Check,
+    /// A dense `i32` for each matrix, which fails if it is not zero.
+    pub statuses: Option<&'a RawArray>,
+    /// The other results that a failure spoils.
+    pub others: &'a [RawArray],
+}
+
+pub fn matrix(array: &RawArray) -> Matrix {
+    let ([rows, columns], strides) = (sizes(array), array.layout.strides());
+    let [row_stride, column_stride] = [2, 1].map(|back| strides[strides.len() - back]);
+    Matrix { data: array.pointer(), row_stride, column_stride, rows, columns }
+}
+
+impl Balanced {
+    /// Scales a system in place. Each side is one matrix, or a dense batch.
+    pub fn new(stream: &Stream, scaling: Scaling, a: &RawArray, b: Option<&RawArray>) -> Result<Balanced> {
+        let ([rows, columns], count) = (sizes(a), a.shape().iter().rev().skip(2).product());
+        let bytes_each = ledger_bytes(rows, columns + b.map_or(0, |b| sizes(b)[1]));
+        let balanced = Balanced { scaling, ledgers: RawArray::new(stream, &[count, bytes_each], DType::U8)? };
+        let accesses = [a.modify(), b.unwrap_or(a).modify(), balanced.ledgers.write()];
+        stream.plan(&accesses, &[], |planner| balanced.plan(planner, a, b)).map(|()| balanced)
+    }
+
+    fn plan(&self, planner: &Planner, a: &RawArray, b: Option<&RawArray>) -> Result<()> {
+        use Step::*;
+        let (blocks, grid) = self.crew(&planner.card, a.layout.len() + b.map_or(0, |b| b.layout.len()));
+        let steps: &[Step] = match self.scaling {
+            Scaling::RowsAndColumns => &[Clear, Survey, Measure, TryRows, WeighRows, ChooseRows, ChooseColumns, Apply],
+            _ => &[Clear, Survey, Measure, ChooseRows, ChooseColumns, Apply],
+        };
+        steps.chunks(if blocks == 1 { steps.len() } else { 1 }).try_for_each(|together| {
+            let params = BalanceParams {
+                ledgers: self.ledgers(blocks),
+                a: matrix(a),
+                b: b.map_or_else(Matrix::default, matrix),
+                first: together[0],
+                last: together[together.len() - 1],
+                scaling: self.scaling,
+            };
+            planner.launch(BALANCE.of(a.dtype), grid, params)
+        })
+    }
+
+    pub fn ledgers(&self, blocks: usize) -> Ledgers {
+        Ledgers { first: self.ledgers.pointer(), pitch: self.ledgers.shape()[1], blocks }
+    }
+
+    /// The blocks for each matrix, and the grid, for a batch of this many elements.
+    fn crew(&self, card: &Card, batch_elements: usize) -> (usize, Grid) {
+        let count = self.ledgers.shape()[0];
+        let (elements, most_blocks) = (batch_elements / count, (card.multiprocessors / count).max(1));
+        let blocks =
+            if elements <= ONE_BLOCK { 1 } else { elements.div_ceil(SHARE * BALANCE_THREADS).min(most_blocks) };
+        let threads = elements.div_ceil(SHARE).clamp(WARP, BALANCE_THREADS).next_power_of_two();
+        (blocks, Grid { threads, ..Grid::of(count * blocks) })
+    }
+
+    /// Scales a result back in place. It is one matrix, or a dense batch.
+    pub fn restore(&self, stream: &Stream, result: &RawArray, undo: Undo, verdict: Option<Verdict>) -> Result<()> {
+        let (checks, statuses, others) = match verdict {
+            Some(Verdict { check, statuses, others }) => (from_ref(check), statuses, others),
+            None => (&[][..], None, &[][..]),
+        };
+        let mut accesses = vec![self.ledgers.read(), result.modify()];
+        accesses.extend(statuses.map(RawArray::read).into_iter().chain(others.iter().map(RawArray::modify)));
+        stream.plan(&accesses, checks, |planner| {
+            let (blocks, grid) = self.crew(&planner.card, result.layout.len());
+            let params = RestoreParams {
+                ledgers: self.ledgers(blocks),
+                result: matrix(result),
+                report: checks.first().map_or_else(Pointer::default, |check| check.pointer()),
+                statuses: statuses.map_or_else(Pointer::default, RawArray::pointer),
+                undo,
+                needs_finite: self.scaling.needs_finite(),
+            };
+            planner.launch(RESTORE.of(result.dtype), grid, params)
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! QR, by the kernel of `cuda/solve/qr.cuh` or by cuSOLVER. The results are `r`, and then `q` if it is wanted.
+
+use cuarray_sys::cusolver;
+
+use super::balance::{Balanced, ledger_bytes, matrix};
+use super::steps::write_lower_triangle;
+use super::{Matrices, call, card};
+use crate::launch::fields::Pointer;
+use crate::launch::{Card, Grid, WARP};
+use crate::primitives::kernels::solve::{QR, QR_WARPS, QrParams, Scaling, Undo};
+use crate::primitives::solve::{Qr, sizes};
+use crate::runtime::RawArray;
+use crate::{DType, Result, Stream};
+
+pub fn qr(stream: &Stream, Qr { a }: Qr) -> Result<Vec<RawArray>> {
+    if let Some(grid) = one_block(&card(stream), a) {
+        return in_one_block(stream, grid, a, true);
+    }
+    let a = Matrices::copy(stream, a)?;
+    let balanced = Balanced::new(stream, Scaling::Columns, &a.array, None)?;
+    let factors = by_library(stream, a, true)?;
+    balanced.restore(stream, &factors[0], Undo::ByColumn, None)?;
+    balanced.restore(stream, &factors[1], Undo::Nothing, None).map(|()| factors)
+}
+
+/// For a matrix that is scaled already.
+pub fn of_balanced(stream: &Stream, a: Matrices, wants_q: bool) -> Result<Vec<RawArray>> {
+    match one_block(&card(stream), &a.array) {
+        Some(grid) => in_one_block(stream, grid, &a.array, wants_q),
+        None => by_library(stream, a, wants_q),
+    }
+}
+
+fn by_library(stream: &Stream, a: Matrices, wants_q: bool) -> Result<Vec<RawArray>> {
+    let (dtype, m, n, k) = (a.array.dtype, a.rows, a.columns, a.rows.min(a.columns));
+    let (scales, statuses) = (RawArray::new(stream, &[k], dtype)?, a.statuses(stream)?);
+    let (arrays, tau, status) = ([&a.array, &scales, &statuses], scales.address(), statuses.address());
+    // SAFETY: the sizes and addresses are those of the arrays. The status only tells of bad arguments.
+    unsafe {
+        let size = |handle, len| solver!(dtype, geqrf_bufferSize(handle, m, n, a.at(0), m, len));
+        call(stream, "geqrf", &arrays, size, |handle, work, len| {
+            solver!(dtype, geqrf(handle, m, n, a.at(0), m, tau, work, len, status))
+        })?;
+        let turned = RawArray::new(stream, &[n, k], dtype)?;
+        write_lower_triangle(stream, &turned, &a.array.viewed(a.array.layout.slice(..k)?.t()))?;
+        let r = turned.viewed(turned.layout.t());
+        if !wants_q {
+            return Ok(vec![r]);
+        }
+        let size =
+            |handle, len| solver!(dtype, orgqr_bufferSize | ungqr_bufferSize(handle, m, k, k, a.at(0), m, tau, len));
+        call(stream, "orgqr", &arrays, size, |handle, work, len| {
+            solver!(dtype, orgqr | ungqr(handle, m, k, k, a.at(0), m, tau, work, len, status))
+        })?;
+        Ok(vec![r, a.array.narrowed(1, ..k)?])
+    }
+}
+
+/// `None` where cuSOLVER is quicker.
+fn one_block(card: &Card, a: &RawArray) -> Option<Grid> {
+    let [rows, columns] = sizes(a);
+    // Each step takes a warp through its columns, and a column costs as much as 96 further rows.
+    if columns.div_ceil(QR_WARPS).saturating_mul(rows.saturating_add(96)) > 448 {
+        return None;
+    }
+    // A reflection takes the room of four elements at most.
+    let elements = rows * (columns + QR_WARPS) + 4 * rows.min(columns);
+    let shared_bytes = elements * a.dtype.size() + ledger_bytes(rows, columns);
+    (shared_bytes <= card.dynamic_shared_bytes()).then_some(Grid { blocks: 1, threads: WARP * QR_WARPS, shared_bytes })
+}
+
+fn in_one_block(stream: &Stream, grid: Grid, a: &RawArray, wants_q: bool) -> Result<Vec<RawArray>> {
+    let [rows, columns] = sizes(a);
+    let shapes = [[rows.min(columns), columns], [rows, rows.min(columns)]].into_iter().take(1 + usize::from(wants_q));
+    let factors = shapes.map(|shape| Ok(Matrices::new(stream, &shape, a.dtype)?.array)).collect::<Result<Vec<_>>>()?;
+    let [r, q] = [0, 1].map(|place| factors.get(place).map_or_else(Pointer::default, RawArray::pointer));
+    let accesses: Vec<_> = factors.iter().map(RawArray::write).chain([a.read()]).collect();
+    stream.plan(&accesses, &[], |planner| planner.launch(QR.of(a.dtype), grid, QrParams { a: matrix(a), r, q }))?;
+    Ok(factors)
+}

@@ -1,0 +1,300 @@
+//! Solvers and factorisations on a GPU.
+//!
+//! A matrix that fits in shared memory takes one kernel of ours. A larger one is copied column-major, scaled by powers
+//! of two, given to cuSOLVER or to cuBLAS's batched routines, and scaled back.
+
+use cuarray_sys::{cublas, cusolver};
+
+use self::balance::{Balanced, Verdict};
+use self::factor::{Factor, determinants, origins};
+pub use self::householder::qr;
+pub use self::least_squares::least_squares;
+use self::solver::Solver;
+pub use self::spectral::{eigh, svd};
+use self::steps::{counting, job, write_lower_triangle, write_ones};
+use super::{Cholesky, Det, Scaling, Solve, Undo};
+use crate::base::error::ensure;
+use crate::driver::blas;
+use crate::launch::Card;
+use crate::primitives::Runner;
+use crate::primitives::kernels::solve::Task;
+use crate::primitives::map::Value;
+use crate::runtime::RawArray;
+use crate::{DType, Op, Result, Scalar, Stream};
+
+/// Calls the routine of an element type. A second name is that of the complex ones.
+macro_rules! typed {
+    ($dtype:expr, $library:ident::$prefix:ident, $name:ident $arguments:tt) => { typed!($dtype, $library::$prefix, $name | $name $arguments) };
+    ($dtype:expr, $library:ident::$prefix:ident, $real:ident | $complex:ident ($($argument:expr),*)) => {
+        pastey::paste! {
+            match $dtype {
+                DType::F32 => $library::[<$prefix S $real>]($($argument as _),*),
+                DType::F64 => $library::[<$prefix D $real>]($($argument as _),*),
+                DType::C32 => $library::[<$prefix C $complex>]($($argument as _),*),
+                _ => $library::[<$prefix Z $complex>]($($argument as _),*),
+            }
+        }
+    };
+}
+
+macro_rules! solver {
+    ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
+}
+
+mod balance;
+mod factor;
+mod householder;
+mod jacobi;
+mod least_squares;
+mod solver;
+mod spectral;
+mod steps;
+
+const LOWER: u32 = cusolver::CUBLAS_FILL_MODE_LOWER;
+
+/// Dense column-major matrices, which a routine overwrites.
+struct Matrices {
+    array: RawArray,
+    rows: usize,
+    columns: usize,
+    count: usize,
+}
+
+impl Matrices {
+    fn new(stream: &Stream, shape: &[usize], dtype: DType) -> Result<Matrices> {
+        let (batch, [rows, columns]) = (&shape[..shape.len() - 2], [2, 1].map(|back| shape[shape.len() - back]));
+        let count = batch.iter().product();
+        let fits = rows.saturating_mul(columns).max(count) <= i32::MAX as usize;
+        ensure!(
+            fits,
+            Shape,
+            "shape {shape:?} has 2^31 or more matrices, or elements in one, which cuSOLVER cannot take"
+        );
+        let mut array = RawArray::new(stream, &[batch, &[columns, rows]].concat(), dtype)?;
+        array.layout = array.layout.swap_axes(batch.len(), batch.len() + 1)?;
+        Ok(Matrices { array, rows, columns, count })
+    }
+
+    fn copy(stream: &Stream, from: &RawArray) -> Result<Matrices> {
+        let copy = Matrices::new(stream, from.shape(), from.dtype)?;
+        stream.copy(&copy.array, from).map(|()| copy)
+    }
+
+    fn at(&self, number: usize) -> usize {
+        self.array.address() + number * self.rows * self.columns * self.array.dtype.size()
+    }
+
+    /// The address of each, on the device.
+    fn addresses(&self, stream: &Stream) -> Result<RawArray> {
+        let all = counting(stream, DType::U64, self.at(0) as i64, (self.at(1) - self.at(0)) as i64, self.count)?;
+        // A library's kernel can start during our last one, and some read their pointers before they wait for it.
+        stream.fill(&RawArray::new(stream, &[], DType::U8)?, 0.0).map(|()| all)
+    }
+
+    /// Whether one call for all beats a call for each.
+    fn are_many(&self) -> bool {
+        self.count >= 2 + (self.rows / 160).pow(2) && self.rows <= 1024
+    }
+
+    fn statuses(&self, stream: &Stream) -> Result<RawArray> {
+        RawArray::new(stream, &[self.count], DType::I32)
+    }
+}
+
+fn card(stream: &Stream) -> Card {
+    Card::of(stream.gpu_queue().context)
+}
+
+/// Runs a routine that modifies `arrays`. `size` asks for its workspace, in elements of the first one's type.
+///
+/// # Safety
+/// Both calls must be sound, and touch no device memory but the arrays and the workspace.
+unsafe fn call(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    size: impl FnOnce(cusolver::cusolverDnHandle_t, *mut i32) -> u32,
+    run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, i32) -> u32,
+) -> Result<()> {
+    let unit = arrays[0].dtype.size();
+    let size = |handle, bytes: &mut usize| {
+        let mut len = 0;
+        let status = size(handle, &mut len);
+        *bytes = usize::try_from(len).map_or(usize::MAX, |len| len * unit);
+        status
+    };
+    // SAFETY: the caller's.
+    unsafe {
+        call_with_bytes(stream, name, arrays, size, |handle, work, bytes| run(handle, work, (bytes / unit) as i32))
+    }
+}
+
+/// The same with the workspace in bytes.
+unsafe fn call_with_bytes(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    size: impl FnOnce(cusolver::cusolverDnHandle_t, &mut usize) -> u32,
+    run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, usize) -> u32,
+) -> Result<()> {
+    let (context, queue, solver) = (stream.gpu_queue().context, stream.gpu_queue(), Solver::for_work_on(stream)?);
+    let check = |status| solver::check(context, name, status);
+    let mut len = 0;
+    check(context.enter(|| size(solver.raw(), &mut len)))?;
+    ensure!(len <= isize::MAX as usize, Shape, "{name}: the matrix is too large for cuSOLVER");
+    let workspace = RawArray::new(stream, &[len], DType::U8)?;
+    let accesses: Vec<_> =
+        arrays.iter().map(|array| array.modify()).chain([workspace.write(), solver.access()]).collect();
+    stream
+        .run(name, &accesses, || check(context.enter(|| queue.in_turn(|| run(solver.raw(), workspace.address(), len)))))
+}
+
+/// The same for a batched routine of cuBLAS.
+unsafe fn call_blas(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    run: impl FnOnce(cublas::cublasHandle_t) -> u32,
+) -> Result<()> {
+    let workspace = RawArray::new(stream, &[4 << 20], DType::U8)?;
+    let accesses: Vec<_> = arrays.iter().map(|array| array.modify()).chain([workspace.write()]).collect();
+    let run = |handle| blas::check(stream.gpu_queue().context, name, run(handle));
+    // SAFETY: the workspace is a block of the pool, which `run` has ordered.
+    stream.run(name, &accesses, || unsafe {
+        blas::with_handle(stream.gpu_queue(), (workspace.address(), workspace.bytes()), run)
+    })
+}
+
+/// The first status that is not success.
+fn each(count: usize, call: impl FnMut(usize) -> u32) -> u32 {
+    (0..count).map(call).find(|&status| status != 0).unwrap_or(0)
+}
+
+/// Factors in place, and returns each row's pivot, from 1, and the statuses.
+fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
+    let (dtype, n, shape) = (a.array.dtype, a.rows, a.array.shape());
+    let (pivots, statuses) = (RawArray::new(stream, &shape[..shape.len() - 1], DType::I32)?, a.statuses(stream)?);
+    let (pivot, status) = (pivots.address(), statuses.address());
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        if a.are_many() {
+            let all = a.addresses(stream)?;
+            call_blas(stream, "getrfBatched", &[&a.array, &pivots, &statuses, &all], |handle| {
+                typed!(dtype, cublas::cublas, getrfBatched(handle, n, all.address(), n, pivot, status, a.count))
+            })
+        } else {
+            let size = |handle, len| solver!(dtype, getrf_bufferSize(handle, n, n, a.at(0), n, len));
+            call(stream, "getrf", &[&a.array, &pivots, &statuses], size, |handle, work, _| {
+                each(a.count, |i| {
+                    solver!(dtype, getrf(handle, n, n, a.at(i), n, work, (pivot + 4 * n * i), (status + 4 * i)))
+                })
+            })
+        }
+    }?;
+    Ok([pivots, statuses])
+}
+
+/// Overwrites `b` with the solutions, from `a`'s factors. Without pivots no rows are exchanged.
+fn substitute(stream: &Stream, a: &Matrices, pivots: Option<&RawArray>, b: &Matrices) -> Result<()> {
+    let (dtype, n, plain) = (a.array.dtype, a.rows, cublas::CUBLAS_OP_N);
+    let pivot = |number: usize| pivots.map_or(0, |pivots| pivots.address() + 4 * n * number);
+    let pivots = pivots.unwrap_or(&a.array);
+    // SAFETY: the sizes and addresses are those of the arrays. The statuses only tell of bad arguments.
+    unsafe {
+        if a.are_many() {
+            let (left, right, mut status) = (a.addresses(stream)?, b.addresses(stream)?, 0i32);
+            return call_blas(stream, "getrsBatched", &[&a.array, pivots, &b.array, &left, &right], |handle| {
+                let (left, right, status) = (left.address(), right.address(), &raw mut status);
+                typed!(
+                    dtype,
+                    cublas::cublas,
+                    getrsBatched(handle, plain, n, b.columns, left, n, pivot(0), right, n, status, a.count)
+                )
+            });
+        }
+        let status = a.statuses(stream)?;
+        call(
+            stream,
+            "getrs",
+            &[&a.array, pivots, &b.array, &status],
+            |_, _| 0,
+            |handle, _, _| {
+                each(a.count, |i| {
+                    solver!(
+                        dtype,
+                        getrs(handle, plain, n, b.columns, a.at(i), n, pivot(i), b.at(i), n, status.address())
+                    )
+                })
+            },
+        )
+    }
+}
+
+pub fn solve(stream: &Stream, Solve { a, b, check }: Solve) -> Result<RawArray> {
+    let (task, undo) = if b.is_some() { (Task::Solve, Undo::Solution) } else { (Task::Invert, Undo::Inverse) };
+    if let Some(factor) = Factor::new(&card(stream), task, a, b) {
+        return factor.run(stream, Some(check));
+    }
+    let x = b.map_or_else(|| Matrices::new(stream, a.shape(), a.dtype), |b| Matrices::copy(stream, b))?;
+    let a = Matrices::copy(stream, a)?;
+    let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, b.and(Some(&x.array)))?;
+    let [pivots, statuses] = lu(stream, &a)?;
+    if b.is_some() {
+        // The library indexes with them, and does not say what they are once an overflow has led to NaN.
+        let ends = [1, a.rows].map(|row| Scalar::of(row as f64, DType::I32));
+        let clipped = job(pivots.shape(), [&pivots], &ends, |job, [pivots]| {
+            job.push(Op::Clip, &[pivots, Value::Scalar(0), Value::Scalar(1)])
+        });
+        stream.compute(&clipped, std::slice::from_ref(&pivots))?;
+    } else {
+        // Writing the identity with its rows exchanged is quicker than having the library exchange them.
+        write_ones(stream, &x.array, &origins(stream, &pivots)?)?;
+    }
+    substitute(stream, &a, b.and(Some(&pivots)), &x)?;
+    let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
+    balanced.restore(stream, &x.array, undo, Some(verdict)).map(|()| x.array)
+}
+
+pub fn det(stream: &Stream, Det { a }: Det) -> Result<RawArray> {
+    if let Some(factor) = Factor::new(&card(stream), Task::Determinant, a, None) {
+        return factor.run(stream, None);
+    }
+    let a = Matrices::copy(stream, a)?;
+    let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, None)?;
+    let [pivots, statuses] = lu(stream, &a)?;
+    determinants(stream, [&a.array, &pivots, &statuses], &balanced)
+}
+
+pub fn cholesky(stream: &Stream, Cholesky { a, check }: Cholesky) -> Result<RawArray> {
+    if let Some(factor) = Factor::new(&card(stream), Task::Cholesky, a, None) {
+        return factor.run(stream, Some(check));
+    }
+    let a = Matrices::copy(stream, a)?;
+    let balanced = Balanced::new(stream, Scaling::Diagonal, &a.array, None)?;
+    let (dtype, n, statuses) = (a.array.dtype, a.rows, a.statuses(stream)?);
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        if a.are_many() {
+            let all = a.addresses(stream)?;
+            call(
+                stream,
+                "potrfBatched",
+                &[&a.array, &statuses, &all],
+                |_, _| 0,
+                |handle, _, _| {
+                    solver!(dtype, potrfBatched(handle, LOWER, n, all.address(), n, statuses.address(), a.count))
+                },
+            )
+        } else {
+            let size = |handle, len| solver!(dtype, potrf_bufferSize(handle, LOWER, n, a.at(0), n, len));
+            call(stream, "potrf", &[&a.array, &statuses], size, |handle, work, len| {
+                each(a.count, |i| {
+                    solver!(dtype, potrf(handle, LOWER, n, a.at(i), n, work, len, (statuses.address() + 4 * i)))
+                })
+            })
+        }
+    }?;
+    write_lower_triangle(stream, &a.array, &a.array)?;
+    let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
+    balanced.restore(stream, &a.array, Undo::ByRow, Some(verdict)).map(|()| a.array)
+}

@@ -1,0 +1,247 @@
+//! Singular values and eigenvalues.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use cuarray_sys::cusolver::*;
+
+use super::balance::{Balanced, Verdict};
+use super::jacobi::Jacobi;
+use super::steps::{computed, job, product, reduced};
+use super::{LOWER, Matrices, call_with_bytes, card, householder};
+use crate::driver::library_error;
+use crate::driver::plans::Owned;
+use crate::primitives::map::{Job, Value};
+use crate::primitives::solve::{Check, Eigh, Scaling, Svd, Undo, conjugated};
+use crate::primitives::{Runner, transfer};
+use crate::runtime::RawArray;
+use crate::{DType, Op, Reduction, Result, Scalar, Stream};
+
+fn eig_mode(wants_vectors: bool) -> u32 {
+    if wants_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
+}
+
+/// Those of the matrix and of its values.
+fn data_types(dtype: DType) -> [cudaDataType; 2] {
+    match dtype {
+        DType::F32 => [CUDA_R_32F; 2],
+        DType::F64 => [CUDA_R_64F; 2],
+        DType::C32 => [CUDA_C_32F, CUDA_R_32F],
+        _ => [CUDA_C_64F, CUDA_R_64F],
+    }
+}
+
+/// A routine of the 64-bit interface, which has a second workspace on the host. Each is an address and its bytes.
+///
+/// # Safety
+/// As for [`super::call`].
+unsafe fn call_generic(
+    stream: &Stream,
+    name: &str,
+    arrays: &[&RawArray],
+    size: impl FnOnce(cusolverDnHandle_t, cusolverDnParams_t, *mut usize, *mut usize) -> u32,
+    run: impl FnOnce(cusolverDnHandle_t, cusolverDnParams_t, [(*mut c_void, usize); 2]) -> u32,
+) -> Result<()> {
+    let (host_bytes, mut host) = (Cell::new(0), Vec::<u128>::new());
+    // SAFETY: the two functions belong together, and the rest is the caller's.
+    let outcome = unsafe {
+        let params = Owned::new(None, cusolverDnCreateParams, cusolverDnDestroyParams);
+        let params = params.map_err(|status| library_error(&LIBRARY, "cusolverDnCreateParams", status))?;
+        let size = |handle, bytes: &mut usize| size(handle, params.raw, bytes, host_bytes.as_ptr());
+        call_with_bytes(stream, name, arrays, size, |handle, work, bytes| {
+            host.reserve_exact(host_bytes.get().div_ceil(16));
+            run(handle, params.raw, [(work as _, bytes), (host.as_mut_ptr().cast(), host_bytes.get())])
+        })
+    };
+    match stream.queue().filter(|_| host_bytes.get() > 0) {
+        Some(queue) => outcome.and(queue.synchronize()),
+        None => outcome,
+    }
+}
+
+/// A decomposition of a matrix that is not wide, and its arrays.
+struct Decomposition<'a> {
+    stream: &'a Stream,
+    a: Matrices,
+    wants_vectors: bool,
+    /// The values, `u`, `v` and the status.
+    parts: [RawArray; 4],
+}
+
+impl Decomposition<'_> {
+    fn arrays(&self) -> ([&RawArray; 5], [*mut c_void; 5]) {
+        let [s, u, v, status] = &self.parts;
+        let arrays = [&self.a.array, s, u, v, status];
+        (arrays, arrays.map(|array| array.address() as _))
+    }
+
+    /// Returns false if the matrix is so near to singular that the routine has perturbed it.
+    fn by_polar_decomposition(&self) -> Result<bool> {
+        let ([m, n], job) = ([self.a.rows as i64, self.a.columns as i64], eig_mode(self.wants_vectors));
+        let ([t, real], (arrays, [a, s, u, v, status])) = (data_types(self.a.array.dtype), self.arrays());
+        let mut perturbation = 0.0;
+        #[rustfmt::skip]
+        // SAFETY: the sizes and addresses are those of the arrays.
+        unsafe {
+            call_generic(self.stream, "gesvdp", &arrays,
+                |handle, params, device, host| cusolverDnXgesvdp_bufferSize(
+                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t, device, host),
+                |handle, params, [device, host]| cusolverDnXgesvdp(
+                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t,
+                    device.0, device.1, host.0, host.1, status.cast(), &mut perturbation),
+            )
+        }?;
+        Ok(perturbation == 0.0 && self.succeeded()?)
+    }
+
+    fn succeeded(&self) -> Result<bool> {
+        let [values, _, _, status] = &self.parts;
+        let is_sound = job(values.shape(), [values, status], &[], |job, [values, status]| {
+            let (is_finite, has_failed) = (job.push(Op::IsFinite, &[values]), job.push_cast(status, DType::Bool));
+            let has_converged = job.push(Op::BitNot, &[has_failed]);
+            job.push(Op::BitAnd, &[is_finite, has_converged])
+        });
+        let mut byte = [MaybeUninit::new(0)];
+        transfer::download(self.stream, &mut byte, &reduced(self.stream, Reduction::All, &is_sound, 0)?)?;
+        // SAFETY: the byte had a value, and a download writes only values.
+        Ok(unsafe { byte[0].assume_init() } != 0)
+    }
+
+    fn by_qr_iteration(&mut self) -> Result<()> {
+        let ([m, n], job) =
+            ([self.a.rows as i64, self.a.columns as i64], if self.wants_vectors { b'S' } else { b'N' } as _);
+        let ([t, real], (arrays, [a, s, u, vh, status])) = (data_types(self.a.array.dtype), self.arrays());
+        #[rustfmt::skip]
+        // SAFETY: the sizes and addresses are those of the arrays.
+        unsafe {
+            call_generic(self.stream, "gesvd", &arrays,
+                |handle, params, device, host| cusolverDnXgesvd_bufferSize(
+                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t, device, host),
+                |handle, params, [device, host]| cusolverDnXgesvd(
+                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
+                    device.0, device.1, host.0, host.1, status.cast()),
+            )
+        }?;
+        self.parts[2].layout = self.parts[2].layout.t();
+        if self.wants_vectors {
+            let (stream, [_, u, v, _]) = (self.stream, &mut self.parts);
+            *u = orthonormalized(stream, &stream.copied(u, u.dtype)?)?;
+            *v = orthonormalized(stream, &stream.contiguous(&conjugated(stream, v)?)?)?;
+        }
+        Ok(())
+    }
+}
+
+/// Removes the rounding of many rotations from columns that are nearly orthonormal: each of two that overlap moves
+/// half of the way, and then each is divided by its length.
+fn orthonormalized(stream: &Stream, vectors: &RawArray) -> Result<RawArray> {
+    let (dtype, shape) = (vectors.dtype, vectors.shape());
+    let overlaps = product(stream, &conjugated(stream, &vectors.viewed(vectors.layout.t()))?, vectors)?;
+    stream.fill(&overlaps.viewed(overlaps.layout.diagonal(0)?), 0.0)?;
+    let moves = product(stream, vectors, &overlaps)?;
+    let moved = job(shape, [vectors, &moves], &[Scalar::of(0.5, dtype)], |job, [vectors, moves]| {
+        let halves = job.push(Op::Mul, &[moves, Value::Scalar(0)]);
+        job.push(Op::Sub, &[vectors, halves])
+    });
+    let apart = computed(stream, &moved)?;
+    let lengths = reduced(stream, Reduction::Norm, &Job::of(&apart), 0)?;
+    let divided = job(shape, [&apart, &lengths], &[], |job, [apart, lengths]| {
+        let lengths = if dtype.is_complex() { job.push_cast(lengths, dtype) } else { lengths };
+        job.push(Op::Div, &[apart, lengths])
+    });
+    computed(stream, &divided)
+}
+
+/// Scales back the values, which are the first of `parts`.
+fn restored(
+    stream: &Stream,
+    balanced: &Balanced,
+    parts: Vec<RawArray>,
+    statuses: Option<&RawArray>,
+    check: &Check,
+) -> Result<Vec<RawArray>> {
+    let column = parts[0].viewed(parts[0].layout.insert_axis(1)?);
+    let verdict = Verdict { check, statuses, others: &parts[1..] };
+    balanced.restore(stream, &column, Undo::ByRow, Some(verdict)).map(|()| parts)
+}
+
+pub fn svd(stream: &Stream, Svd { a: input, wants_vectors, check }: Svd) -> Result<Vec<RawArray>> {
+    let (dtype, rows, columns) = (input.dtype, input.shape()[0], input.shape()[1]);
+    let wanted = |parts: Vec<RawArray>| parts[..if wants_vectors { 3 } else { 1 }].to_vec();
+    if let Some(jacobi) = Jacobi::new(&card(stream), [rows, columns], dtype, false) {
+        return jacobi.run(stream, input, check).map(wanted);
+    }
+    let scaled = || {
+        let a = Matrices::copy(stream, input)?;
+        Balanced::new(stream, Scaling::Whole, &a.array, None).map(|balanced| (a, balanced))
+    };
+    let (a, balanced) = scaled()?;
+    if let Some(jacobi) = Jacobi::new(&card(stream), [columns; 2], dtype, false) {
+        // A tall matrix has the values and the `v` of its triangular factor.
+        let factors = householder::of_balanced(stream, a, wants_vectors)?;
+        let mut parts = jacobi.run(stream, &factors[0], &check.another()?)?;
+        if wants_vectors {
+            parts[1] = product(stream, &factors[1], &parts[1])?;
+        }
+        return restored(stream, &balanced, wanted(parts), None, check);
+    }
+    let u = Matrices::new(stream, &[rows, columns], dtype)?.array;
+    let (s, v) = (RawArray::new(stream, &[columns], dtype.real())?, Matrices::new(stream, &[columns; 2], dtype)?.array);
+    let mut svd = Decomposition { stream, wants_vectors, parts: [s, u, v, a.statuses(stream)?], a };
+    if !svd.by_polar_decomposition()? {
+        svd.a = scaled()?.0;
+        svd.by_qr_iteration()?;
+    }
+    restored(stream, &balanced, wanted(svd.parts.to_vec()), Some(&svd.parts[3]), check)
+}
+
+pub fn eigh(stream: &Stream, Eigh { a, wants_vectors, check }: Eigh) -> Result<Vec<RawArray>> {
+    if let Some(jacobi) = Jacobi::new(&card(stream), [a.shape()[0]; 2], a.dtype, true) {
+        return jacobi.run(stream, a, check).map(|parts| parts[..1 + usize::from(wants_vectors)].to_vec());
+    }
+    let matrix = Matrices::copy(stream, a)?;
+    let (values, statuses) = (RawArray::new(stream, &[matrix.rows], a.dtype.real())?, matrix.statuses(stream)?);
+    let parts: Vec<_> = [values.clone()].into_iter().chain(wants_vectors.then(|| matrix.array.clone())).collect();
+    let balanced = Balanced::new(stream, Scaling::WholeHermitian, &matrix.array, None)?;
+    let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], data_types(a.dtype));
+    let (n, job, [a, w, status]) =
+        (matrix.rows as i64, eig_mode(wants_vectors), arrays.map(|array| array.address() as *mut c_void));
+    #[rustfmt::skip]
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        call_generic(stream, "syevd", &arrays,
+            |handle, params, device, host| cusolverDnXsyevd_bufferSize(
+                handle, params, job, LOWER, n, t, a, n, real, w, t, device, host),
+            |handle, params, [device, host]| cusolverDnXsyevd(
+                handle, params, job, LOWER, n, t, a, n, real, w, t, device.0, device.1, host.0, host.1, status.cast()),
+        )
+    }?;
+    restored(stream, &balanced, parts, Some(&statuses), check)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Complex, Device};
+
+    #[test]
+    fn nearly_orthonormal_columns_become_so() -> Result<()> {
+        let stream = Device::best().stream();
+        let element =
+            |k: i32| Complex::new(f64::from(k / 5 == k % 5), 0.0) + Complex::from_polar(1e-10, f64::from(k * k));
+        let (near, array) = (Vec::from_iter((0..45).map(element)), stream.array(&[9, 5], DType::C64)?);
+        transfer::upload(&stream, &array, bytemuck::cast_slice(&near))?;
+        let mut bytes = [MaybeUninit::new(0); 45 * 16];
+        transfer::download(&stream, &mut bytes, &orthonormalized(&stream, &array)?)?;
+        // SAFETY: every byte has a value.
+        let bytes = bytes.map(|byte| unsafe { byte.assume_init() });
+        let exact: Vec<Complex<f64>> = bytes.chunks(16).map(bytemuck::pod_read_unaligned).collect();
+        for (i, j) in (0..25).map(|k| (k / 5, k % 5)) {
+            let overlap: Complex<f64> = exact.chunks(5).map(|row| row[i].conj() * row[j]).sum();
+            assert!((overlap - f64::from(i == j)).norm() <= 4.0 * f64::EPSILON);
+        }
+        assert!(exact.iter().zip(&near).all(|(exact, near)| (exact - near).norm() <= 2e-10));
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! The kernels that factor small matrices, and those that go before and after cuSOLVER's.
+
+use crate::base::dtype::DType;
+use crate::launch::declare::{WARP, declare};
+use crate::launch::fields::*;
+use crate::launch::kernel::{Kernels, types};
+
+declare! {
+    constants {
+        BALANCE_THREADS = 1024;
+        QR_WARPS = 16;
+        /// The size of a `Ledger`, without the exponents that follow it.
+        LEDGER_BYTES = 20;
+    }
+    enums {
+        /// How a matrix is scaled by powers of two before it is factored.
+        Scaling {
+            /// For LU.
+            RowsAndColumns,
+            /// For QR.
+            Columns,
+            /// For the QR of the adjoint.
+            Rows,
+            /// For Cholesky: a row and a column alike, by the root of their diagonal element.
+            Diagonal,
+            /// For singular values.
+            Whole,
+            /// For eigenvalues.
+            WholeHermitian,
+        }
+
+        /// Which exponents a result lacks.
+        Undo { Solution, Inverse, ByRow, ByColumn, Nothing }
+
+        /// The steps of scaling a matrix, in order.
+        Step { Clear, Survey, Measure, TryRows, WeighRows, ChooseRows, ChooseColumns, Apply }
+
+        Task {
+            Solve,
+            Invert,
+            Determinant,
+            Cholesky,
+            /// Solves with an upper triangle, and fails if its columns are dependent.
+            TriangleOfColumns,
+            /// The same, if its rows are.
+            TriangleOfRows,
+        }
+    }
+    structs {
+        /// One matrix, or the first of a dense batch. The default has no columns.
+        Matrix<T> {
+            data: *mut T,
+            /// In elements.
+            row_stride: Stride,
+            column_stride: Stride,
+            rows: i32,
+            columns: i32,
+        }
+
+        /// The records of how each matrix of a batch was scaled.
+        Ledgers {
+            first: *mut char,
+            /// The bytes from one to the next.
+            pitch: i64,
+            /// The blocks that share each matrix.
+            blocks: u32,
+        }
+
+        BalanceParams<T> {
+            ledgers: Ledgers,
+            a: Matrix,
+            b: Matrix,
+            /// Blocks cannot wait for each other, so if they share a matrix these are the same.
+            first: Step,
+            last: Step,
+            scaling: Scaling,
+        }
+
+        RestoreParams<T> {
+            ledgers: Ledgers,
+            result: Matrix,
+            /// Either may be null. A library's status that is not zero is a failure.
+            report: *mut Report,
+            statuses: *const i32,
+            undo: Undo,
+            needs_finite: bool,
+        }
+
+        /// The operands are the result, the left side and the right side; and, in the batch, the matrix's number.
+        FactorParams {
+            report: *mut Report,
+            /// A team is 2^row_bits by 2^column_bits threads.
+            row_bits: u32,
+            column_bits: u32,
+            task: Task,
+            /// The columns of the left side, the right side and an identity, if the task has one, together.
+            width: u32,
+            right_columns: u32,
+            /// The elements of shared memory that a team has.
+            team_size: u32,
+            /// A triangle's lines must be further than this from the others' span, in units of their length.
+            tolerance: f64,
+            rows: Line<3>,
+            columns: Line<3>,
+            batch: Walk<4>,
+        }
+
+        OriginParams {
+            origins: *mut i32,
+            pivots: *const i32,
+            /// The pivots of the whole batch, and of one matrix.
+            count: i64,
+            size: i64,
+        }
+
+        DeterminantParams<T> {
+            ledgers: Ledgers,
+            factors: Matrix,
+            pivots: *const i32,
+            statuses: *const i32,
+            results: *mut T,
+        }
+
+        /// The factors are dense and column-major.
+        QrParams<T> {
+            a: Matrix,
+            r: *mut T,
+            /// It may be null.
+            q: *mut T,
+        }
+
+        /// The results are dense and column-major.
+        JacobiParams<T> {
+            report: *mut Report,
+            input: *const T,
+            values: *mut RealT,
+            v: *mut T,
+            /// Null for a Hermitian matrix, of which only the lower triangle is read.
+            u: *mut T,
+            /// The input's, in elements.
+            row_stride: Stride,
+            column_stride: Stride,
+            rows: i32,
+            columns: i32,
+            /// The threads that share a pair of columns.
+            lanes: i32,
+            /// The elements from one column to the next in shared memory.
+            pitch: i32,
+        }
+    }
+    kernels {
+        BALANCE<DType, BalanceParams> = of_fields("solve/balance.cuh", "balance").threads(BALANCE_THREADS);
+        RESTORE<DType, RestoreParams> = of_fields("solve/balance.cuh", "restore").threads(BALANCE_THREADS);
+        FACTOR<DType, FactorParams> = of_fields("solve/factor.cuh", "factor").taking_all_shared_memory();
+        ORIGINS<(), OriginParams> = Kernels::one("solve/factor.cuh", "find_origins");
+        DETERMINANTS<DType, DeterminantParams> = of_fields("solve/factor.cuh", "determinants");
+        QR<DType, QrParams> = of_fields("solve/qr.cuh", "qr").threads(WARP * QR_WARPS).taking_all_shared_memory();
+        JACOBI<DType, JacobiParams> = of_fields("solve/jacobi.cuh", "jacobi").taking_all_shared_memory();
+    }
+}
+
+const fn of_fields<P>(header: &'static str, function: &'static str) -> Kernels<DType, P> {
+    Kernels::new(header, function, || types(DType::is_field))
+}

@@ -1,0 +1,104 @@
+//! Plans sorts. A line that fits a block's shared memory is sorted there. Longer ones become words for CUB's radix sort.
+
+use std::ops::Range;
+
+use super::{Sort, Sorted};
+use crate::base::error::ensure;
+use crate::base::layout::Walk;
+use crate::launch::kernel::Kernels;
+use crate::launch::load::{call, cuarray_radix_sort};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, bits_for};
+use crate::primitives::Runner;
+use crate::primitives::kernels::sort::*;
+use crate::runtime::RawArray;
+use crate::{DType, Result, Scalar};
+
+/// A block has from 256 to 4096 slots.
+const MIN_TILE_BITS: usize = 8;
+const MAX_TILE_BITS: usize = 12;
+/// The bits that one pass of the radix sort takes.
+const PASS_BITS: usize = 8;
+
+/// A slot takes a key and a position of the same size.
+fn max_tile_bits(card: &Card, key: DType) -> usize {
+    MAX_TILE_BITS.min((card.dynamic_shared_bytes() / (2 * key.size())).ilog2() as usize)
+}
+
+fn kind(&Sort { gives, input: &RawArray { dtype, .. }, .. }: &Sort) -> SortKind {
+    let bits = 8 * dtype.size();
+    let sign = u64::from(dtype.is_signed() || dtype.is_float()) << (bits - 1);
+    let infinity = if dtype.is_float() { Scalar::of(f64::INFINITY, dtype).repeated()[0] & (sign - 1) } else { 0 };
+    SortKind { bits, sign, infinity, gives_indices: gives == Sorted::Indices }
+}
+
+pub fn sort(planner: &Planner, task @ &Sort { gives, input, output }: &Sort) -> Result<()> {
+    if input.shape()[input.layout.rank() - 1] <= 1 << max_tile_bits(&planner.card, input.dtype) {
+        return in_blocks(planner, task);
+    }
+    ensure!(
+        input.layout.len() <= u32::MAX as usize,
+        Shape,
+        "sort: shape {:?} has more than 2^32 - 1 elements",
+        input.shape()
+    );
+    planner.write_dense(output, &mut |output| {
+        by_radix(planner, &Sort { gives, input: &planner.contiguous(input)?, output })
+    })
+}
+
+fn in_blocks(planner: &Planner, task @ &Sort { input, output, .. }: &Sort) -> Result<()> {
+    let (line, walk) = Walk::around_line(input.shape(), input.layout.rank() - 1, [output.track(), input.track()]);
+    let (key, line_bits) = (if input.dtype.size() == 1 { DType::U16 } else { input.dtype.bits() }, bits_for(line.len));
+    walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
+        let is_across =
+            [0, 1].map(|i| walk.axes.first().is_some_and(|axis| axis.strides[i].abs() < line.strides[i].abs()));
+        // Small tiles spread a small array over the card. Only lines that lie side by side repay the largest.
+        let spread = bits_for(walk.count().div_ceil(planner.card.multiprocessors)) + line_bits;
+        let tile_bits =
+            spread.clamp(MIN_TILE_BITS, max_tile_bits(&planner.card, key) - usize::from(!is_across[1])).max(line_bits);
+        let grid = Grid {
+            shared_bytes: (2 * key.size()) << tile_bits,
+            ..Grid::of(walk.count().div_ceil(1 << (tile_bits - line_bits)))
+        };
+        let (kind, is_across, walk) = (kind(task), is_across.into(), walk.with_lines(&[&line]));
+        planner.launch(
+            SORT_LINES.of(key),
+            grid,
+            SortLinesParams { kind, tile_bits, line_bits, is_across, line: line.clone(), walk },
+        )
+    })
+}
+
+/// All the rows of a dense matrix are sorted as one, by the row's number and then the element's key. A word holds an
+/// element's position, and above it as many of those bits as fit; more take further rounds, least significant first.
+fn by_radix(planner: &Planner, task @ &Sort { input, output, .. }: &Sort) -> Result<()> {
+    let (count, row_length) = (input.layout.len(), input.shape()[input.layout.rank() - 1]);
+    let (position_bits, all_bits) = (bits_for(count), 8 * input.dtype.size() + bits_for(count / row_length));
+    let launch = |kernels: &Kernels<(), SortWordsParams>, words: &RawArray, sorted_bits| {
+        let (kind, [words, values, results]) = (kind(task), [words, input, output].map(RawArray::pointer));
+        let params = SortWordsParams { kind, words, values, results, count, row_length, position_bits, sorted_bits };
+        planner.launch(kernels.of(()), Grid::of(count.div_ceil(THREADS)), params)
+    };
+    let room = 64 - position_bits;
+    let round = if all_bits <= room { room } else { room / PASS_BITS * PASS_BITS };
+    let (mut words, mut last) = (planner.array(&[count], DType::U64)?, 0);
+    for first in (0..all_bits).step_by(round) {
+        launch(&SORT_WORDS, &words, first)?;
+        (words, last) = (sorted(planner, &words, position_bits..position_bits + round.min(all_bits - first))?, first);
+    }
+    launch(&SORT_RESULTS, &words, last)
+}
+
+fn sorted(planner: &Planner, words: &RawArray, bits: Range<usize>) -> Result<RawArray> {
+    // CUB needs a second copy of the words, and counters for its tiles. It fails if this is too little.
+    let (count, bytes) = (words.layout.len() as u32, words.bytes() + words.bytes() / 8 + (1 << 20));
+    let (sorted, workspace) = (planner.array(words.shape(), words.dtype)?, planner.array(&[bytes], DType::U8)?);
+    planner.call_library(&[&workspace, words, &sorted].map(RawArray::pointer), &[], move |queue, at, _| {
+        // SAFETY: the arrays have `count` elements, and the workspace its bytes.
+        let sort = || unsafe {
+            cuarray_radix_sort(at[0], &mut { bytes }, at[1], at[2], count, bits.start as _, bits.end as _, queue.raw())
+        };
+        queue.in_turn(|| call(queue.context, "cub::DeviceRadixSort", sort))
+    })?;
+    Ok(sorted)
+}

@@ -1,0 +1,19 @@
+//! The kernel that hands a few bytes to the host.
+
+use crate::launch::declare::declare;
+use crate::launch::fields::*;
+use crate::launch::kernel::Kernels;
+
+declare! {
+    structs {
+        DeliverParams {
+            /// Pinned and zeroed. Each word gets four bytes, and above them "has arrived".
+            mailbox: *mut VolatileWord,
+            from: *const char,
+            bytes: i64,
+        }
+    }
+    kernels {
+        DELIVER<(), DeliverParams> = Kernels::one("transfer/deliver.cuh", "deliver");
+    }
+}

@@ -1,0 +1,7 @@
+//! Operations on expressions. Each checks its arguments once, and composes primitives that know no device's name.
+
+pub mod compare;
+pub mod normalize;
+pub mod product;
+pub mod rearrange;
+pub mod reduce;

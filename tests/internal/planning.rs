@@ -1,0 +1,323 @@
+//! Plans every primitive for several cards, with no GPU. The planner checks each launch against the card's limits and
+//! its buffers' bounds, so a plan that is made has passed.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use rand::rngs::StdRng;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{RngExt, SeedableRng};
+
+use crate::expression::{Term, assign};
+use crate::launch::{Card, Grid, Planner, load};
+use crate::primitives::index::Indexing;
+use crate::primitives::kernels::sequence::{SEQUENCE, SequenceParams};
+use crate::primitives::random::{Distribution, Sampling};
+use crate::primitives::sequence::Sequence;
+use crate::primitives::sort::Sorted;
+use crate::primitives::{Runner, kernels};
+use crate::routines::{normalize, product, rearrange, reduce};
+use crate::runtime::{DeviceCheck, RawArray};
+use crate::{DType, Device, ErrorKind, Op, Reduction, Result, Scalar, step};
+
+const CASES: u64 = 400;
+
+fn cards() -> [(&'static str, Card); 7] {
+    let card =
+        |multiprocessors, threads_per_multiprocessor, shared_kib: usize, l2_mib: usize, memory_gib: usize| Card {
+            multiprocessors,
+            threads_per_multiprocessor,
+            shared_bytes: shared_kib << 10,
+            l2_bytes: l2_mib << 20,
+            memory_bytes: memory_gib << 30,
+            ..Card::T4
+        };
+    let h100 = Card { has_hopper_kernels: true, ..card(132, 2048, 227, 50, 80) };
+    [
+        ("T4", Card::T4),
+        ("A100", card(108, 2048, 163, 40, 40)),
+        ("RTX 4090", card(128, 1536, 99, 72, 24)),
+        ("H100", h100),
+        ("H100 without NVRTC", Card { fuses: false, ..h100 }),
+        ("RTX 5090", card(170, 1536, 99, 96, 32)),
+        ("Orin", card(8, 1536, 163, 2, 8)),
+    ]
+}
+
+/// Draws operands. They have no memory, so they may be as large as the card.
+struct Case<'a> {
+    planner: &'a Planner,
+    check: &'a std::sync::Arc<DeviceCheck>,
+    rng: RefCell<StdRng>,
+}
+
+impl Case<'_> {
+    fn below(&self, end: usize) -> usize {
+        self.rng.borrow_mut().random_range(0..end)
+    }
+
+    fn one_of<T: Copy>(&self, choices: &[T]) -> T {
+        *choices.choose(&mut self.rng.borrow_mut()).unwrap()
+    }
+
+    fn dtype(&self, is_wanted: fn(DType) -> bool) -> DType {
+        self.one_of(&DType::ALL.into_iter().filter(|&dtype| is_wanted(dtype)).collect::<Vec<_>>())
+    }
+
+    /// Of up to 2^33 elements. Half of the lengths are at or beside a power of two, where thresholds lie.
+    fn shape(&self, rank: usize) -> Vec<usize> {
+        let mut bits = self.below(34);
+        let mut length = |_| {
+            let own = self.below(bits + 1);
+            bits -= own;
+            if self.below(2) == 0 { ((1 << own) + self.below(3) - 1).max(1) } else { 1 + self.below(1 << own) }
+        };
+        let mut shape: Vec<_> = (0..rank).map(&mut length).collect();
+        shape.shuffle(&mut self.rng.borrow_mut());
+        shape
+    }
+
+    fn any_shape(&self) -> Vec<usize> {
+        self.shape(1 + self.below(4))
+    }
+
+    /// Dense, or else permuted, offset, strided and reversed.
+    fn output(&self, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        if self.below(3) == 0 {
+            return self.planner.array(shape, dtype);
+        }
+        let mut order: Vec<_> = (0..shape.len()).collect();
+        order.shuffle(&mut self.rng.borrow_mut());
+        let spacing: Vec<_> = shape.iter().map(|_| self.one_of(&[(0, 1), (0, 1), (0, 1), (1, 1), (0, 2)])).collect();
+        let stored: Vec<_> = order.iter().map(|&axis| spacing[axis].0 + shape[axis] * spacing[axis].1).collect();
+        let back: Vec<_> = (0..shape.len()).map(|axis| order.iter().position(|&own| own == axis).unwrap()).collect();
+        let mut array = self.planner.array(&stored, dtype)?.permuted(&back)?;
+        for (axis, &(first, stride)) in spacing.iter().enumerate() {
+            array = array.narrowed(axis, step(first.., stride as _))?;
+            array.layout = if self.below(8) == 0 { array.layout.flip(axis)? } else { array.layout };
+        }
+        Ok(array)
+    }
+
+    /// May also repeat along some axes.
+    fn input(&self, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        let distinct: Vec<_> = shape.iter().map(|&len| if self.below(8) == 0 { 1 } else { len }).collect();
+        self.output(&distinct, dtype)?.broadcast(shape)
+    }
+
+    fn array(&self, shape: &[usize], dtype: DType) -> Result<Term> {
+        Ok(Term::array(&self.input(shape, dtype)?))
+    }
+
+    /// An array, or some steps over several.
+    fn term(&self, shape: &[usize], dtype: DType) -> Result<Term> {
+        (0..self.one_of(&[0, 0, 1, 3, 24])).try_fold(self.array(shape, dtype)?, |term, _| {
+            let other = match self.below(4) {
+                0 => Term::constant(2.0, dtype),
+                1 => self.array(shape, self.dtype(|_| true))?.cast(dtype),
+                _ => self.array(shape, dtype)?,
+            };
+            Ok(Term::apply(if dtype == DType::Bool { Op::BitOr } else { Op::Add }, [term, other]))
+        })
+    }
+}
+
+fn is_number(dtype: DType) -> bool {
+    dtype != DType::Bool
+}
+
+/// Plans `work` for each card and seed. The plans must between them use each template that `folder` declares.
+fn plan_for_all(folder: &str, work: impl Fn(&Case) -> Result<()>) {
+    let check = &DeviceCheck::new(Device::cpu(), |_| unreachable!("nothing runs")).unwrap();
+    let mut sources = BTreeMap::new();
+    let mut names = Vec::new();
+    for (name, card) in cards() {
+        let mut planned = 0;
+        for seed in 0..CASES {
+            let planner = Planner::new(card, Device::cpu(), [(&*check.report, check.report.address)]);
+            match work(&Case { planner: &planner, check, rng: RefCell::new(StdRng::seed_from_u64(seed)) }) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => continue,
+                outcome => outcome.unwrap_or_else(|error| panic!("{name}, seed {seed}: {error}")),
+            }
+            planned += 1;
+            for kernel in planner.finish(None).kernels() {
+                match &kernel.source {
+                    Some(source) => drop(sources.entry(&kernel.name).or_insert(source)),
+                    None => names.push(&kernel.name),
+                }
+            }
+        }
+        assert!(planned > CASES / 2, "{name} has room for only {planned} cases");
+    }
+    let declared = kernels::ALL.iter().find(|declared| declared.0 == folder).unwrap().1;
+    for template in declared.kernels {
+        let variants = template.prebuilt();
+        assert!(
+            variants.iter().any(|variant| names.contains(&&variant.name)),
+            "no plan has {} or its kin",
+            variants[0].name
+        );
+    }
+    for source in sources.into_values().filter(|_| cfg!(has_kernels)) {
+        load::compile(source, 75).unwrap();
+    }
+}
+
+#[test]
+fn elementwise_work() {
+    plan_for_all("map", |case| {
+        let (shape, dtype, count) = (case.any_shape(), case.dtype(|_| true), case.one_of(&[1, 1, 3]));
+        let outputs = (0..count).map(|_| case.output(&shape, dtype)).collect::<Result<Vec<_>>>()?;
+        let terms = (0..count).map(|_| case.term(&shape, dtype)).collect::<Result<Vec<_>>>()?;
+        assign("assign", case.planner, &outputs, &terms)
+    });
+}
+
+#[test]
+fn reductions() {
+    use Reduction::*;
+    plan_for_all("reduce", |case| {
+        let reduction = case.one_of(&[Sum, Prod, Mean, Var { ddof: 1 }, Min, ArgMax, Any, Norm]);
+        let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));
+        let axes: Vec<_> = (0..shape.len()).filter(|_| case.below(2) == 0).collect();
+        let term = case.term(&shape, if reduction.accepts(dtype) { dtype } else { dtype.real() })?;
+        reduce::reduce(case.planner, &term, reduction, Some(&axes)).map(drop)
+    });
+}
+
+#[test]
+fn running_sums() {
+    plan_for_all("scan", |case| {
+        let shape = case.any_shape();
+        reduce::cumsum(case.planner, &case.array(&shape, case.dtype(|_| true))?, case.below(shape.len())).map(drop)
+    });
+}
+
+#[test]
+fn normalisations() {
+    plan_for_all("normalize", |case| {
+        let (shape, dtype) = (case.any_shape(), case.dtype(DType::is_float));
+        let (x, y, axis) = (&case.array(&shape, dtype)?, &case.array(&shape, dtype)?, case.below(shape.len()));
+        match case.below(3) {
+            0 => normalize::softmax("softmax", case.planner, x, axis, case.below(2) == 0),
+            1 => normalize::softmax_grad(case.planner, [x, y], axis),
+            _ => normalize::layer_norm(case.planner, [x, y, y], 1e-5),
+        }
+        .map(drop)
+    });
+}
+
+#[test]
+fn products() {
+    plan_for_all("matmul", |case| {
+        let large = || [1, 500 + case.below(5000), 500 + case.below(5000), 500 + case.below(5000)].into();
+        let sizes: Vec<_> = match case.below(4) {
+            0 => large(),
+            1 => [1 << case.below(24), 4, 4 << case.below(2), 4].into(),
+            _ => case.shape(4),
+        };
+        let (&[batch, rows, columns, depth], any) = (&sizes[..], case.dtype(is_number)) else { unreachable!() };
+        let dtype = case.one_of(&[any, any, DType::F32]);
+        let (a, b) = (case.array(&[batch, rows, depth], dtype)?, case.array(&[batch, depth, columns], dtype)?);
+        if case.below(2) == 0 {
+            let [a, b] = [a, b].map(|term| term.evaluate("eval", case.planner));
+            return product::matmul(case.planner, [&Term::array(&a?), &Term::array(&b?)]).map(drop);
+        }
+        let factors = [case.one_of(&[1.0, 2.0]), case.one_of(&[0.0, 3.0])].map(|factor| Scalar::of(factor, dtype));
+        product::gemm(case.planner, &case.output(&[batch, rows, columns], dtype)?, factors, [&a, &b])
+    });
+}
+
+#[test]
+fn correlations() {
+    plan_for_all("correlate", |case| {
+        let (shape, dtype) = (case.shape(2), case.dtype(is_number));
+        let window = [0, 1].map(|axis| 1 + case.below(shape[axis].min(case.one_of(&[3, 9, 200]))));
+        let (image, filter) = (case.array(&shape, dtype)?, case.array(&window, dtype)?);
+        product::correlate(case.planner, [&image, &filter], [0, 1].map(|_| case.one_of(&[1, 1, 2, 50]))).map(drop)
+    });
+}
+
+#[test]
+fn joins() {
+    plan_for_all("join", |case| {
+        let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));
+        let parts = (0..case.one_of(&[1, 2, 5, 70])).map(|_| case.array(&shape, dtype)).collect::<Result<Vec<_>>>()?;
+        rearrange::join("join", case.planner, case.below(shape.len()), case.below(2) == 0, &parts).map(drop)
+    });
+}
+
+#[test]
+fn sorts() {
+    plan_for_all("sort", |case| {
+        let shape = std::iter::repeat_with(|| case.any_shape())
+            .find(|shape| shape.iter().product::<usize>() < 1 << 32)
+            .unwrap();
+        let (term, gives) = (
+            case.array(&shape, case.dtype(|dtype| !dtype.is_complex()))?,
+            case.one_of(&[Sorted::Values, Sorted::Indices]),
+        );
+        rearrange::sort("sort", case.planner, &term, case.below(shape.len()), gives).map(drop)
+    });
+}
+
+#[test]
+fn takes_and_puts() {
+    plan_for_all("index", |case| {
+        let (shape, dtype, puts) = (case.any_shape(), case.dtype(|_| true), case.below(2) == 0);
+        let (axis, mut picked) = (case.below(shape.len()), shape.clone());
+        picked[axis] = 1 + case.below(2 * shape[axis]);
+        let indices = case.input(&picked, DType::I64)?;
+        let values = if puts { case.input(&picked, dtype) } else { case.planner.array(&picked, dtype) }?;
+        case.planner.apply(&Indexing {
+            array: case.output(&shape, dtype)?,
+            axis,
+            indices,
+            values,
+            puts,
+            check: case.check.clone(),
+        })
+    });
+}
+
+#[test]
+fn samples() {
+    plan_for_all("random", |case| {
+        let (distribution, dtype) = match case.below(4) {
+            0 => (Distribution::Uniform { start: 0.0, span: 1.0, doubles: false }, case.dtype(DType::is_float)),
+            1 => {
+                (Distribution::Normal { mean: 0.0, deviation: 1.0, exponentiates: false }, case.dtype(DType::is_float))
+            }
+            2 => (Distribution::Integers { low: 0, span: 10 }, case.dtype(DType::is_integer)),
+            _ => (Distribution::Bernoulli { threshold: 1 << 31 }, DType::Bool),
+        };
+        let sample =
+            |dense: &RawArray| case.planner.apply(&Sampling { distribution, key: 1, first: 0, base: None, dense });
+        case.planner.write_dense(&case.output(&case.any_shape(), dtype)?, &mut { sample })
+    });
+}
+
+#[test]
+fn sequences() {
+    plan_for_all("sequence", |case| {
+        let dense = &case.planner.array(&case.shape(1), case.dtype(is_number))?;
+        let one = Scalar::of(1.0, dense.dtype.widest());
+        case.planner.apply(&Sequence { start: one, step: one, dense })
+    });
+}
+
+#[test]
+fn a_launch_beyond_a_limit_or_a_buffer_is_refused() {
+    let planner = Planner::new(Card::T4, Device::cpu(), []);
+    let (array, fitting) = (planner.array(&[100], DType::F32).unwrap(), Grid::of(1));
+    let launch = |grid, bytes| {
+        let params = SequenceParams { out: array.pointer().spanning(bytes), ..Default::default() };
+        planner.launch(SEQUENCE.of(DType::F32), grid, params).is_ok()
+    };
+    assert!(launch(fitting, 400) && !launch(fitting, 401));
+    for grid in
+        [Grid::of(0), Grid::of(1 << 31), Grid { threads: 1024, ..fitting }, Grid { shared_bytes: 49 << 10, ..fitting }]
+    {
+        assert!(!launch(grid, 400), "{grid:?}");
+    }
+}
