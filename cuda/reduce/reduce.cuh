@@ -19,6 +19,11 @@ template <class R> CUARRAY_INLINE void write_result(const ReduceGeometry& g, cha
     else *reinterpret_cast<typename R::Out*>(at) = R::finish(result, g.options);
 }
 
+// A prefetch goes past the L1 cache, so those of an address that many threads share would queue up in the L2.
+CUARRAY_INLINE void prefetch_ahead(const char* at, i64 distance, Mode mode) {
+    if (mode != CONSTANT && distance != 0) prefetch(at + distance);
+}
+
 // Computes a batch of the body's packs, or only one, which is then the last of `values`. An operand's packs lie
 // `apart(operand)` bytes from one another, and their lanes `stride(operand)`.
 template <class B, class Apart, class Stride>
@@ -50,7 +55,7 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
         for (int k = 0; k < (is_batch ? BATCH : 1); ++k) {
             Packs<B> packs;
             EACH_INPUT({
-                if (is_batch && k + 1 < BATCH) prefetch(at[I] + (k + 1) * apart(I));
+                if (is_batch && k + 1 < BATCH) prefetch_ahead(at[I], (k + 1) * apart(I), mode);
                 packs.of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room);
             });
             B::template apply<V>(p.settings, packs.of);
@@ -165,7 +170,7 @@ template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParam
     for (i32 rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits; rows > 0;) {
         const bool is_batch = rows >= BATCH;
         Pack values[BATCH] = {};
-        if (!is_batch && rows > 1) EACH_INPUT(prefetch(at[I] + apart(I)));
+        if (!is_batch && rows > 1) EACH_INPUT(prefetch_ahead(at[I], apart(I), mode));
         evaluate(p, at, apart, stride, room, is_batch, values);
         if (is_batch) add(Index<BATCH>{}, values);
         else add(Index<1>{}, values);

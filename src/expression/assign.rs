@@ -28,7 +28,6 @@ fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term
     if is_one_pass {
         let mut job = Job::new(shape);
         job.lower(what, runner, terms.iter().copied())?;
-        job.copy_bare_results();
         let clashes = |input: &RawArray, output: &RawArray| {
             let (input, output) = (input.footprint(), output.footprint());
             !input.coincides_with(&output) && input.may_overlap(&output)

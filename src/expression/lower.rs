@@ -111,16 +111,6 @@ impl<'a> Job<'a> {
             self.steps.len() - 1
         }))
     }
-
-    /// Makes every result a step, as an elementwise job needs.
-    #[inline]
-    pub(crate) fn copy_bare_results(&mut self) {
-        for index in 0..self.results.len() {
-            if let bare @ (Value::Array(_) | Value::Scalar(_)) = self.results[index] {
-                self.results[index] = self.push_cast(bare, self.dtype(bare));
-            }
-        }
-    }
 }
 
 fn find_recent<T>(items: &[T], is_wanted: impl Fn(&T) -> bool) -> Option<usize> {
@@ -134,7 +124,6 @@ impl Term {
         cache::make(runner, Call::Eval, &[self], |runner, terms| {
             let (output, mut job) = (runner.array(self.shape()?, self.dtype()?)?, Job::new(self.shape()?));
             job.lower(what, runner, [terms[0]])?;
-            job.copy_bare_results();
             runner.compute(&job, from_ref(&output)).map(|()| output)
         })
     }

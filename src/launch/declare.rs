@@ -132,4 +132,9 @@ impl Mode {
     pub fn pack(modes: impl IntoIterator<Item = Mode>) -> u64 {
         modes.into_iter().enumerate().map(|(operand, mode)| (mode as u64) << (3 * operand)).sum()
     }
+
+    /// Whether this is an operand's among packed modes.
+    pub fn is_of(self, operand: usize, modes: u64) -> bool {
+        modes >> (3 * operand) & 7 == self as u64
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::map::{Job, Map};
+use super::map::{Job, Map, Value};
 use super::{Planned, Primitive};
 use crate::base::error::ensure;
 use crate::base::layout::Lattice;
@@ -20,9 +20,19 @@ pub trait Runner {
     fn array(&self, shape: &[usize], dtype: DType) -> Result<RawArray>;
     fn apply(&self, primitive: &dyn Planned) -> Result<()>;
 
-    /// A [`Map`] of a job that may be empty.
+    /// A [`Map`] of a job that may be empty, or have bare results.
     fn compute(&self, job: &Job, outputs: &[RawArray]) -> Result<()> {
-        if job.shape.contains(&0) { self.device().check_health() } else { self.apply(&Map { job, outputs }) }
+        if job.shape.contains(&0) {
+            return self.device().check_health();
+        }
+        job.hoisted(self, &|job| {
+            if job.results.iter().all(|result| matches!(result, Value::Step(_))) {
+                return self.apply(&Map { job, outputs });
+            }
+            let mut job = job.clone();
+            job.copy_bare_results();
+            self.apply(&Map { job: &job, outputs })
+        })
     }
 
     /// Copies or casts between arrays of one shape that do not overlap.

@@ -38,16 +38,21 @@ pub fn reduce_keeping_axes(runner: &dyn Runner, term: &Term, reduction: Reductio
     job.lower(what, runner, [&operand])?;
 
     let dense = runner.array(&axes.complement().mask(shape), reduction.result_type(dtype))?;
-    let statistic = Statistic::Of(reduction);
     if (0..shape.len()).any(|axis| shape[axis] == 0 && axes.contains(axis)) {
         let refusal = || error!(Shape, "{what}: shape {shape:?} has nothing to choose from");
         runner.fill(&dense, row.of_nothing.ok_or_else(refusal)?)?;
     } else if dense.layout.is_empty() {
         runner.device().check_health()?;
-    } else if job.fits_one_kernel() && !job.arrays.is_empty() {
-        runner.apply(&Reduce { statistic, job: &job, axes, dense: &dense })?;
     } else {
-        runner.apply(&Reduce { statistic, job: &Job::of(&operand.evaluate(what, runner)?), axes, dense: &dense })?;
+        let reduce =
+            |job: &Job| runner.apply(&Reduce { statistic: Statistic::Of(reduction), job, axes, dense: &dense });
+        job.hoisted(runner, &|job| {
+            if job.fits_one_kernel() && !job.arrays.is_empty() {
+                return reduce(job);
+            }
+            let values = runner.array(shape, operand.dtype()?)?;
+            runner.compute(job, std::slice::from_ref(&values)).and_then(|()| reduce(&Job::of(&values)))
+        })?;
     }
     Ok(dense)
 }

@@ -1,5 +1,9 @@
 //! Expressions of several steps.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cuarray::kernel::Elementwise;
 use cuarray::prelude::*;
 use cuarray::testing::{Tolerance, compare, compile_for, without_fusion};
 use cuarray::{Accuracy, DynExpr, Op, Reduction, Result, Scalar};
@@ -13,12 +17,14 @@ crate::tests! {
     Gpu: trees_of_exact_steps_match_the_cpu, trees_give_the_same_bits_step_by_step, reductions_give_the_same_bits_step_by_step, an_expression_is_one_launch;
     alone Gpu: new_values_and_lengths_compile_nothing;
     Both: deep_expressions_are_split, wide_expressions_are_split, shared_values_are_computed_once, outputs_are_read_before_any_is_written;
-    Gpu: repeated_calls_follow_their_operands;
+    Gpu: repeated_calls_follow_their_operands, repeated_writes_follow_their_operands;
+    Both: wider_inputs_are_reduced_in_one_pass, repeated_values_are_right_at_any_size;
+    Cpu: work_on_a_broadcast_operand_is_done_once;
     alone Cpu: no_temporary_is_full_size;
     Nvrtc: every_functor_compiles, generated_kernels_compile;
 }
 
-/// A seeded tree over mixed types and forms, which is the same on any stream.
+/// A seeded tree over mixed types and forms, which is the same on any stream. Notes its widest array's type.
 fn tree(
     stream: &Stream,
     rng: &mut SmallRng,
@@ -26,8 +32,10 @@ fn tree(
     dtype: DType,
     depth: u32,
     only_exact: bool,
+    widest: &Cell<usize>,
 ) -> Result<DynExpr<'static>> {
     if depth == 0 {
+        widest.set(widest.get().max(dtype.size()));
         let own = [shape, shape, &shape[shape.len() - 1..]][rng.random_range(0..3)];
         let [array, _] =
             arrange(stream, &values(rng, dtype, own, Values::Tame)?, FORMS[rng.random_range(0..FORMS.len())])?;
@@ -40,19 +48,28 @@ fn tree(
     let op = *ops[rng.random_range(0..ops.len())];
     let operand = |(place, of): (usize, DType)| match rng.random_range(0..4) {
         0 if place > 0 => Ok(Scalar::from(rng.random_range(-3.0..3.0)).cast(of).into()),
-        fall => tree(stream, rng, shape, of, (depth - 1).saturating_sub(fall / 3), only_exact),
+        fall => tree(stream, rng, shape, of, (depth - 1).saturating_sub(fall / 3), only_exact, widest),
     };
     Ok(DynExpr::apply(op, op.operand_types(of).enumerate().map(operand).collect::<Result<Vec<_>>>()?).cast(dtype))
 }
 
-fn each_tree(stream: &Stream, only_exact: bool, check: impl Fn(u64, DynExpr, DynExpr) -> Result<()>) -> Result<()> {
+#[derive(Clone, Copy)]
+struct Draw {
+    seed: u64,
+    has_wider_input: bool,
+}
+
+fn each_tree(stream: &Stream, only_exact: bool, check: impl Fn(Draw, DynExpr, DynExpr) -> Result<()>) -> Result<()> {
     let mut failures = Failures::default();
     for seed in 0..45 {
         // The last two are large enough for tiles.
         let shapes = [&[70, 67][..], &[1001], &[3, 5, 9], &[900, 20], &[64, 130], &[560, 547], &[15_100, 20]];
         let (dtype, shape) = (DType::ALL[seed as usize % 15], shapes[seed as usize % shapes.len()]);
-        let on = |stream| tree(stream, &mut seeded(seed), shape, dtype, 3, only_exact);
-        failures.note(check(seed, on(stream)?, on(&cpu())?), || format!("seed {seed} {dtype} {shape:?}"));
+        let widest = Cell::new(0);
+        let on = |stream| tree(stream, &mut seeded(seed), shape, dtype, 3, only_exact, &widest);
+        let (tree, reference) = (on(stream)?, on(&cpu())?);
+        let draw = Draw { seed, has_wider_input: widest.get() > dtype.size() };
+        failures.note(check(draw, tree, reference), || format!("seed {seed} {dtype} {shape:?}"));
     }
     failures.finish()
 }
@@ -68,20 +85,22 @@ fn trees_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
 }
 
 fn reductions_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
-    each_tree(stream, true, |seed, tree, reference| {
+    each_tree(stream, true, |Draw { seed, has_wider_input }, tree, reference| {
         let reduction =
             [Reduction::Sum, Reduction::ArgMax, Reduction::Var { ddof: 0 }, Reduction::Min][seed as usize / 4 % 4];
         let (reduction, axes) =
             (Some(reduction).filter(|r| r.accepts(tree.dtype().unwrap())).unwrap_or(Reduction::Sum), [0]);
         let reduce = |tree: DynExpr| tree.reduce(reduction, Some(&axes[..]).filter(|_| seed % 3 > 0));
         let fused = reduce(tree.clone())?;
-        compare(&fused, &without_fusion(|| reduce(tree))?, Tolerance::EXACT)?;
-        // Sums of floats are held to their bounds in table.rs.
-        if fused.dtype().is_inexact() && reduction != Reduction::Min {
-            Ok(())
-        } else {
-            compare(&fused, &reduce(reference)?, Tolerance::EXACT)
+        // Sums of floats are held to their bounds in table.rs. Their order follows the widest input's packs.
+        let is_rounded = fused.dtype().is_inexact() && reduction != Reduction::Min;
+        if !is_rounded {
+            compare(&fused, &reduce(reference)?, Tolerance::EXACT)?;
         }
+        if is_rounded && has_wider_input {
+            return Ok(());
+        }
+        compare(&fused, &without_fusion(|| reduce(tree))?, Tolerance::EXACT)
     })
 }
 
@@ -187,6 +206,96 @@ fn repeated_calls_follow_their_operands(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+/// The same for tuples, `gemm`, `take`, `put` and a user's function.
+fn repeated_writes_follow_their_operands(stream: &Stream) -> Result<()> {
+    let on = |stream: &Stream| {
+        let (mut rng, mut results) = (seeded(2), Vec::new());
+        // SAFETY: the CUDA functions only compute.
+        let functions = unsafe {
+            [
+                Elementwise::new("f", "int f(int x, int y) { return x ^ y; }", |x: i32, y: i32| x ^ y)?,
+                Elementwise::new("f", "int f(int x, int y) { return x | y; }", |x: i32, y: i32| x | y)?,
+            ]
+        };
+        let square = |first| CuVector::arange(stream, first, first + 16, 1)?.into_reshape([4, 4]);
+        let (mut a, mut b, c) = (square(0)?, square(-7)?, square(3)?);
+        for _ in 0..400 {
+            let [j, k] = [0; 2].map(|_| rng.random_range(0..3));
+            let indices = CuVector::from_slice(stream, &[j as i64, k as i64 + 1])?;
+            match rng.random_range(0..6) {
+                0 => (&mut a, &mut b).update(|a, b| {
+                    let shared = a * j + &c;
+                    (b * k + shared.clone(), shared)
+                })?,
+                1 => (&mut a, &mut b).update(|a, b| (b * k + (a * j + &c), a * k + &c))?,
+                2 => a.gemm(j, &b, &c, k)?,
+                3 => b.put(j as usize % 2, &indices, k + 5)?,
+                4 => results.push(a.take(k as usize % 2, &indices)?.to_vec()?),
+                _ => b.update(|b| functions[j as usize % 2].call(b, k) + &a)?,
+            }
+            results.extend([a.to_vec()?, b.to_vec()?]);
+        }
+        Ok::<_, cuarray::Error>(results)
+    };
+    assert!(on(&cpu())? == on(stream)?);
+    Ok(())
+}
+
+/// The elements are small integers, so that any order gives the exact sums.
+fn wider_inputs_are_reduced_in_one_pass(stream: &Stream) -> Result<()> {
+    for [rows, columns] in [[3, 5], [700, 301], [40_000, 7], [2, 70_001]] {
+        let values: Vec<_> = (0..rows * columns).map(|i| (i * i % 13) as f64).collect();
+        let wide = CuMatrix::from_shape(stream, [rows, columns], &values)?;
+        let sum = |line: &mut dyn Iterator<Item = &f64>| line.sum::<f64>() as f32;
+        let down: Vec<_> = (0..columns).map(|first| sum(&mut values[first..].iter().step_by(columns))).collect();
+        let across: Vec<_> = values.chunks(columns).map(|row| sum(&mut row.iter())).collect();
+        assert_eq!(wide.cast::<f32>().sum_axis(0)?.to_vec()?, down);
+        assert_eq!(wide.cast::<Complex<f32>>().eval()?.abs().sum_axis(1)?.to_vec()?, across);
+    }
+    let z = CuVector::<Complex<f32>>::ones(stream, 100)?;
+    assert_eq!(stream.capture(|| z.abs().max().map(drop))?.0.steps(), 1);
+    Ok(())
+}
+
+/// On both sides of the sizes from which they are computed beforehand.
+fn repeated_values_are_right_at_any_size(stream: &Stream) -> Result<()> {
+    for [rows, columns] in [[63, 64], [64, 64], [7, 5000], [8, 5000], [2047, 2048], [2048, 2048]] {
+        let count = |len: usize| CuVector::arange(stream, 1, len as i32 + 1, 1);
+        let (row, column) = (count(columns)?, count(rows)?.into_reshape([rows, 1])?);
+        let (mut x, three) = (count(rows * columns)?.into_reshape([rows, columns])?, count(2)?.sum()?);
+        let expected = |formula: &dyn Fn(i32, i32, i32) -> i32| -> Vec<i32> {
+            let at = |i: i32| formula(i + 1, i / columns as i32 + 1, i % columns as i32 + 1);
+            (0..(rows * columns) as i32).map(at).collect()
+        };
+        let (of_row, of_column) = (|| &row % (three.cast::<i32>() % 2 + 6), || (&column * 3) % 5);
+        let mixed = || (&x + of_row()) * of_column() - (of_row() % 4);
+        let values = expected(&|x, column, row| (x + row % 7) * (column * 3 % 5) - row % 7 % 4);
+        assert!(mixed().eval()?.to_vec()? == values);
+        assert_eq!(mixed().sum()?.item()?, values.iter().map(|&value| i64::from(value)).sum::<i64>());
+        let repeated = || row.broadcast([rows, columns]).map(|row| row % 7);
+        assert_eq!(repeated()?.sum_axis(0)?.get([5])?, 6 * rows as i64);
+        x.assign(of_column())?;
+        assert!(x.to_vec()? == expected(&|_, column, _| column * 3 % 5));
+    }
+    Ok(())
+}
+
+fn work_on_a_broadcast_operand_is_done_once(stream: &Stream) -> Result<()> {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    // SAFETY: the CUDA function only computes.
+    let counted = unsafe {
+        Elementwise::new("f", "float f(float x) { return x; }", |x: f32| {
+            CALLS.fetch_add(1, Ordering::Relaxed);
+            x
+        })
+    }?;
+    let (x, row) = (CuMatrix::<f32>::ones(stream, [300, 200])?, CuVector::<f32>::ones(stream, 200)?);
+    assert_eq!((&x * counted.call(&row)).eval()?.get([299, 199])?, 1.0);
+    assert_eq!((&x + counted.call(&row)).sum()?.item()?, 120_000.0);
+    assert_eq!(CALLS.load(Ordering::Relaxed), 400);
+    Ok(())
+}
+
 fn no_temporary_is_full_size(stream: &Stream) -> Result<()> {
     let mut x = CuVector::<f32>::ones(stream, 1 << 18)?;
     x.update(|x| (x * 2.0 + x).sqrt() * x)?;
@@ -213,7 +322,7 @@ fn every_functor_compiles(stream: &Stream) -> Result<()> {
 }
 
 fn generated_kernels_compile(stream: &Stream) -> Result<()> {
-    [DType::U8, DType::F16, DType::F32, DType::C32]
-        .into_iter()
-        .try_for_each(|dtype| compile_for(tree(stream, &mut seeded(dtype as u64), &[2, 3], dtype, 2, false)?, 90))
+    [DType::U8, DType::F16, DType::F32, DType::C32].into_iter().try_for_each(|dtype| {
+        compile_for(tree(stream, &mut seeded(dtype as u64), &[2, 3], dtype, 2, false, &Cell::new(0))?, 90)
+    })
 }

@@ -114,6 +114,16 @@ impl<'a> Job<'a> {
         self
     }
 
+    /// Makes every result a step, as an elementwise job needs.
+    #[inline]
+    pub fn copy_bare_results(&mut self) {
+        for index in 0..self.results.len() {
+            if let bare @ (Value::Array(_) | Value::Scalar(_)) = self.results[index] {
+                self.results[index] = self.push_cast(bare, self.dtype(bare));
+            }
+        }
+    }
+
     /// The arguments must have the type that the operation works on.
     pub fn push(&mut self, op: Op, arguments: &[Value]) -> Value {
         let function = Function::Builtin(Builtin::Op(op, self.dtype(arguments[usize::from(op == Op::Select)])));

@@ -7,6 +7,7 @@ pub(super) mod extended;
 pub(super) mod functions;
 pub mod fused;
 mod gpu;
+mod hoist;
 mod job;
 mod split;
 mod tiles;

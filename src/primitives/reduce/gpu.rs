@@ -35,9 +35,7 @@ pub fn reduce(planner: &Planner, &Reduce { statistic, job, axes, dense }: &Reduc
     let (dense, dtype) = (firsts.as_ref().unwrap_or(dense), job.dtype(job.results[0]));
     let reducing = Reducing::new(planner, statistic, dtype, job.shape.iter().product::<usize>() / dense.layout.len());
     let mut walk = ordered_walk(job, axes, reducing.reducer == Reducer::ArgExtreme);
-    // A wider input means narrower packs, and so another order of rounding than the steps' own.
-    let keeps_order = !dtype.is_inexact() || job.arrays.iter().all(|array| array.dtype.size() <= dtype.size());
-    if job.steps.is_empty() || (planner.card.fuses && keeps_order) {
+    if job.steps.is_empty() || planner.card.fuses {
         return reducing.plan(job, walk, dense);
     }
     let values = materialize(planner, job, &mut walk)?;
@@ -63,7 +61,7 @@ fn ordered_walk(job: &Job, axes: AxisSet, has_index: bool) -> Walk {
     walk
 }
 
-/// Computes the job's values in the walk's own order, so that reducing them gives the bits that fusing would.
+/// Computes the job's values in the walk's own order, so that they are reduced in the order that fusing would take.
 fn materialize(planner: &Planner, job: &Job, walk: &mut Walk) -> Result<RawArray> {
     let shape: Vec<_> = walk.axes.iter().rev().map(|axis| axis.len).collect();
     let reordered = job.arrays.iter().zip(1..).map(|(array, operand)| {
@@ -274,7 +272,9 @@ impl<'a> Reducing<'a> {
             Function::Builtin(Builtin::Cast { .. }) => true,
             Function::Custom(_) => false,
         };
-        let is_brief = job.steps.len() <= 4 && job.arrays.len() <= 2 && job.steps.iter().all(is_light);
+        // An array that is the same for all of a pack takes one register.
+        let in_packs = (1..=job.arrays.len()).filter(|&input| !Mode::Constant.is_of(input, style.modes));
+        let is_brief = job.steps.len() <= 4 && in_packs.count() <= 2 && job.steps.iter().all(is_light);
         let depth = if is_brief && pattern != Pattern::Short { BATCH } else { style.depth };
         fused::kernel(kernels, Some(self.folding(pattern)), job, fused::Style { depth, ..style })
     }
