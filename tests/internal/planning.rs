@@ -20,6 +20,9 @@ use crate::routines::{normalize, product, rearrange, reduce};
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{DType, Device, ErrorKind, Op, Reduction, Result, Scalar, step};
 
+#[path = "libraries.rs"]
+mod libraries;
+
 const CASES: u64 = 400;
 
 fn cards() -> [(&'static str, Card); 7] {

@@ -104,32 +104,3 @@ pub fn pool_grad(planner: &Planner, &PoolGrad { ref windows, input, upstream, gr
     }
     planner.launch(POOL_GRAD.of(upstream.dtype), Grid::of(gradient.layout.len().div_ceil(THREADS)), params)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Device;
-    use crate::launch::Card;
-    use crate::primitives::conv::Convolution;
-
-    /// The planner refuses a launch that would leave its buffers, or whose numbers overflow their fields.
-    #[test]
-    fn every_pass_can_be_planned() -> Result<()> {
-        let how = Convolution { stride: [2, 1], padding: [1, 0], ..Convolution::default() };
-        for (side, channels_last) in [(3, false), (17, true), (1000, false)] {
-            let planner = &Planner::new(Card::T4, Device::cpu(), []);
-            let windows = Windows::new("conv2d", [side; 2], [3; 2], how)?;
-            let new =
-                |[rows, columns]: [usize; 2]| new_images(planner, [4, 4, rows, columns], DType::F16, channels_last);
-            let (x, w, y) = (&new(windows.input)?, &new(windows.size)?, &new(windows.output)?);
-            for pass in [Pass::Forward, Pass::InputGrad, Pass::WeightGrad] {
-                convolve(planner, &Convolve { pass, windows, arrays: [x, w, y] })?;
-            }
-            for input in [Some(x), None] {
-                pool(planner, &Pool { takes_largest: input.is_some(), windows, input: x, output: y })?;
-                pool_grad(planner, &PoolGrad { windows, input, upstream: y, gradient: x })?;
-            }
-        }
-        Ok(())
-    }
-}

@@ -4,7 +4,7 @@
 
 mod cpu;
 mod cudnn;
-mod gpu;
+pub mod gpu;
 
 pub use super::kernels::conv::Pass;
 use super::{Accesses, Planned, Primitive, Runner};

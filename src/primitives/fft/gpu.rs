@@ -133,7 +133,7 @@ fn spectrum_of_reals(stream: &Stream, transform: &Transform) -> Result<RawArray>
 }
 
 /// `lengths` are those of the real signal.
-fn make_hermitian(planner: &Planner, dense: &RawArray, lengths: &[usize]) -> Result<()> {
+pub fn make_hermitian(planner: &Planner, dense: &RawArray, lengths: &[usize]) -> Result<()> {
     let [len, columns, rows] = [0, 1, 2].map(|back| lengths.iter().rev().nth(back).copied().unwrap_or(1));
     let (planes, frequencies) = (2 - len % 2, len / 2 + 1);
     let count = dense.layout.len() / frequencies * planes;

@@ -1,7 +1,7 @@
 //! Discrete Fourier transforms: cuFFT on a GPU, rustfft on the CPU.
 
 mod cpu;
-mod gpu;
+pub mod gpu;
 
 use super::map::{Job, Value};
 use super::{Primitive, Runner};

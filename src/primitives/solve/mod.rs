@@ -4,7 +4,7 @@
 //! that is any axes before its last two.
 
 mod cpu;
-mod gpu;
+pub mod gpu;
 
 use std::slice::from_ref;
 use std::sync::Arc;

@@ -4,6 +4,7 @@ use std::slice::from_ref;
 
 use crate::launch::fields::Pointer;
 use crate::launch::{Card, Grid, Planner, WARP};
+use crate::primitives::Runner;
 use crate::primitives::kernels::solve::*;
 use crate::primitives::solve::{Check, sizes};
 use crate::runtime::RawArray;
@@ -44,14 +45,19 @@ pub fn matrix(array: &RawArray) -> Matrix {
 impl Balanced {
     /// Scales a system in place. Each side is one matrix, or a dense batch.
     pub fn new(stream: &Stream, scaling: Scaling, a: &RawArray, b: Option<&RawArray>) -> Result<Balanced> {
-        let ([rows, columns], count) = (sizes(a), a.shape().iter().rev().skip(2).product());
-        let bytes_each = ledger_bytes(rows, columns + b.map_or(0, |b| sizes(b)[1]));
-        let balanced = Balanced { scaling, ledgers: RawArray::new(stream, &[count, bytes_each], DType::U8)? };
+        let balanced = Balanced::blank(stream, scaling, a, b)?;
         let accesses = [a.modify(), b.unwrap_or(a).modify(), balanced.ledgers.write()];
         stream.plan(&accesses, &[], |planner| balanced.plan(planner, a, b)).map(|()| balanced)
     }
 
-    fn plan(&self, planner: &Planner, a: &RawArray, b: Option<&RawArray>) -> Result<()> {
+    /// With ledgers that are yet to be written.
+    pub fn blank(runner: &dyn Runner, scaling: Scaling, a: &RawArray, b: Option<&RawArray>) -> Result<Balanced> {
+        let ([rows, columns], count) = (sizes(a), a.shape().iter().rev().skip(2).product());
+        let bytes_each = ledger_bytes(rows, columns + b.map_or(0, |b| sizes(b)[1]));
+        Ok(Balanced { scaling, ledgers: runner.array(&[count, bytes_each], DType::U8)? })
+    }
+
+    pub fn plan(&self, planner: &Planner, a: &RawArray, b: Option<&RawArray>) -> Result<()> {
         use Step::*;
         let (blocks, grid) = self.crew(&planner.card, a.layout.len() + b.map_or(0, |b| b.layout.len()));
         let steps: &[Step] = match self.scaling {
@@ -93,17 +99,26 @@ impl Balanced {
         };
         let mut accesses = vec![self.ledgers.read(), result.modify()];
         accesses.extend(statuses.map(RawArray::read).into_iter().chain(others.iter().map(RawArray::modify)));
-        stream.plan(&accesses, checks, |planner| {
-            let (blocks, grid) = self.crew(&planner.card, result.layout.len());
-            let params = RestoreParams {
-                ledgers: self.ledgers(blocks),
-                result: matrix(result),
-                report: checks.first().map_or_else(Pointer::default, |check| check.pointer()),
-                statuses: statuses.map_or_else(Pointer::default, RawArray::pointer),
-                undo,
-                needs_finite: self.scaling.needs_finite(),
-            };
-            planner.launch(RESTORE.of(result.dtype), grid, params)
-        })
+        stream.plan(&accesses, checks, |planner| self.plan_restore(planner, result, undo, checks.first(), statuses))
+    }
+
+    pub fn plan_restore(
+        &self,
+        planner: &Planner,
+        result: &RawArray,
+        undo: Undo,
+        check: Option<&Check>,
+        statuses: Option<&RawArray>,
+    ) -> Result<()> {
+        let (blocks, grid) = self.crew(&planner.card, result.layout.len());
+        let params = RestoreParams {
+            ledgers: self.ledgers(blocks),
+            result: matrix(result),
+            report: check.map_or_else(Pointer::default, |check| check.pointer()),
+            statuses: statuses.map_or_else(Pointer::default, RawArray::pointer),
+            undo,
+            needs_finite: self.scaling.needs_finite(),
+        };
+        planner.launch(RESTORE.of(result.dtype), grid, params)
     }
 }

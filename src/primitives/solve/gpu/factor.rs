@@ -57,7 +57,7 @@ impl<'a> Factor<'a> {
         Ok(result)
     }
 
-    fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
+    pub fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
         let Factor { task, a, b, tolerance, right_columns, width, team_size } = *self;
         let ([size, _], rank, team_bytes) = (sizes(a), a.layout.rank(), team_size * a.dtype.size());
         // A few matrices are done soonest by many threads each; many, with the least waiting.
@@ -100,12 +100,14 @@ impl<'a> Factor<'a> {
 /// For the dense `i32` pivots of a batch, the row that ends up in each place.
 pub fn origins(stream: &Stream, pivots: &RawArray) -> Result<RawArray> {
     let origins = RawArray::new(stream, pivots.shape(), pivots.dtype)?;
-    let (count, size) = (pivots.layout.len(), pivots.shape()[pivots.layout.rank() - 1]);
-    stream.plan(&[pivots.read(), origins.write()], &[], |planner| {
-        let params = OriginParams { origins: origins.pointer(), pivots: pivots.pointer(), count, size };
-        planner.launch(ORIGINS.of(()), Grid::of(count.div_ceil(THREADS)), params)
-    })?;
+    stream.plan(&[pivots.read(), origins.write()], &[], |planner| plan_origins(planner, pivots, &origins))?;
     Ok(origins)
+}
+
+pub fn plan_origins(planner: &Planner, pivots: &RawArray, origins: &RawArray) -> Result<()> {
+    let (count, size) = (pivots.layout.len(), pivots.shape()[pivots.layout.rank() - 1]);
+    let params = OriginParams { origins: origins.pointer(), pivots: pivots.pointer(), count, size };
+    planner.launch(ORIGINS.of(()), Grid::of(count.div_ceil(THREADS)), params)
 }
 
 /// From a library's dense factors, pivots and statuses.
@@ -113,40 +115,14 @@ pub fn determinants(stream: &Stream, lu: [&RawArray; 3], balanced: &Balanced) ->
     let [factors, pivots, statuses] = lu;
     let dense = RawArray::new(stream, &factors.shape()[..factors.layout.rank() - 2], factors.dtype)?;
     let accesses = [factors.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()];
-    stream.plan(&accesses, &[], |planner| {
-        let [pivots, statuses, results] = [pivots, statuses, &dense].map(RawArray::pointer);
-        let params =
-            DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(factors), pivots, statuses, results };
-        planner.launch(DETERMINANTS.of(dense.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
-    })?;
+    stream.plan(&accesses, &[], |planner| plan_determinants(planner, lu, balanced, &dense))?;
     Ok(dense)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::primitives::Runner;
-    use crate::{DType, Device};
-
-    /// The planner refuses a launch that would leave its buffers, or that has too much shared memory.
-    #[test]
-    fn every_size_that_fits_can_be_planned() -> Result<()> {
-        let sizes = (1..=MAX_SIZE).flat_map(|size| [(size, 1, 1, DType::C64), (size, 3000, 2 * size, DType::F32)]);
-        for (size, count, columns, dtype) in sizes {
-            let planner = Planner::new(Card::T4, Device::cpu(), []);
-            let a = planner.array(&[size, size], dtype)?;
-            let a = a.viewed(a.layout.t().flip(0)?).broadcast(&[count, size, size])?;
-            let b = planner.array(&[count, size, columns], dtype)?;
-            for (task, b, shape) in [
-                (Task::Solve, Some(&b), b.shape()),
-                (Task::Invert, None, a.shape()),
-                (Task::Determinant, None, &[count]),
-            ] {
-                if let Some(factor) = Factor::new(&planner.card, task, &a, b) {
-                    factor.plan(&planner, &planner.array(shape, dtype)?, Pointer::default())?;
-                }
-            }
-        }
-        Ok(())
-    }
+pub fn plan_determinants(planner: &Planner, lu: [&RawArray; 3], balanced: &Balanced, dense: &RawArray) -> Result<()> {
+    let [factors, pivots, statuses] = lu;
+    let [pivots, statuses, results] = [pivots, statuses, dense].map(RawArray::pointer);
+    let params =
+        DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(factors), pivots, statuses, results };
+    planner.launch(DETERMINANTS.of(dense.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
 }

@@ -6,7 +6,7 @@ use super::balance::{Balanced, ledger_bytes, matrix};
 use super::steps::write_lower_triangle;
 use super::{Matrices, call, card};
 use crate::launch::fields::Pointer;
-use crate::launch::{Card, Grid, WARP};
+use crate::launch::{Card, Grid, Planner, WARP};
 use crate::primitives::kernels::solve::{QR, QR_WARPS, QrParams, Scaling, Undo};
 use crate::primitives::solve::{Qr, sizes};
 use crate::runtime::RawArray;
@@ -57,7 +57,7 @@ fn by_library(stream: &Stream, a: Matrices, wants_q: bool) -> Result<Vec<RawArra
 }
 
 /// `None` where cuSOLVER is quicker.
-fn one_block(card: &Card, a: &RawArray) -> Option<Grid> {
+pub fn one_block(card: &Card, a: &RawArray) -> Option<Grid> {
     let [rows, columns] = sizes(a);
     // Each step takes a warp through its columns, and a column costs as much as 96 further rows.
     if columns.div_ceil(QR_WARPS).saturating_mul(rows.saturating_add(96)) > 448 {
@@ -73,8 +73,12 @@ fn in_one_block(stream: &Stream, grid: Grid, a: &RawArray, wants_q: bool) -> Res
     let [rows, columns] = sizes(a);
     let shapes = [[rows.min(columns), columns], [rows, rows.min(columns)]].into_iter().take(1 + usize::from(wants_q));
     let factors = shapes.map(|shape| Ok(Matrices::new(stream, &shape, a.dtype)?.array)).collect::<Result<Vec<_>>>()?;
-    let [r, q] = [0, 1].map(|place| factors.get(place).map_or_else(Pointer::default, RawArray::pointer));
     let accesses: Vec<_> = factors.iter().map(RawArray::write).chain([a.read()]).collect();
-    stream.plan(&accesses, &[], |planner| planner.launch(QR.of(a.dtype), grid, QrParams { a: matrix(a), r, q }))?;
+    stream.plan(&accesses, &[], |planner| plan(planner, grid, a, &factors))?;
     Ok(factors)
+}
+
+pub fn plan(planner: &Planner, grid: Grid, a: &RawArray, factors: &[RawArray]) -> Result<()> {
+    let [r, q] = [0, 1].map(|place| factors.get(place).map_or_else(Pointer::default, RawArray::pointer));
+    planner.launch(QR.of(a.dtype), grid, QrParams { a: matrix(a), r, q })
 }

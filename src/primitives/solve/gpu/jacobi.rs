@@ -4,7 +4,7 @@ use std::slice::from_ref;
 
 use super::Matrices;
 use crate::launch::fields::Pointer;
-use crate::launch::{Card, Grid, THREADS, bits_for};
+use crate::launch::{Card, Grid, Planner, THREADS, bits_for};
 use crate::primitives::kernels::solve::{JACOBI, JacobiParams};
 use crate::primitives::solve::{Check, sizes};
 use crate::runtime::RawArray;
@@ -38,27 +38,36 @@ impl Jacobi {
 
     /// The values; then `u`, unless the matrix is Hermitian; then `v`.
     pub fn run(&self, stream: &Stream, a: &RawArray, check: &Check) -> Result<Vec<RawArray>> {
-        let ([rows, columns], strides) = (sizes(a), a.layout.strides());
+        let [rows, columns] = sizes(a);
         let matrix = |rows| Matrices::new(stream, &[rows, columns], a.dtype).map(|matrix| matrix.array);
         let (values, v) = (RawArray::new(stream, &[columns], a.dtype.real())?, matrix(columns)?);
         let u = (!self.is_hermitian).then(|| matrix(rows)).transpose()?;
         let accesses: Vec<_> = [&values, &v].into_iter().chain(&u).map(RawArray::write).chain([a.read()]).collect();
-        stream.plan(&accesses, from_ref(check), |planner| {
-            let params = JacobiParams {
-                report: check.pointer(),
-                input: a.pointer(),
-                values: values.pointer(),
-                v: v.pointer(),
-                u: u.as_ref().map_or_else(Pointer::default, RawArray::pointer),
-                row_stride: strides[0],
-                column_stride: strides[1],
-                rows,
-                columns,
-                lanes: self.lanes,
-                pitch: self.pitch,
-            };
-            planner.launch(JACOBI.of(a.dtype), Grid { shared_bytes: self.shared_bytes, ..Grid::of(1) }, params)
-        })?;
+        stream.plan(&accesses, from_ref(check), |planner| self.plan(planner, [a, &values, &v], u.as_ref(), check))?;
         Ok([values].into_iter().chain(u).chain([v]).collect())
+    }
+
+    pub fn plan(
+        &self,
+        planner: &Planner,
+        [a, values, v]: [&RawArray; 3],
+        u: Option<&RawArray>,
+        check: &Check,
+    ) -> Result<()> {
+        let ([rows, columns], strides) = (sizes(a), a.layout.strides());
+        let params = JacobiParams {
+            report: check.pointer(),
+            input: a.pointer(),
+            values: values.pointer(),
+            v: v.pointer(),
+            u: u.map_or_else(Pointer::default, RawArray::pointer),
+            row_stride: strides[0],
+            column_stride: strides[1],
+            rows,
+            columns,
+            lanes: self.lanes,
+            pitch: self.pitch,
+        };
+        planner.launch(JACOBI.of(a.dtype), Grid { shared_bytes: self.shared_bytes, ..Grid::of(1) }, params)
     }
 }

@@ -41,10 +41,10 @@ macro_rules! solver {
     ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
 }
 
-mod balance;
-mod factor;
-mod householder;
-mod jacobi;
+pub mod balance;
+pub mod factor;
+pub mod householder;
+pub mod jacobi;
 mod least_squares;
 mod solver;
 mod spectral;
@@ -53,15 +53,15 @@ mod steps;
 const LOWER: u32 = cusolver::CUBLAS_FILL_MODE_LOWER;
 
 /// Dense column-major matrices, which a routine overwrites.
-struct Matrices {
-    array: RawArray,
+pub struct Matrices {
+    pub array: RawArray,
     rows: usize,
     columns: usize,
     count: usize,
 }
 
 impl Matrices {
-    fn new(stream: &Stream, shape: &[usize], dtype: DType) -> Result<Matrices> {
+    pub fn new(runner: &dyn Runner, shape: &[usize], dtype: DType) -> Result<Matrices> {
         let (batch, [rows, columns]) = (&shape[..shape.len() - 2], [2, 1].map(|back| shape[shape.len() - back]));
         let count = batch.iter().product();
         let fits = rows.saturating_mul(columns).max(count) <= i32::MAX as usize;
@@ -70,7 +70,7 @@ impl Matrices {
             Shape,
             "shape {shape:?} has 2^31 or more matrices, or elements in one, which cuSOLVER cannot take"
         );
-        let mut array = RawArray::new(stream, &[batch, &[columns, rows]].concat(), dtype)?;
+        let mut array = runner.array(&[batch, &[columns, rows]].concat(), dtype)?;
         array.layout = array.layout.swap_axes(batch.len(), batch.len() + 1)?;
         Ok(Matrices { array, rows, columns, count })
     }

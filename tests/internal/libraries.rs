@@ -1,0 +1,197 @@
+//! Plans our own kernels of the primitives that also call a library. Those primitives have no plan as a whole, so each
+//! test makes the arrays that a kernel would be given.
+
+#[cfg(feature = "fft")]
+mod fft {
+    use crate::DType;
+    use crate::planning::plan_for_all;
+    use crate::primitives::Runner;
+    use crate::primitives::fft::gpu::make_hermitian;
+
+    #[test]
+    fn spectra_of_reals() {
+        plan_for_all("fft", |case| {
+            let signal = case.any_shape();
+            let (mut shape, rank) = (signal.clone(), signal.len());
+            shape[rank - 1] = signal[rank - 1] / 2 + 1;
+            let spectrum = case.planner.array(&shape, case.dtype(DType::is_complex))?;
+            make_hermitian(case.planner, &spectrum, &signal[rank - 1 - case.below(rank.min(3))..])
+        });
+    }
+}
+
+#[cfg(feature = "linalg")]
+mod solve {
+    use std::iter::repeat_with;
+
+    use crate::launch::fields::Pointer;
+    use crate::planning::{Case, plan_for_all};
+    use crate::primitives::Runner;
+    use crate::primitives::kernels::solve::{Scaling, Task, Undo};
+    use crate::primitives::solve::gpu::balance::Balanced;
+    use crate::primitives::solve::gpu::factor::{Factor, plan_determinants, plan_origins};
+    use crate::primitives::solve::gpu::jacobi::Jacobi;
+    use crate::primitives::solve::gpu::{Matrices, householder};
+    use crate::runtime::RawArray;
+    use crate::{DType, ErrorKind, Result};
+
+    /// A size that `fits`, which 1 must. Half are the largest, as that comes nearest to the card's limits.
+    fn size(case: &Case, fits: impl Fn(usize) -> bool) -> usize {
+        let (mut largest, mut refused) = (1, 1 << 20);
+        while largest + 1 < refused {
+            let middle = (largest + refused) / 2;
+            if fits(middle) { largest = middle } else { refused = middle }
+        }
+        if case.below(2) == 0 { largest } else { 1 + case.below(largest) }
+    }
+
+    fn matrices(case: &Case, batch: &[usize], sizes: [usize; 2], dtype: DType) -> Result<RawArray> {
+        Ok(Matrices::new(case.planner, &[batch, &sizes].concat(), dtype)?.array)
+    }
+
+    /// Only its sizes and type matter.
+    fn model(case: &Case, sizes: [usize; 2], dtype: DType) -> RawArray {
+        case.planner.array(&[], dtype).and_then(|one| one.broadcast(&sizes)).unwrap()
+    }
+
+    fn factor(case: &Case, dtype: DType) -> Result<()> {
+        use Task::*;
+        let task = case.one_of(&[Solve, Invert, Determinant, Cholesky, TriangleOfColumns, TriangleOfRows]);
+        let (card, has_b) = (&case.planner.card, matches!(task, Solve | TriangleOfColumns | TriangleOfRows));
+        let fits = |n, columns| {
+            let [a, b] = [n, columns].map(|columns| model(case, [n, columns], dtype));
+            Factor::new(card, task, &a, has_b.then_some(&b)).is_some()
+        };
+        let n = size(case, |n| fits(n, 1));
+        let columns = if has_b { size(case, |columns| fits(n, columns)) } else { n };
+        let batch = case.shape(case.below(3));
+        let [left, right] = [n, columns].map(|columns| [&batch[..], &[n, columns]].concat());
+        let (a, b) = (case.input(&left, dtype)?, has_b.then(|| case.input(&right, dtype)).transpose()?);
+        let (shape, report) =
+            if task == Determinant { (&batch, Pointer::default()) } else { (&right, case.check.pointer()) };
+        let result = case.planner.array(shape, dtype)?;
+        Factor::new(card, task, &a, b.as_ref()).unwrap().plan(case.planner, &result, report)
+    }
+
+    fn jacobi(case: &Case, dtype: DType) -> Result<()> {
+        let is_hermitian = case.below(2) == 0;
+        let new = |sizes| Jacobi::new(&case.planner.card, sizes, dtype, is_hermitian);
+        let columns = size(case, |n| new([n; 2]).is_some());
+        let tall = |more| [columns - 1 + more, columns];
+        let sizes = tall(if is_hermitian { 1 } else { size(case, |more| new(tall(more)).is_some()) });
+        // The padding varies, so a matrix may be refused although a larger one is not.
+        let Some(jacobi) = new(sizes) else { return Ok(()) };
+        let (a, values) = (case.input(&sizes, dtype)?, case.planner.array(&[columns], dtype.real())?);
+        let (u, v) = (matrices(case, &[], sizes, dtype)?, matrices(case, &[], [columns; 2], dtype)?);
+        jacobi.plan(case.planner, [&a, &values, &v], (!is_hermitian).then_some(&u), case.check)
+    }
+
+    fn qr(case: &Case, dtype: DType) -> Result<()> {
+        let grid = |sizes| householder::one_block(&case.planner.card, &model(case, sizes, dtype));
+        let columns = size(case, |columns| grid([1, columns]).is_some());
+        let rows = size(case, |rows| grid([rows, columns]).is_some());
+        let (a, least) = (case.input(&[rows, columns], dtype)?, rows.min(columns));
+        let factors = [matrices(case, &[], [least, columns], dtype)?, matrices(case, &[], [rows, least], dtype)?];
+        householder::plan(case.planner, grid([rows, columns]).unwrap(), &a, &factors[..1 + case.below(2)])
+    }
+
+    /// The kernels that go before and after a library's.
+    fn around_a_library(case: &Case, dtype: DType) -> Result<()> {
+        use Scaling::*;
+        let scaling = case.one_of(&[RowsAndColumns, RowsAndColumns, Columns, Rows, Diagonal, Whole, WholeHermitian]);
+        let is_square = matches!(scaling, RowsAndColumns | Diagonal | WholeHermitian);
+        let batch_rank = if matches!(scaling, RowsAndColumns | Diagonal) { case.below(3) } else { 0 };
+        let draw = || {
+            let mut batch = case.shape(batch_rank + 3);
+            let [rows, columns, right] = [(); 3].map(|()| batch.pop().unwrap());
+            let sizes = if is_square { [(rows * columns).isqrt(); 2] } else { [rows, columns] };
+            let a = matrices(case, &batch, sizes, dtype)?;
+            let b = matrices(case, &batch, [sizes[0], right], dtype)?;
+            Ok((a, b, batch))
+        };
+        let is_accepted = |drawn: &Result<_>| !matches!(drawn, Err(error) if error.kind() == ErrorKind::Shape);
+        let (mut a, b, batch) = repeat_with(draw).find(is_accepted).unwrap()?;
+        if scaling == Rows {
+            a = matrices(case, &[], [a.shape()[1], a.shape()[0]], dtype)?.permuted(&[1, 0])?;
+        }
+        let b = (matches!(scaling, RowsAndColumns | Columns | Rows) && case.below(2) == 0).then_some(&b);
+        let (planner, balanced) = (case.planner, Balanced::blank(case.planner, scaling, &a, b)?);
+        balanced.plan(planner, &a, b)?;
+
+        let statuses = planner.array(&[batch.iter().product()], DType::I32)?;
+        if scaling == RowsAndColumns {
+            let pivots = planner.array(&a.shape()[..=batch_rank], DType::I32)?;
+            plan_origins(planner, &pivots, &planner.array(pivots.shape(), DType::I32)?)?;
+            plan_determinants(planner, [&a, &pivots, &statuses], &balanced, &planner.array(&batch, dtype)?)?;
+        }
+        let (result, undo) = match (scaling, b) {
+            (_, Some(b)) => (b.clone(), Undo::Solution),
+            (RowsAndColumns, _) => (a, Undo::Inverse),
+            (Diagonal, _) => (a, Undo::ByRow),
+            (Columns | Rows, _) => (a, case.one_of(&[Undo::ByColumn, Undo::Nothing])),
+            (Whole | WholeHermitian, _) => (planner.array(&[a.shape()[1], 1], dtype.real())?, Undo::ByRow),
+        };
+        let (check, statuses) =
+            case.one_of(&[(None, None), (Some(case.check), None), (Some(case.check), Some(&statuses))]);
+        balanced.plan_restore(planner, &result, undo, check, statuses)
+    }
+
+    #[test]
+    fn solvers() {
+        let kinds = [factor, factor, jacobi, qr, around_a_library, around_a_library];
+        plan_for_all("solve", |case| case.one_of(&kinds)(case, case.dtype(DType::is_field)));
+    }
+}
+
+#[cfg(feature = "nn")]
+mod conv {
+    use std::iter::repeat_with;
+
+    use crate::DType;
+    use crate::planning::{Case, plan_for_all};
+    use crate::primitives::Runner;
+    use crate::primitives::conv::{Convolution, Convolve, Pass, Pool, PoolGrad, Windows, gpu, new_images};
+
+    /// With the shapes of the input, the weights and the output. `None` if a layer would refuse them.
+    fn windows(case: &Case, pools: bool) -> Option<(Windows, [[usize; 4]; 3])> {
+        let [batch, groups, inputs, outputs, rows, columns] = case.shape(6)[..] else { unreachable!() };
+        let size = [rows, columns].map(|len| 1 + case.below(case.one_of(&[3, 9, len])));
+        let stride = size.map(|size| case.one_of(&[1, 1, 2, size, 50]));
+        let padding = size.map(|size| case.below(1 + if pools { size / 2 } else { 2 * size }));
+        let how = match pools {
+            true => Convolution { stride, padding, ..Convolution::default() },
+            false => Convolution { stride, padding, dilation: size.map(|_| case.one_of(&[1, 1, 2, 7])), groups },
+        };
+        let windows = Windows::new("windows", [rows, columns], size, how).ok()?;
+        let shapes = [
+            [batch, groups * inputs, rows, columns],
+            if pools { [1; 4] } else { [groups * outputs, inputs, size[0], size[1]] },
+            [batch, groups * if pools { inputs } else { outputs }, windows.output[0], windows.output[1]],
+        ];
+        let fits = |shape: &[usize; 4]| shape.iter().product::<usize>() <= i32::MAX as usize;
+        shapes.iter().all(fits).then_some((windows, shapes))
+    }
+
+    #[test]
+    fn convolutions_and_poolings() {
+        plan_for_all("conv", |case| {
+            let (pools, dtype) = (case.below(2) == 0, case.dtype(DType::is_float));
+            let (windows, shapes) = repeat_with(|| windows(case, pools)).flatten().next().unwrap();
+            let pass = case.one_of(&[Pass::Forward, Pass::InputGrad, Pass::WeightGrad][..if pools { 2 } else { 3 }]);
+            let [x, w, y] = [0, 1, 2].map(|place| match place == pass as usize {
+                true => new_images(case.planner, shapes[place], dtype, case.below(2) == 0),
+                false => case.input(&shapes[place], dtype),
+            });
+            let (x, w, y, takes_largest) = (&x?, &w?, &y?, case.below(2) == 0);
+            if !pools {
+                // Our kernel takes any size for which cuDNN has no algorithm.
+                gpu::convolve(case.planner, &Convolve { pass, windows, arrays: [x, w, y] })
+            } else if pass == Pass::Forward {
+                case.planner.apply(&Pool { takes_largest, windows, input: x, output: y })
+            } else {
+                let input = takes_largest.then(|| case.input(&shapes[0], dtype)).transpose()?;
+                case.planner.apply(&PoolGrad { windows, input: input.as_ref(), upstream: y, gradient: x })
+            }
+        });
+    }
+}
