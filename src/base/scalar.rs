@@ -114,7 +114,8 @@ pub(crate) fn shortest_decimal(x: f64, dtype: DType) -> f64 {
 pub struct Scalar {
     dtype: DType,
     bytes: [u8; 16],
-    /// While a call is planned: which of its scalars this is, or was cast from.
+    /// While a call is planned: which of its scalars this is, or was cast from. A run casts straight to the last
+    /// type, so a cast before that must lose nothing.
     slot: Option<u8>,
 }
 

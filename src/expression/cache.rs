@@ -16,7 +16,7 @@ use crate::launch::{Bindings, Card, LoadedPlan, Planner};
 use crate::primitives::Runner;
 use crate::primitives::map::Function;
 use crate::primitives::sort::Sorted;
-use crate::runtime::{Access, DeviceCheck, Intent, RawArray};
+use crate::runtime::{Access, DeviceCheck, RawArray, capture};
 use crate::{Precision, Reduction, Result, Stream};
 
 /// The calls that one thread remembers.
@@ -138,27 +138,29 @@ struct Description<'a> {
     key: ArrayVec<u64, MAX_KEY_WORDS>,
     accesses: ArrayVec<Access<'a>, MAX_ARRAYS>,
     bindings: Bindings,
-    shared: ArrayVec<&'a Arc<Node>, MAX_ARRAYS>,
+    nodes: ArrayVec<&'a Arc<Node>, MAX_KEY_WORDS>,
 }
 
 impl<'a> Description<'a> {
-    /// `None` for a call that is not to be cached.
+    /// `None` for a call that is not to be cached. A graph keeps its own plans.
     #[inline]
     fn describe(&mut self, stream: &Stream, call: Call, operands: Operands<'a>) -> Option<()> {
         let Operands { terms, outputs, updates, checks } = operands;
-        let ordinal = stream.device().ordinal()?;
+        let ordinal = stream.device().ordinal().filter(|_| !capture::is_active())?;
         self.key.push((ordinal << 32 | outputs.len() << 1 | usize::from(Card::is_fusion_allowed())) as u64);
         for output in outputs {
             (!output.buffer.is_read_only()).then_some(())?;
             self.array(stream, output, if updates { output.update() } else { output.write() })?;
         }
         terms.iter().try_for_each(|term| self.term(stream, term))?;
-        // Only elementwise work that reads its output keeps each value to its own place.
-        let (written, read) = self.accesses.split_at_mut(outputs.len());
-        for output in written.iter_mut().filter(|_| call != Call::Assign) {
-            if read.iter().any(|input| Arc::ptr_eq(input.buffer, output.buffer)) {
-                output.intent = Intent::Modify;
-            }
+        // A plan is one piece of work, which passes all that it reads on to all that it writes, errors too.
+        let (written, read) = self.accesses.split_at(outputs.len());
+        let has_separate_parts =
+            outputs.len() > 1 || matches!(call, Call::Join { .. } | Call::Gemm { alpha_is_zero: true, .. });
+        let is_in_place =
+            call != Call::Assign && written.iter().any(|output| read.iter().any(|input| input.may_overlap(output)));
+        if is_in_place || (has_separate_parts && read.iter().any(|input| input.buffer.has_doubts())) {
+            return None;
         }
         checks.iter().for_each(|check| self.bindings.addresses.push(check.report.address));
         Some(())
@@ -180,19 +182,18 @@ impl<'a> Description<'a> {
             Term::Invalid(_) => return None,
             Term::Node(node) => node,
         };
-        let is_shared = Arc::strong_count(node) > 1;
-        if let Some(place) = self.shared.iter().position(|&known| Arc::ptr_eq(known, node)) {
+        if let Some(place) = self.nodes.iter().position(|&known| Arc::ptr_eq(known, node)) {
             return self.word(Tag::Shared, place as u64);
         }
         match &node.function {
-            Function::Builtin(builtin) => self.word(Tag::Builtin, builtin.code() << 1 | u64::from(is_shared))?,
+            Function::Builtin(builtin) => self.word(Tag::Builtin, builtin.code())?,
             Function::Custom(custom) => {
-                self.word(Tag::Custom, is_shared.into())?;
+                self.word(Tag::Custom, 0)?;
                 self.key.try_extend_from_slice(&custom.digest).ok()?;
             }
         }
         node.operands.iter().try_for_each(|operand| self.term(stream, operand))?;
-        if is_shared { self.shared.try_push(node).ok() } else { Some(()) }
+        self.nodes.try_push(node).ok()
     }
 
     #[inline]

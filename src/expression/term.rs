@@ -143,9 +143,9 @@ impl Term {
         matches!(self, Term::Array(_)) || matches!(self, Term::Node(node) if node.has_array)
     }
 
-    /// Whether this is an array whose values may turn out to be spoilt.
-    pub(crate) fn has_doubts(&self) -> bool {
-        matches!(self, Term::Array(leaf) if leaf.array.buffer.has_doubts())
+    /// Whether this is an array none of whose values can turn out to be spoilt.
+    pub(crate) fn is_sound_array(&self) -> bool {
+        matches!(self, Term::Array(leaf) if !leaf.array.buffer.has_doubts())
     }
 
     #[inline]

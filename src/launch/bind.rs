@@ -70,10 +70,9 @@ impl LoadedPlan {
         }
         let scratch = (*scratch_bytes > 0).then(|| Buffer::new(stream, *scratch_bytes)).transpose()?;
         let mut all = SmallVec::<[Access; 8]>::from_slice(accesses);
-        for own in [&scratch, &result] {
-            bindings.addresses.push(own.as_ref().map_or(0, |buffer| buffer.address));
-            own.iter().for_each(|buffer| all.push(Access::whole(buffer, Intent::Overwrite)));
-        }
+        all.extend(scratch.as_ref().map(Access::scratch));
+        all.extend(result.as_ref().map(|buffer| Access::whole(buffer, Intent::Overwrite)));
+        bindings.addresses.extend([&scratch, &result].map(|own| own.as_ref().map_or(0, |buffer| buffer.address)));
         // SAFETY: the caller's; the stream orders the memory before it runs the work.
         unsafe {
             if capture::is_active() {

@@ -25,23 +25,12 @@ fn with_length(shape: &[usize], axis: usize, len: usize) -> Dims {
 /// Along an existing axis, or a new one.
 pub fn join(what: &str, runner: &dyn Runner, axis: usize, is_new: bool, parts: &[Term]) -> Result<RawArray> {
     let terms: SmallVec<[&Term; 8]> = parts.iter().collect();
-    // One piece of work would give each part the others' errors.
-    if parts.iter().any(Term::has_doubts) {
-        return join_parts(what, runner, axis, is_new, &terms, false);
-    }
     cache::make(runner, Call::Join { axis, is_new }, &terms, |runner, terms| {
-        join_parts(what, runner, axis, is_new, terms, true)
+        join_parts(what, runner, axis, is_new, terms)
     })
 }
 
-fn join_parts(
-    what: &str,
-    runner: &dyn Runner,
-    axis: usize,
-    is_new: bool,
-    parts: &[&Term],
-    shares_launches: bool,
-) -> Result<RawArray> {
+fn join_parts(what: &str, runner: &dyn Runner, axis: usize, is_new: bool, parts: &[&Term]) -> Result<RawArray> {
     let (first, dtype) = (parts[0].shape()?, parts[0].dtype()?);
     let mut shape = Dims::from_slice(first);
     if is_new {
@@ -61,7 +50,8 @@ fn join_parts(
     for (&part, range) in parts.iter().zip(ends.windows(2)) {
         let place = joined.layout.slice_axis(axis, range[0]..range[1])?;
         let place = joined.viewed(if is_new { place.remove_axis(axis)? } else { place });
-        if shares_launches && matches!(part, Term::Array(_)) && !place.layout.is_empty() {
+        // Arrays share a launch, unless that would give one's errors to the others.
+        if part.is_sound_array() && !place.layout.is_empty() {
             check_type(what, part.dtype()?, dtype)?;
             copies.push([place, part.to_array(what, runner)?]);
         } else {

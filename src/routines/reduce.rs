@@ -1,6 +1,6 @@
 //! Reductions and running sums.
 
-use crate::base::error::{ensure, error};
+use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, Dims, check_axis, check_size};
 use crate::expression::Term;
 use crate::expression::cache::{self, Call};
@@ -37,10 +37,11 @@ pub fn reduce_keeping_axes(runner: &dyn Runner, term: &Term, reduction: Reductio
     let mut job = Job::new(shape);
     job.lower(what, runner, [&operand])?;
 
+    let is_of_nothing = (0..shape.len()).any(|axis| shape[axis] == 0 && axes.contains(axis));
+    ensure!(!is_of_nothing || row.of_nothing.is_some(), Shape, "{what}: shape {shape:?} has nothing to choose from");
     let dense = runner.array(&axes.complement().mask(shape), reduction.result_type(dtype))?;
-    if (0..shape.len()).any(|axis| shape[axis] == 0 && axes.contains(axis)) {
-        let refusal = || error!(Shape, "{what}: shape {shape:?} has nothing to choose from");
-        runner.fill(&dense, row.of_nothing.ok_or_else(refusal)?)?;
+    if let Some(value) = row.of_nothing.filter(|_| is_of_nothing) {
+        runner.fill(&dense, value)?;
     } else if dense.layout.is_empty() {
         runner.device().check_health()?;
     } else {

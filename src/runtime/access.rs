@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Buffer, RawArray};
-use crate::base::layout::{Footprint, Region};
+use crate::base::layout::{Footprint, Lattice, Region};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
@@ -40,17 +40,29 @@ pub struct Access<'a> {
     pub intent: Intent,
     /// `None` for all of the buffer.
     view: Option<&'a RawArray>,
+    /// Whether the values are of no use after the work.
+    pub(super) is_scratch: bool,
 }
 
 impl<'a> Access<'a> {
     #[inline]
     pub fn whole(buffer: &'a Arc<Buffer>, intent: Intent) -> Self {
-        Access { buffer, intent, view: None }
+        Access { buffer, intent, view: None, is_scratch: false }
+    }
+
+    #[inline]
+    pub fn scratch(buffer: &'a Arc<Buffer>) -> Self {
+        Access { is_scratch: true, ..Access::whole(buffer, Intent::Overwrite) }
     }
 
     #[inline]
     pub fn of(view: &'a RawArray, intent: Intent) -> Self {
-        Access { buffer: &view.buffer, intent, view: Some(view) }
+        Access { buffer: &view.buffer, intent, view: Some(view), is_scratch: false }
+    }
+
+    pub fn may_overlap(&self, other: &Access) -> bool {
+        let footprints = self.footprint().zip(other.footprint());
+        Arc::ptr_eq(self.buffer, other.buffer) && footprints.is_none_or(|(ours, theirs)| ours.may_overlap(&theirs))
     }
 
     pub(super) fn footprint(&self) -> Option<Footprint<'a>> {

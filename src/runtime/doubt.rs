@@ -86,8 +86,9 @@ pub struct Touch {
 pub type Touches = SmallVec<[Touch; 4]>;
 
 pub fn touches(accesses: &[Access]) -> Touches {
+    let kept = || accesses.iter().filter(|access| !access.is_scratch);
     // In elementwise work in place each new value depends on its own old one, so the doubts stay where they are.
-    let mut outputs = accesses.iter().filter(|access| access.intent.writes());
+    let mut outputs = kept().filter(|access| access.intent.writes());
     let only_output = outputs.next().filter(|output| output.intent.replaces() && outputs.next().is_none());
     let is_updated = |access: &Access| {
         let footprints = only_output.and_then(Access::footprint).zip(access.footprint());
@@ -101,5 +102,5 @@ pub fn touches(accesses: &[Access]) -> Touches {
         is_written: access.intent.writes(),
         is_replaced: access.intent.replaces() && !is_in_place,
     };
-    accesses.iter().map(touch).collect()
+    kept().map(touch).collect()
 }

@@ -213,6 +213,11 @@ fn normalisations() {
 #[test]
 fn products() {
     plan_for_all("matmul", |case| {
+        if case.below(16) == 0 {
+            let tall = case.planner.array(&[1 << (18 + case.below(8)), 8], DType::F32)?;
+            return product::matmul(case.planner, [&Term::array(&tall.permuted(&[1, 0])?), &Term::array(&tall)])
+                .map(drop);
+        }
         let large = || [1, 500 + case.below(5000), 500 + case.below(5000), 500 + case.below(5000)].into();
         let sizes: Vec<_> = match case.below(4) {
             0 => large(),

@@ -11,7 +11,8 @@ use crate::samples::{occupy, seeded};
 
 crate::tests! {
     Both: they_follow_the_data, only_the_spoilt_part_fails, random_writes_spoil_and_heal_exactly, a_failed_put_stays_with_its_array,
-        waits_report_only_their_own_work, they_belong_to_one_replay, replays_in_flight_are_told_apart, pinned_buffers_keep_them;
+        waits_report_only_their_own_work, they_belong_to_one_replay, replays_in_flight_are_told_apart, pinned_buffers_keep_them,
+        a_repeated_call_spreads_no_further;
 }
 
 fn indices(stream: &Stream, values: &[i64]) -> Result<CuVector<i64>> {
@@ -69,6 +70,35 @@ fn only_the_spoilt_part_fails(stream: &Stream) -> Result<()> {
     }
     assert!(square.row_mut(1)?.take_error()?.is_some() && square.row(1)?.to_vec().is_ok());
     assert_error!(square.row(2)?.to_vec(), Index);
+    Ok(())
+}
+
+/// A GPU runs such a call as one piece of work, with temporaries of its own.
+fn a_repeated_call_spreads_no_further(stream: &Stream) -> Result<()> {
+    let ones = |rows, columns| CuMatrix::<f32>::ones(stream, [rows, columns]);
+    let (good, bad) = (ones(4, 4)?, ones(4, 4)?.take(0, indices(stream, &[0, 1, 9, 3])?)?);
+    let one_spoilt_element = |rows, columns| {
+        let mut matrix = ones(rows, columns)?;
+        matrix.slice_mut((..1, ..1))?.assign(bad.slice((..1, ..1))?).map(|()| matrix)
+    };
+    for _ in 0..2 {
+        let mut both = one_spoilt_element(8, 4)?;
+        let [mut product, factor] = both.split_at_mut(0, 4)?;
+        product.gemm(1.0, &factor, &good, 0.0)?;
+        assert_eq!(product.get([0, 0])?, 4.0);
+        product.gemm(0.0, &bad, &good, 2.0)?;
+        assert_eq!(product.get([0, 0])?, 8.0);
+
+        let mut x = one_spoilt_element(600, 600)?;
+        let exponents = ones(600, 600)?;
+        x.update(|x| x.powf(exponents.t()))?;
+        assert!(x.get([0, 0]).is_err() && x.get([599, 599])? == 1.0);
+
+        let joined = concat(0, [&bad + 0.0, &good * 2.0])?;
+        assert!(joined.get([0, 0]).is_err() && joined.get([4, 0])? == 2.0);
+        let (first, second) = (&bad + 0.0, good.row(0)? * 2.0).eval()?;
+        assert!(first.get([0, 0]).is_err() && second.get([0])? == 2.0);
+    }
     Ok(())
 }
 

@@ -71,6 +71,7 @@ fn better_axis(walk: &Walk, input: usize, width: usize) -> Option<usize> {
     /// A jump after this many positions is rare enough for the cache to keep the sectors.
     const RARE_JUMP: usize = 64;
     let apart = |axis: usize| walk.axes[axis].strides[input].unsigned_abs();
+    // Within a sector, or a few wide elements, neighbours along an axis share their loads.
     let close = (1..walk.axes.len()).filter(|&axis| (1..=SECTOR_BYTES.max(4 * width)).contains(&apart(axis)));
     let better = close.min_by_key(|&axis| apart(axis))?;
     // In the outputs' order the input is read in runs, which end at the first axis that takes longer strides.
@@ -84,7 +85,8 @@ fn make_matrix(walk: &mut Walk, leader: usize, first_down: usize, edge: usize) -
     // A side takes further axes while it would fill less than three quarters of a square tile.
     let is_long = |axes: &[Axis]| count(axes) >= edge * 3 / 4;
     let across = (1..first_down).find(|&axes| is_long(&walk.axes[..axes])).unwrap_or(first_down);
-    // A flipped leader is read forwards, unless rows are so short that they must be written in their own order.
+    // A flipped leader is read forwards, which writes the rows last to first. Short rows share
+    // sectors with their neighbours, and so keep their own order.
     if walk.axes[first_down].strides[leader] < 0 && count(&walk.axes[..across]) >= edge / 2 {
         walk.reverse(first_down);
     }
@@ -125,6 +127,7 @@ impl Tiles {
         if end > 2 || it.walk.axes[across].strides[leader] != widths[leader] as isize || !fills_squares {
             tiles.make_oblong(it, leader, sides);
         }
+        // An input that finds no room is read directly, even the leader.
         for (input, &width) in widths.iter().enumerate().skip(it.outputs) {
             let lies_like_leader = it.walk.axes[..end].iter().all(|axis| axis.strides[input] == axis.strides[leader]);
             let runs_down = it.modes[input] == Mode::Strided && it.walk.axes[1].strides[input] == width as isize;
@@ -146,6 +149,7 @@ impl Tiles {
         // The shorter side is taken whole, or in equal pieces of up to a square's edge. The other fills the tile.
         let piece = |len: usize| len.div_ceil(len.div_ceil(edge)).next_multiple_of(lanes).min(len);
         let filling = |len: usize, most: usize| if len <= most { len } else { most / lanes * lanes };
+        // Each column is allowed a sector of padding.
         let is_tall = columns <= rows;
         let height =
             if is_tall { filling(rows, (OBLONG_BYTES / piece(columns) - SECTOR_BYTES) / element) } else { piece(rows) };
@@ -157,6 +161,7 @@ impl Tiles {
         let width = if is_tall { piece(columns) } else { filling(columns, OBLONG_BYTES / pitch) };
         let bytes = (width - 1) * pitch + height * element;
 
+        // Outputs that are contiguous over the whole tile, or else over a row, need no index for each element.
         let is_one_row = width == columns && it.try_join(end);
         it.try_join(across);
         let axes = &it.walk.axes;
@@ -167,7 +172,7 @@ impl Tiles {
             row_packs: (width * if is_one_row { height } else { 1 } + self.slack).div_ceil(lanes),
             source_packs: if has_one_source { bytes } else { height * element }.div_ceil(16),
             pitch,
-            // A word of padding follows each 128 bytes, and a pack may run over either end.
+            // A word of padding follows each 128 bytes, and a pack may run over either end. Tiles start at whole packs.
             tile_bytes: (bytes + 32).div_ceil(128) * (128 + element.max(4)) / 16 * 16 + 16,
             is_affine: end == 2,
             is_one_row,
@@ -183,6 +188,7 @@ impl Tiles {
 
     pub fn launch(&self, planner: &Planner, it: &Arrangement, code: Code, map: MapParams) -> Result<()> {
         let Tiles { columns, rows, width, height, slack, shared_bytes, .. } = *self;
+        // Packs follow the outputs' alignment. Squares start early for that; oblong tiles have it in `row_packs`.
         let margin = if self.oblong.is_none() { slack } else { 0 };
         let (tiles_across, tiles_down) = ((columns + margin).div_ceil(width), rows.div_ceil(height));
         let grid = Grid { shared_bytes, ..Grid::of(tiles_across * tiles_down * (it.walk.count() / (columns * rows))) };

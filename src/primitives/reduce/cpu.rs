@@ -26,6 +26,8 @@ struct Lines {
     evaluator: Evaluator,
     count: usize,
     length: usize,
+    /// Of an element, as the evaluator gives it.
+    width: usize,
     /// Whether the evaluator's positions run along a line first, or across the lines first.
     are_rows: bool,
 }
@@ -44,7 +46,8 @@ pub fn reduce(stream: &Stream, reduction: Reduction, job: &Job, axes: AxisSet, d
     let (count, length, are_rows) = (across.count(), along.count(), closest(&along) < closest(&across));
     let (mut walk, outer) = if are_rows { (along, across) } else { (across, along) };
     walk.axes.extend(outer.axes);
-    let lines = Lines { evaluator: Evaluator::new(job, walk.merged()), count, length, are_rows };
+    let lines =
+        Lines { evaluator: Evaluator::new(job, walk.merged()), count, length, width: dtype_read.size(), are_rows };
 
     let (out, result) = (dense.address(), dense.dtype);
     stream.submit(&job.accesses(std::slice::from_ref(dense)), move |_| {
@@ -187,6 +190,7 @@ impl Lines {
             return first;
         }
 
+        assert_eq!(size_of::<T>(), self.width, "the elements come widened");
         let mut evaluate = |range: Range<usize>| {
             let len = range.len();
             // SAFETY: the arrays are locked, and the one result is a block of `T`.

@@ -147,6 +147,10 @@ impl<'a> Reducing<'a> {
     fn in_parts(&self, parts: usize, dense: &RawArray, write: &mut dyn FnMut(Target) -> Result<()>) -> Result<()> {
         let (count, folding) = (dense.layout.len(), self.folding(Pattern::Partials));
         let (bytes, is_partial) = (folding.partial_bytes(), self.statistic == Statistic::Moments);
+        assert!(
+            is_partial || folding.result_bytes() == dense.dtype.size(),
+            "the reducer's result differs from the table's"
+        );
         if parts == 1 {
             return write(Target {
                 array: dense,

@@ -55,7 +55,10 @@ declare! {
         COLUMNS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_columns", || Folding::all(Pattern::Columns));
         SHORT<Folding, ShortParams> = Kernels::new("reduce/short.cuh", "reduce_short", || Folding::all(Pattern::Short));
         PARTIALS<Folding, PartialsParams> = Kernels::new("reduce/reduce.cuh", "reduce_partials", || Folding::all(Pattern::Partials))
-            .assuming(|folding| format!("sizeof({}::Partial) == {}", folding.arguments(), folding.partial_bytes()));
+            .assuming(|folding| {
+                let (reducer, partial, result) = (folding.arguments(), folding.partial_bytes(), folding.result_bytes());
+                format!("sizeof({reducer}::Partial) == {partial} && sizeof({reducer}::Out) == {result}")
+            });
     }
 }
 
@@ -94,6 +97,17 @@ impl Folding {
     pub fn lanes(self, width: usize) -> usize {
         let is_heavy = matches!(self, Folding(Pattern::Columns, ..) | Folding(Pattern::Rows, Reducer::ArgExtreme, _));
         (16 / width).min(if is_heavy { 8 } else { 16 })
+    }
+
+    /// The size of the reducer's `Out`.
+    pub fn result_bytes(self) -> usize {
+        match self.1 {
+            Reducer::Sum | Reducer::Product => self.2.sum().size(),
+            Reducer::Extreme => self.2.size(),
+            Reducer::ArgExtreme => 8,
+            Reducer::Variance | Reducer::Norm => self.2.real().size(),
+            Reducer::SoftmaxLine => self.partial_bytes(),
+        }
     }
 
     /// The size of the reducer's `Partial`.
