@@ -62,7 +62,8 @@ fn build() -> Result<()> {
         fs::create_dir_all(out.join(folder))?;
         fs::write(&path, format!("#pragma once\nnamespace cuarray {{\n{}}}\n", (declared.header)()))?;
         kernels.extend(declared.kernels.iter().flat_map(|kernels| kernels.prebuilt()));
-        if folder.is_empty() || kernels[own..].iter().any(|kernel| kernel.has_body) {
+        // NVRTC needs the shared headers, and those of kernels that it alone builds, or builds with other bodies.
+        if kernels.len() == own || kernels[own..].iter().any(|kernel| kernel.has_body) {
             headers += &embedded_headers(folder, path)?;
         }
     }

@@ -67,7 +67,7 @@ pub use num_complex::Complex;
 
 pub use crate::api::array::*;
 pub use crate::api::dynamic::DynExpr;
-pub use crate::api::expr::{Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
+pub use crate::api::expr::{Along, Axes, Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
 #[cfg(feature = "fft")]
 pub use crate::api::fft::Fft;
 pub use crate::api::graph::Graph;

@@ -16,7 +16,7 @@ pub type cuarray_op = i32;
 pub struct cuarray_expr(Result<DynExpr<'static>>);
 
 #[inline]
-fn build(make: impl FnOnce() -> Result<DynExpr<'static>>) -> *mut cuarray_expr {
+pub fn build(make: impl FnOnce() -> Result<DynExpr<'static>>) -> *mut cuarray_expr {
     let mut built = std::ptr::null_mut();
     guard(|| {
         built = Box::into_raw(Box::new(cuarray_expr(make())));

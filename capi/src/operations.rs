@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use cuarray::{CuTensor, DynExpr, Precision, Reduction, Result};
 
 use crate::array::{alias, cuarray_array, new_array, scalar_at};
-use crate::expr::{cuarray_expr, take, take_all};
+use crate::expr::{build, cuarray_expr, take, take_all};
 use crate::status::*;
 
 /// One of the `CUARRAY_REDUCE_` constants.
@@ -60,6 +60,21 @@ pub unsafe extern "C" fn cuarray_reduce(
     new_array(out, || {
         let listed = items(axes, count, "axes")?;
         x?.reduce(reduction_of(reduction)?, (!axes.is_null()).then_some(listed))
+    })
+}
+
+/// The same as a part of an expression, which keeps the axes with length one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_reduced(
+    reduction: cuarray_reduction,
+    x: *mut cuarray_expr,
+    axes: *const usize,
+    count: usize,
+) -> *mut cuarray_expr {
+    let [x] = take([x]);
+    build(|| {
+        let listed = items(axes, count, "axes")?;
+        Ok(x?.reduced(reduction_of(reduction)?, (!axes.is_null()).then_some(listed)))
     })
 }
 

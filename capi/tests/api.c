@@ -85,6 +85,8 @@ static void operations_compute(void) {
   HOLDS(LAST, 6.25f);
   OK(cuarray_reduce(CUARRAY_REDUCE_ARGMIN, OF(m), NULL, 0, keep()));
   HOLDS(LAST, 2);
+  OK(cuarray_eval(cuarray_binary(CUARRAY_SUB, OF(m), cuarray_reduced(CUARRAY_REDUCE_MAX, OF(m), SIZES(1))), stream, keep()));
+  HOLDS(LAST, -1, 0, -6, 0);
   OK(cuarray_cumsum(OF(m), 1, keep()));
   HOLDS(LAST, 1, 3, -2, 2);
   OK(cuarray_softmax(cuarray_binary(CUARRAY_MUL, OF(m), number(0)), 1, keep()));

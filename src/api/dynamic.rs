@@ -88,6 +88,12 @@ impl<'a> DynExpr<'a> {
         self.run(reduction.row().name, |stream, term| reduce::reduce(stream, term, reduction, axes))
     }
 
+    /// The same as a part of an expression, which keeps the axes with length one. See [`Reduce::along`](crate::Reduce::along).
+    pub fn reduced(self, reduction: Reduction, axes: Option<&[usize]>) -> Self {
+        let axes = self.term.axes(reduction.row().name, axes);
+        DynExpr::new(axes.and_then(|axes| self.term.reduced(reduction, axes)).unwrap_or_else(Term::Invalid))
+    }
+
     /// See [`Reduce::cumsum`](crate::Reduce::cumsum).
     pub fn cumsum(self, axis: usize) -> Result<DynTensor> {
         self.run("cumsum", |stream, term| reduce::cumsum(stream, term, axis))

@@ -4,8 +4,10 @@ use smallvec::SmallVec;
 
 use super::Term;
 use super::cache::{self, Call, Operands};
+use super::reduce::with_reductions_stored;
 use crate::Result;
 use crate::base::layout::Lattice;
+use crate::primitives::lines::Lines;
 use crate::primitives::map::Job;
 use crate::primitives::{Runner, check_type, check_writable};
 use crate::runtime::RawArray;
@@ -17,7 +19,7 @@ pub fn assign(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[Te
     cache::run(runner, Call::Assign, Operands { terms: &terms, outputs, ..Operands::default() }, &routine).map(drop)
 }
 
-fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term]) -> Result<()> {
+pub(super) fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term]) -> Result<()> {
     let (shape, mut is_one_pass) = (outputs[0].shape(), true);
     for (index, (output, term)) in outputs.iter().zip(terms).enumerate() {
         check_writable(what, output, runner)?;
@@ -25,6 +27,7 @@ fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term
         let may_overlap = |other: &RawArray| other.footprint().may_overlap(&output.footprint());
         is_one_pass &= output.shape() == shape && !outputs[..index].iter().any(may_overlap);
     }
+    let has_reduction = terms.iter().any(|term| term.has_reduction());
     if is_one_pass {
         let mut job = Job::new(shape);
         job.lower(what, runner, terms.iter().copied())?;
@@ -33,8 +36,16 @@ fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term
             !input.coincides_with(&output) && input.may_overlap(&output)
         };
         if !job.arrays.iter().any(|input| outputs.iter().any(|output| clashes(input, output))) {
-            return runner.compute(&job, outputs);
+            if !has_reduction {
+                return runner.compute(&job, outputs);
+            }
+            if let Some(lines) = runner.card().and_then(|card| Lines::new(&card, &job, outputs)) {
+                return runner.apply(&lines);
+            }
         }
+    }
+    if has_reduction {
+        return compute(what, runner, outputs, &with_reductions_stored(runner, terms)?.iter().collect::<Vec<_>>());
     }
     let evaluate = |(output, &term): (&RawArray, &&Term)| {
         Job::new(output.shape()).lower(what, runner, [term])?;

@@ -57,8 +57,11 @@ pub struct Operands<'a> {
 /// Does a call's work on the terms that it is given. Returns the new array, if the call makes one.
 type Routine<'a> = &'a dyn Fn(&dyn Runner, &[&Term]) -> Result<Option<RawArray>>;
 
+type Reductions = ArrayVec<Reduction, 16>;
+
 struct Entry {
     call: Call,
+    reductions: Reductions,
     key: Box<[u64]>,
     plan: Arc<LoadedPlan>,
 }
@@ -89,8 +92,8 @@ pub fn run(runner: &dyn Runner, call: Call, operands: Operands, routine: Routine
     else {
         return routine(runner, operands.terms);
     };
-    let Description { key, accesses, bindings, .. } = &mut description;
-    let hash = FxBuildHasher.hash_one((call, &key[..]));
+    let Description { key, reductions, accesses, bindings, .. } = &mut description;
+    let hash = FxBuildHasher.hash_one((call, &key[..], &reductions[..]));
     let submit = |plan: &Arc<LoadedPlan>, bindings: &mut Bindings| {
         // SAFETY: the plan was made for this key.
         let made = unsafe { plan.run(stream, bindings, accesses, operands.checks) }?;
@@ -100,7 +103,7 @@ pub fn run(runner: &dyn Runner, call: Call, operands: Operands, routine: Routine
         let known = known.borrow();
         known
             .get(&hash)
-            .filter(|entry| entry.call == call && *entry.key == **key)
+            .filter(|entry| entry.call == call && entry.reductions == *reductions && *entry.key == **key)
             .map(|entry| submit(&entry.plan, bindings))
     };
     // The cache is gone while the thread ends.
@@ -118,7 +121,7 @@ pub fn run(runner: &dyn Runner, call: Call, operands: Operands, routine: Routine
         if known.len() == CAPACITY {
             known.clear();
         }
-        known.insert(hash, Entry { call, key: key[..].into(), plan: plan.clone() });
+        known.insert(hash, Entry { call, reductions: reductions.clone(), key: key[..].into(), plan: plan.clone() });
     });
     submit(&plan, bindings)
 }
@@ -129,6 +132,7 @@ enum Tag {
     Array,
     Builtin,
     Custom,
+    Reduce,
     /// A node that the key already has.
     Shared,
 }
@@ -137,6 +141,8 @@ enum Tag {
 struct Description<'a> {
     key: ArrayVec<u64, MAX_KEY_WORDS>,
     accesses: ArrayVec<Access<'a>, MAX_ARRAYS>,
+    /// Part of the key too.
+    reductions: Reductions,
     bindings: Bindings,
     nodes: ArrayVec<&'a Arc<Node>, MAX_KEY_WORDS>,
 }
@@ -157,8 +163,9 @@ impl<'a> Description<'a> {
         let (written, read) = self.accesses.split_at(outputs.len());
         let has_separate_parts =
             outputs.len() > 1 || matches!(call, Call::Join { .. } | Call::Gemm { alpha_is_zero: true, .. });
+        let is_elementwise = call == Call::Assign && self.reductions.is_empty();
         let is_in_place =
-            call != Call::Assign && written.iter().any(|output| read.iter().any(|input| input.may_overlap(output)));
+            !is_elementwise && written.iter().any(|output| read.iter().any(|input| input.may_overlap(output)));
         if is_in_place || (has_separate_parts && read.iter().any(|input| input.buffer.has_doubts())) {
             return None;
         }
@@ -190,6 +197,10 @@ impl<'a> Description<'a> {
             Function::Custom(custom) => {
                 self.word(Tag::Custom, 0)?;
                 self.key.try_extend_from_slice(&custom.digest).ok()?;
+            }
+            Function::Reduce(fold) => {
+                self.word(Tag::Reduce, fold.axes.0.into())?;
+                self.reductions.try_push(fold.reduction).ok()?;
             }
         }
         node.operands.iter().try_for_each(|operand| self.term(stream, operand))?;

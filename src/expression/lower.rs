@@ -122,9 +122,10 @@ impl Term {
     #[inline]
     pub(crate) fn evaluate(&self, what: &str, runner: &dyn Runner) -> Result<RawArray> {
         cache::make(runner, Call::Eval, &[self], |runner, terms| {
-            let (output, mut job) = (runner.array(self.shape()?, self.dtype()?)?, Job::new(self.shape()?));
-            job.lower(what, runner, [terms[0]])?;
-            runner.compute(&job, from_ref(&output)).map(|()| output)
+            terms[0].reduce_alone(runner).unwrap_or_else(|| {
+                let output = runner.array(self.shape()?, self.dtype()?)?;
+                super::assign::compute(what, runner, from_ref(&output), terms).map(|()| output)
+            })
         })
     }
 

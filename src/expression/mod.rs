@@ -3,6 +3,7 @@
 mod assign;
 pub mod cache;
 mod lower;
+mod reduce;
 mod term;
 
 pub use assign::assign;

@@ -36,6 +36,7 @@ pub struct Node {
     pub(super) operands: Terms,
     shape: Dims,
     has_array: bool,
+    has_reduction: bool,
     pub(super) depth: usize,
 }
 
@@ -107,7 +108,11 @@ impl Term {
                 depth = depth.max(node.depth + 1);
             }
         }
-        Term::Node(Arc::new(Node { function, operands, shape, has_array, depth }))
+        if let Some(fold) = function.fold() {
+            shape = fold.axes.complement().mask(&shape);
+        }
+        let has_reduction = function.fold().is_some() || operands.iter().any(Term::has_reduction);
+        Term::Node(Arc::new(Node { function, operands, shape, has_array, has_reduction, depth }))
     }
 
     pub(crate) fn cast(self, to: DType) -> Term {
@@ -141,6 +146,11 @@ impl Term {
     #[inline]
     fn has_array(&self) -> bool {
         matches!(self, Term::Array(_)) || matches!(self, Term::Node(node) if node.has_array)
+    }
+
+    #[inline]
+    pub(crate) fn has_reduction(&self) -> bool {
+        matches!(self, Term::Node(node) if node.has_reduction)
     }
 
     /// Whether this is an array none of whose values can turn out to be spoilt.

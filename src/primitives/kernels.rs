@@ -21,6 +21,7 @@ primitives! {
     fft = "fft/kernels.rs";
     index = "index/kernels.rs";
     join = "join/kernels.rs";
+    lines = "lines/kernels.rs";
     map = "map/kernels.rs";
     matmul = "matmul/kernels.rs";
     normalize = "normalize/kernels.rs";

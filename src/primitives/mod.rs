@@ -12,6 +12,7 @@ pub mod fft;
 pub mod index;
 pub mod join;
 pub mod kernels;
+pub mod lines;
 pub mod map;
 pub mod matmul;
 pub mod normalize;

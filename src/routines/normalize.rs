@@ -1,6 +1,5 @@
 //! Softmax and layer normalisation: in one pass where the device can, or else from reductions and expressions.
 
-use super::reduce::reduce_keeping_axes;
 use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, check_axis};
 use crate::expression::cache::{self, Call};
@@ -54,7 +53,7 @@ impl<'a> Lines<'a> {
     }
 
     fn reduce(&self, term: &Term, reduction: Reduction) -> Result<Term> {
-        Ok(Term::array(&reduce_keeping_axes(self.runner, term, reduction, AxisSet(1 << self.axis))?))
+        self.evaluated(term.clone().reduced(reduction, AxisSet(1 << self.axis))?)
     }
 
     /// For the CPU, to which an exponential costs more than a pass over memory.

@@ -8,10 +8,13 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
+use crate::base::layout::AxisSet;
 use crate::expression::{Term, assign};
 use crate::launch::{Card, Grid, Planner, load};
 use crate::primitives::index::Indexing;
 use crate::primitives::kernels::sequence::{SEQUENCE, SequenceParams};
+use crate::primitives::lines::Lines;
+use crate::primitives::map::Job;
 use crate::primitives::random::{Distribution, Sampling};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::sort::Sorted;
@@ -156,7 +159,7 @@ fn plan_for_all(folder: &str, work: impl Fn(&Case) -> Result<()>) {
     for template in declared.kernels {
         let variants = template.prebuilt();
         assert!(
-            variants.iter().any(|variant| names.contains(&&variant.name)),
+            variants.is_empty() || variants.iter().any(|variant| names.contains(&&variant.name)),
             "no plan has {} or its kin",
             variants[0].name
         );
@@ -186,6 +189,24 @@ fn reductions() {
         let term = case.term(&shape, if reduction.accepts(dtype) { dtype } else { dtype.real() })?;
         reduce::reduce(case.planner, &term, reduction, Some(&axes)).map(drop)
     });
+}
+
+#[test]
+fn reductions_inside_expressions() {
+    use Reduction::*;
+    let fused = std::cell::Cell::new(0);
+    plan_for_all("lines", |case| {
+        let (shape, dtype) = (case.any_shape(), case.dtype(|dtype| !dtype.is_complex()));
+        let (term, axis) = (case.term(&shape, dtype)?, case.one_of(&[shape.len() - 1, case.below(shape.len())]));
+        let reduction = case.one_of(&[Sum, Var { ddof: 1 }, Min, ArgMax, Any, Norm]);
+        let reduced = term.clone().reduced(reduction, AxisSet(1 << axis))?.cast(DType::F32);
+        let formula = Term::apply(Op::Div, [term.cast(DType::F32), reduced]);
+        let (output, mut job) = ([case.output(&shape, DType::F32)?], Job::new(&shape));
+        job.lower("assign", case.planner, [&formula])?;
+        fused.set(fused.get() + u64::from(Lines::new(&case.planner.card, &job, &output).is_some()));
+        assign("assign", case.planner, &output, std::slice::from_ref(&formula))
+    });
+    assert!(fused.get() > CASES);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The integration tests. Most run on both back ends, as `cpu::…` and `gpu::…`; without a GPU the latter are skipped.
 
 mod accuracy;
+mod along;
 mod api;
 mod errors;
 mod exchange;
@@ -127,6 +128,7 @@ fn main() -> std::process::ExitCode {
         libraries::tests().into_iter().chain(libraries::factors::tests()).chain(libraries::ranges::tests()).collect(),
         table::tests(),
         fusion::tests(),
+        along::tests(),
         api::tests(),
         errors::tests(),
         exchange::tests(),

@@ -1,5 +1,6 @@
 //! Typed expressions: thin wrappers that give the untyped core's operations their types and ranks.
 
+mod along;
 mod math;
 mod operators;
 mod products;
@@ -8,6 +9,7 @@ mod reduce;
 
 use std::marker::PhantomData;
 
+pub use along::{Along, Axes};
 pub use math::Math;
 pub use products::Products;
 pub use rearrange::Rearrange;

@@ -1,11 +1,43 @@
 //! Reductions, and the other operations along an axis.
 
-use super::{Math, Value, untyped};
+use super::{Along, Axes, Expr, Math, Value, untyped};
 use crate::{Array, CuScalar, CuTensor, Element, Float, Ordered, Rank, Reduction, Result};
 
 type Sum<T> = <T as Element>::Sum;
 type Mean<T> = <T as Element>::Mean;
 type Spread<T> = <Mean<T> as Element>::Real;
+
+/// Gives the table of reductions to a macro that writes their methods.
+macro_rules! each_reduction {
+    ($write:ident, $element:ty) => {
+        $write! {
+            /// The sum; 64-bit for integers and `bool`.
+            sum, sum_axis, sum_axes() = Sum: Element -> Sum<$element>;
+            /// The product; 64-bit for integers and `bool`.
+            prod, prod_axis, prod_axes() = Prod: Element -> Sum<$element>;
+            /// The mean; `f64` for integers and `bool`.
+            mean, mean_axis, mean_axes() = Mean: Element -> Mean<$element>;
+            /// The variance: the squared deviations over the count less `ddof`, which is 0 for a population and 1 for a sample.
+            var, var_axis, var_axes(ddof) = Var: Element -> Spread<$element>;
+            /// The square root of the [variance](Self::var).
+            std, std_axis, std_axes(ddof) = Std: Element -> Spread<$element>;
+            /// The smallest element; NaN if any is. An error if there is none.
+            min, min_axis, min_axes() = Min: Ordered -> $element;
+            /// The largest element; NaN if any is. An error if there is none.
+            max, max_axis, max_axes() = Max: Ordered -> $element;
+            /// The row-major index of the first NaN, or else of the first smallest element.
+            argmin, argmin_axis, argmin_axes() = ArgMin: Ordered -> i64;
+            /// The row-major index of the first NaN, or else of the first largest element.
+            argmax, argmax_axis, argmax_axes() = ArgMax: Ordered -> i64;
+            /// Whether any element is not zero.
+            any, any_axis, any_axes() = Any: Element -> bool;
+            /// Whether no element is zero.
+            all, all_axis, all_axes() = All: Element -> bool;
+            /// The Euclidean norm, with no overflow or underflow on the way: BLAS's `nrm2`.
+            norm, norm_axis, norm_axes() = Norm: Element -> Spread<$element>;
+        }
+    };
+}
 
 macro_rules! reductions {
     ($($(#[$doc:meta])* $name:ident, $axis:ident, $axes:ident ($($ddof:ident)?) = $reduction:ident: $class:ident -> $out:ty;)*) => {$(
@@ -48,31 +80,20 @@ macro_rules! reductions {
 /// # Ok::<(), cuarray::Error>(())
 /// ```
 pub trait Reduce<'a>: Math<'a> {
-    reductions! {
-        /// The sum; 64-bit for integers and `bool`.
-        sum, sum_axis, sum_axes() = Sum: Element -> Sum<Self::Element>;
-        /// The product; 64-bit for integers and `bool`.
-        prod, prod_axis, prod_axes() = Prod: Element -> Sum<Self::Element>;
-        /// The mean; `f64` for integers and `bool`.
-        mean, mean_axis, mean_axes() = Mean: Element -> Mean<Self::Element>;
-        /// The variance: the squared deviations over the count less `ddof`, which is 0 for a population and 1 for a sample.
-        var, var_axis, var_axes(ddof) = Var: Element -> Spread<Self::Element>;
-        /// The square root of the [variance](Self::var).
-        std, std_axis, std_axes(ddof) = Std: Element -> Spread<Self::Element>;
-        /// The smallest element; NaN if any is. An error if there is none.
-        min, min_axis, min_axes() = Min: Ordered -> Self::Element;
-        /// The largest element; NaN if any is. An error if there is none.
-        max, max_axis, max_axes() = Max: Ordered -> Self::Element;
-        /// The row-major index of the first NaN, or else of the first smallest element.
-        argmin, argmin_axis, argmin_axes() = ArgMin: Ordered -> i64;
-        /// The row-major index of the first NaN, or else of the first largest element.
-        argmax, argmax_axis, argmax_axes() = ArgMax: Ordered -> i64;
-        /// Whether any element is not zero.
-        any, any_axis, any_axes() = Any: Element -> bool;
-        /// Whether no element is zero.
-        all, all_axis, all_axes() = All: Element -> bool;
-        /// The Euclidean norm, with no overflow or underflow on the way: BLAS's `nrm2`.
-        norm, norm_axis, norm_axes() = Norm: Element -> Spread<Self::Element>;
+    each_reduction!(reductions, Self::Element);
+
+    /// Starts a reduction that keeps its axes, and stays a part of the expression.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let x = CuMatrix::from_nested(&Device::best().stream(), &[[1.0f32, 3.0], [2.0, 6.0]])?;
+    /// let shares = (&x / x.along(-1).sum()).eval()?;
+    /// assert_eq!(shares.to_vec()?, [0.25, 0.75, 0.25, 0.75]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn along(self, axes: impl Axes) -> Along<'a, Self::Element, Self::Rank> {
+        Along::new(self.expr(), axes)
     }
 
     /// The running sums along an axis.
@@ -129,3 +150,20 @@ pub trait Reduce<'a>: Math<'a> {
 }
 
 impl<'a, M: Math<'a>> Reduce<'a> for M {}
+
+macro_rules! lazy_reductions {
+    ($($(#[$doc:meta])* $name:ident, $axis:ident, $axes:ident ($($ddof:ident)?) = $reduction:ident: $class:ident -> $out:ty;)*) => {$(
+        #[doc = concat!("See [`Reduce::", stringify!($name), "`].")]
+        pub fn $name(self $(, $ddof: usize)?) -> Expr<'a, $out, R>
+        where
+            T: $class,
+        {
+            self.reduce(Reduction::$reduction $({ $ddof })?)
+        }
+    )*};
+}
+
+#[allow(clippy::multiple_bound_locations, reason = "the table has a bound for each")]
+impl<'a, T: Element, R> Along<'a, T, R> {
+    each_reduction!(lazy_reductions, T);
+}

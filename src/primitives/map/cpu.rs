@@ -50,6 +50,7 @@ impl Evaluator {
             let function: Loop = match step.function.clone() {
                 Function::Builtin(builtin) => functions::of(builtin),
                 Function::Custom(custom) => Box::new(move |out, operands, count| (custom.on_cpu)(out, operands, count)),
+                Function::Reduce(_) => unreachable!("the CPU computes reductions beforehand"),
             };
             (function, step.arguments.iter().map(register).collect())
         });

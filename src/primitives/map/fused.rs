@@ -38,6 +38,10 @@ fn describe(job: &Job) -> Vec<u64> {
         match &step.function {
             Function::Builtin(builtin) => words.push(builtin.code()),
             Function::Custom(custom) => words.extend([u64::MAX].into_iter().chain(custom.digest)),
+            Function::Reduce(fold) => {
+                let (reducer, result) = (fold.reduction.row().reducer, step.function.result_type());
+                words.extend([u64::MAX - 1, reducer as u64, result as u64]);
+            }
         }
     }
     words
@@ -50,9 +54,19 @@ pub fn kernel<V: Variant, P: Field>(
     job: &Job,
     style: Style,
 ) -> Taking<P> {
+    compiled(kernels, reducer.map(V::arguments).unwrap_or_default(), job, style, || code(job, reducer.is_some()))
+}
+
+/// The kernel with these template arguments. `code` gives a new one's prelude, and its body's statements.
+pub fn compiled<V: Variant, P: Field>(
+    kernels: &'static Kernels<V, P>,
+    arguments: String,
+    job: &Job,
+    style: Style,
+    code: impl FnOnce() -> (String, String),
+) -> Taking<P> {
     type Key = (usize, String, Style, Vec<u64>);
     static KNOWN: LazyLock<RwLock<FxHashMap<Key, &Kernel>>> = LazyLock::new(RwLock::default);
-    let arguments = reducer.map(V::arguments).unwrap_or_default();
     let key = (std::ptr::from_ref(kernels) as usize, arguments, style, describe(job));
     if let Some(known) = KNOWN.read().get(&key) {
         return Taking::new(known);
@@ -61,7 +75,7 @@ pub fn kernel<V: Variant, P: Field>(
     let (Style { lanes, depth, rank, modes }, widths) = (style, types.map(|dtype| dtype.size()).collect());
     let body =
         Body { outputs: job.results.len(), widths, scalars: job.scalars.len(), rank, lanes, depth, modes: Some(modes) };
-    let (prelude, statements) = code(job, reducer.is_some());
+    let (prelude, statements) = code();
     let kernel = kernels.with_body(&key.1, &body, &prelude, &statements);
     Taking::new(KNOWN.write().entry(key).or_insert_with(|| Box::leak(Box::new(kernel))))
 }
@@ -74,24 +88,9 @@ fn code(job: &Job, is_reduced: bool) -> (String, String) {
         Value::Scalar(index) => format!("get<{}>(settings.scalar[{index}], 0)", job.dtype(*value)),
         Value::Step(index) => format!("v{index}"),
     };
-    let (mut customs, mut lane) = (Vec::<&Custom>::new(), String::new());
+    let (mut calls, mut lane) = (Calls::default(), String::new());
     for (index, step) in job.steps.iter().enumerate() {
-        let arguments: Vec<_> = step.arguments.iter().map(name).collect();
-        let call = match &step.function {
-            Function::Builtin(builtin) => source::call(*builtin, &arguments),
-            Function::Custom(custom) => {
-                let number = customs.iter().position(|known| known.digest == custom.digest).unwrap_or_else(|| {
-                    customs.push(custom);
-                    customs.len() - 1
-                });
-                format!(
-                    "cast<{}>(::user{number}::{}(wide({})))",
-                    custom.result,
-                    custom.name,
-                    arguments.join("), wide(")
-                )
-            }
-        };
+        let call = calls.of(&step.function, &step.arguments.iter().map(name).collect::<Vec<_>>());
         // Not const: the compiler would try to fold each integer, in time exponential in the shared values.
         let feeds_a_step = job.steps[index..].iter().any(|later| later.arguments.contains(&Value::Step(index)));
         // A value that is only stored needs no hiding, which would slow copies of bytes.
@@ -101,14 +100,34 @@ fn code(job: &Job, is_reduced: bool) -> (String, String) {
     for (output, result) in job.results.iter().enumerate() {
         let _ = writeln!(lane, "put(packs[{output}], e, {});", name(result));
     }
+    (calls.definitions(), source::each_lane(&lane))
+}
 
-    let mut text = String::new();
-    for (number, Custom { name, source, .. }) in customs.into_iter().enumerate() {
-        let types = "using cuarray::c32; using cuarray::c64;";
-        let _ = writeln!(
-            text,
-            "namespace user{number} {{ {types}\n#line 1 \"{name}\"\n{source}\n\n}}\n#line 1 \"call of {name}\""
-        );
+/// Writes calls of elementwise functions, and notes the users' among them.
+#[derive(Default)]
+pub struct Calls<'a>(Vec<&'a Custom>);
+
+impl<'a> Calls<'a> {
+    pub fn of(&mut self, function: &'a Function, arguments: &[String]) -> String {
+        let custom = match function {
+            Function::Builtin(builtin) => return source::call(*builtin, arguments),
+            Function::Custom(custom) => custom,
+            Function::Reduce(_) => unreachable!("a reduction is not elementwise"),
+        };
+        let number = self.0.iter().position(|known| known.digest == custom.digest).unwrap_or_else(|| {
+            self.0.push(custom);
+            self.0.len() - 1
+        });
+        format!("cast<{}>(::user{number}::{}(wide({})))", custom.result, custom.name, arguments.join("), wide("))
     }
-    (text, source::each_lane(&lane))
+
+    pub fn definitions(&self) -> String {
+        let define = |(number, Custom { name, source, .. }): (usize, &Custom)| {
+            let types = "using cuarray::c32; using cuarray::c64;";
+            format!(
+                "namespace user{number} {{ {types}\n#line 1 \"{name}\"\n{source}\n\n}}\n#line 1 \"call of {name}\"\n"
+            )
+        };
+        self.0.iter().copied().enumerate().map(define).collect()
+    }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::base::layout::Track;
+use crate::base::layout::{AxisSet, Dims, Track};
 use crate::base::operations::Builtin;
 use crate::launch::fields::Settings;
 use crate::primitives::Accesses;
 use crate::runtime::RawArray;
-use crate::{DType, Op, Scalar};
+use crate::{DType, Op, Reduction, Scalar};
 
 /// Computes `count` results from as many of each operand. All are dense and aligned, and the
 /// results overlap nothing.
@@ -32,10 +32,22 @@ impl PartialEq for Custom {
     }
 }
 
+/// A reduction inside an expression, which keeps its axes.
+#[derive(PartialEq)]
+pub struct Fold {
+    pub reduction: Reduction,
+    pub axes: AxisSet,
+    /// Of the operand.
+    pub dtype: DType,
+    pub shape: Dims,
+}
+
 #[derive(Clone, PartialEq)]
 pub enum Function {
     Builtin(Builtin),
     Custom(Arc<Custom>),
+    /// Of the primitives, only `Lines` takes a job that has one.
+    Reduce(Arc<Fold>),
 }
 
 impl Function {
@@ -47,6 +59,7 @@ impl Function {
         match self {
             Function::Builtin(builtin) => builtin.result_type(),
             Function::Custom(custom) => custom.result,
+            Function::Reduce(fold) => (fold.reduction.row().result)(fold.dtype),
         }
     }
 
@@ -55,7 +68,13 @@ impl Function {
             Function::Builtin(Builtin::Op(op, _)) => op.name(),
             Function::Builtin(Builtin::Cast { .. }) => "cast",
             Function::Custom(custom) => &custom.name,
+            Function::Reduce(fold) => fold.reduction.row().name,
         }
+    }
+
+    #[inline]
+    pub fn fold(&self) -> Option<&Fold> {
+        if let Function::Reduce(fold) = self { Some(fold) } else { None }
     }
 }
 

@@ -12,8 +12,8 @@ mod job;
 mod split;
 mod tiles;
 
-pub(super) use arrangement::mode_of;
-pub use job::{Custom, Function, Job, Loop, Step, Value};
+pub(super) use arrangement::{is_contiguous, mode_of};
+pub use job::{Custom, Fold, Function, Job, Loop, Step, Value};
 
 use super::{Accesses, Planned};
 use crate::launch::Planner;

@@ -103,24 +103,34 @@ struct Reducing<'a> {
     reducer: Reducer,
     /// That of the kernel, which may serve several.
     dtype: DType,
-    flip: u64,
-    divisor: f64,
+    options: ReduceOptions,
+}
+
+/// For lines of `length` elements of `dtype`.
+pub fn options(statistic: Statistic, dtype: DType, length: usize) -> ReduceOptions {
+    let (divisor, seeks_smallest, is_variant) = match statistic {
+        Statistic::Of(reduction) => {
+            (reduction.divisor(length), reduction.seeks_smallest(), matches!(reduction, Reduction::Std { .. }))
+        }
+        Statistic::SoftmaxLine { takes_logarithm } => (1.0, false, takes_logarithm),
+        Statistic::Moments => (1.0, false, false),
+    };
+    let all_bits = if dtype.is_integer() { u64::MAX >> (64 - 8 * dtype.size()) } else { 1 };
+    let sign_bit = if dtype.is_signed() { all_bits / 2 + 1 } else { 0 };
+    let flip = sign_bit ^ if seeks_smallest { all_bits } else { 0 };
+    ReduceOptions { flip, divisor, reciprocal: divisor.recip(), is_variant }
 }
 
 impl<'a> Reducing<'a> {
     /// For lines of `length` elements.
     fn new(planner: &'a Planner, statistic: Statistic, dtype: DType, length: usize) -> Self {
-        let (reducer, divisor, seeks_smallest) = match statistic {
-            Statistic::Of(reduction) => {
-                (reduction.row().reducer, reduction.divisor(length), reduction.seeks_smallest())
-            }
-            Statistic::SoftmaxLine { .. } => (Reducer::SoftmaxLine, 1.0, false),
-            Statistic::Moments => (Reducer::Variance, 1.0, false),
+        let reducer = match statistic {
+            Statistic::Of(reduction) => reduction.row().reducer,
+            Statistic::SoftmaxLine { .. } => Reducer::SoftmaxLine,
+            Statistic::Moments => Reducer::Variance,
         };
-        let all_bits = if dtype.is_integer() { u64::MAX >> (64 - 8 * dtype.size()) } else { 1 };
-        let sign_bit = if dtype.is_signed() { all_bits / 2 + 1 } else { 0 };
-        let flip = sign_bit ^ if seeks_smallest { all_bits } else { 0 };
-        Reducing { planner, statistic, reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), flip, divisor }
+        let options = options(statistic, dtype, length);
+        Reducing { planner, statistic, reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options }
     }
 
     fn folding(&self, pattern: Pattern) -> Folding {
@@ -129,12 +139,7 @@ impl<'a> Reducing<'a> {
 
     /// For a launch over `lines`. See [`ReduceGeometry`] for the rest.
     fn geometry(&self, sharing: Sharing, lines: usize, chunk_stride: usize, columns: usize) -> (Grid, ReduceGeometry) {
-        let (&Reducing { flip, divisor, .. }, Sharing { lane_bits, chunk_length, chunks }) = (self, sharing);
-        let is_variant = matches!(
-            self.statistic,
-            Statistic::Of(Reduction::Std { .. }) | Statistic::SoftmaxLine { takes_logarithm: true }
-        );
-        let options = ReduceOptions { flip, divisor, reciprocal: divisor.recip(), is_variant };
+        let (options, Sharing { lane_bits, chunk_length, chunks }) = (ReduceOptions { ..self.options }, sharing);
         let groups = lines.div_ceil(THREADS >> lane_bits);
         (
             Grid::of(groups.saturating_mul(chunks)),
@@ -274,7 +279,7 @@ impl<'a> Reducing<'a> {
         let is_light = |step: &Step| match step.function {
             Function::Builtin(Builtin::Op(op, _)) => op.row().cost <= Cost::Light,
             Function::Builtin(Builtin::Cast { .. }) => true,
-            Function::Custom(_) => false,
+            Function::Custom(_) | Function::Reduce(_) => false,
         };
         // An array that is the same for all of a pack takes one register.
         let in_packs = (1..=job.arrays.len()).filter(|&input| !Mode::Constant.is_of(input, style.modes));

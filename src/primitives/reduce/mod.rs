@@ -5,6 +5,8 @@ mod gpu;
 pub(super) mod range;
 mod sharing;
 
+pub(super) use gpu::options;
+
 pub use super::kernels::reduce::MOMENTS;
 use super::map::Job;
 use super::{Accesses, Planned};

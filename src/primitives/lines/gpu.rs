@@ -1,0 +1,107 @@
+//! Plans the kernel of `cuda/lines`. A *team* of threads shares each line, and each of them holds a few of its packs.
+
+use super::{Lines, program};
+use crate::Result;
+use crate::base::layout::{Axis, AxisSet, Walk};
+use crate::launch::declare::Mode;
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, WARP, bits_for};
+use crate::primitives::kernels::lines::*;
+use crate::primitives::map::fused::Style;
+use crate::primitives::map::{Job, Value};
+use crate::primitives::reduce::{Statistic, options};
+use crate::runtime::RawArray;
+
+/// The packs of all inputs that a thread should hold, and the most that its registers can.
+const USUAL_PACKS: usize = 6;
+const MAX_PACKS: usize = 16;
+/// The same for the elements of one value.
+const USUAL_ELEMENTS: usize = 32;
+const MAX_ELEMENTS: usize = 64;
+/// A thread's steps are unrolled over its elements. This bounds the product, and so the compile time.
+const MAX_UNROLLED: usize = 1024;
+/// Small blocks start and end often, which keeps some loading while others merge.
+const MIN_THREADS: usize = 128;
+/// Up to this many elements, one launch beats several whatever the layout.
+const SMALL: usize = 1 << 16;
+const LOOKAHEAD_BYTES: usize = 2 << 20;
+
+pub struct Sharing {
+    line: Axis,
+    walk: Walk,
+    lane_bits: usize,
+    style: Style,
+}
+
+impl Sharing {
+    /// `None` if the lines are too long, or a large operand does not lie along them.
+    pub fn new(card: &Card, job: &Job, axes: AxisSet, outputs: &[RawArray]) -> Option<Sharing> {
+        let operands = || outputs.iter().chain(job.arrays.iter().copied());
+        let walk_of = |axes: AxisSet| {
+            Walk::new(&axes.mask(job.shape), operands().map(|array| array.track_in(job.shape))).merged()
+        };
+        let (mut along, walk) = (walk_of(axes), walk_of(axes.complement()));
+        let line = along.remove(along.axes.first().map(|_| 0));
+        let (count, lanes) = (walk.count() * line.len, 16 / widest(job));
+
+        let mode = |(operand, array): (usize, &RawArray)| {
+            let (width, strides) = (array.dtype.size(), walk.axes.iter().map(|axis| axis.strides[operand] as usize));
+            let offsets = strides.fold(walk.starts[operand] | (line.len * width), |bits, stride| bits | stride);
+            match Mode::along(line.strides[operand], width) {
+                Mode::Unit if offsets.is_multiple_of(width * lanes) => Mode::Dense,
+                mode => mode,
+            }
+        };
+        let modes: Vec<_> = operands().enumerate().map(mode).collect();
+        let inputs = modes[outputs.len()..].iter().filter(|&&mode| mode != Mode::Constant).count().max(1);
+
+        // A small job is spread over the card. Otherwise a team has a warp at least, if the line can keep it busy.
+        let packs = line.len.div_ceil(lanes);
+        let usual = (USUAL_PACKS / inputs)
+            .max(2)
+            .min(USUAL_ELEMENTS / lanes)
+            .min(count / lanes / (card.resident_threads() / 4));
+        let lane_bits = bits_for(packs.div_ceil(usual.max(1)).max(packs.div_ceil(2).min(WARP)).min(MAX_TEAM));
+        let depth = packs.div_ceil(1 << lane_bits);
+
+        let reductions = job.steps.iter().filter(|step| step.function.fold().is_some()).count();
+        let fits = depth <= (MAX_PACKS / inputs).max(1)
+            && depth * lanes <= MAX_ELEMENTS.min(MAX_UNROLLED / job.steps.len())
+            && reductions <= MAX_REDUCTIONS;
+        let lies_well = along.axes.is_empty() && (count <= SMALL || !modes.contains(&Mode::Strided));
+        let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes: Mode::pack(modes) };
+        (fits && lies_well).then_some(Sharing { line, walk, lane_bits, style })
+    }
+}
+
+/// The bytes of the widest element that is loaded, reduced or stored.
+fn widest(job: &Job) -> usize {
+    let reduced = job.steps.iter().filter(|step| step.function.fold().is_some()).map(|step| step.arguments[0]);
+    let values = (0..job.arrays.len()).map(Value::Array).chain(reduced).chain(job.results.iter().copied());
+    values.map(|value| job.dtype(value).size()).fold(1, usize::max)
+}
+
+pub fn lines(planner: &Planner, lines @ Lines { job, outputs, sharing }: &Lines) -> Result<()> {
+    let &Sharing { ref line, ref walk, lane_bits, style } = sharing;
+    let threads = MIN_THREADS.max(1 << lane_bits);
+    walk.clone().pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
+        let kernel =
+            program::kernel(job, Style { rank: walk.axes.len().max(1), ..style }, line.len.is_multiple_of(style.lanes));
+        let folds = lines.reductions().flat_map(|function| function.fold());
+        let options = folds.map(|fold| options(Statistic::Of(fold.reduction), fold.dtype, line.len)).collect();
+        let grid = Grid { threads, ..Grid::of(walk.count().div_ceil(threads >> lane_bits)) };
+
+        // A team waits for its whole line before it computes, so memory would idle without a prefetch.
+        let is_swept = |array: &usize| {
+            let (operand, width) = (outputs.len() + array, job.arrays[*array].dtype.size());
+            crate::primitives::map::is_contiguous([line].into_iter().chain(&walk.axes), operand, width)
+        };
+        let swept = (0..job.arrays.len()).find(is_swept);
+        let swept = swept.map(|array| {
+            (walk.pointer(outputs.len() + array), walk.count() * line.len * job.arrays[array].dtype.size())
+        });
+        let lookahead = planner.card.lookahead(swept, grid.blocks, LOOKAHEAD_BYTES);
+
+        let (settings, walk) = (job.settings(style.modes), walk.with_lines(&[line]));
+        planner.launch(kernel, grid, LinesParams { options, lane_bits, lookahead, settings, line: line.clone(), walk })
+    })
+}
