@@ -58,11 +58,7 @@ fn main() -> Result<()> {
             (column((&x - &top).exp().sum_axis(1)?)?.ln() + &top).eval().map(drop)
         })?;
         time("standardize", &|| ((&x - x.along(-1).mean()) / x.along(-1).std(0)).eval().map(drop))?;
-        time("masked_softmax", &|| {
-            let scores = gain.greater(0.5).select(&x * 0.125, -1e9);
-            let weights = (scores.clone() - scores.along(-1).max()).exp();
-            (weights.clone() * weights.along(-1).sum().recip()).eval().map(drop)
-        })?;
+        time("masked_softmax", &|| gain.greater(0.5).select(&x * 0.125, -1e9).softmax(1).map(drop))?;
     }
     let small = normal([256, 30])?;
     time("small_standardize", &|| ((&small - small.along(0).mean()) / small.along(0).std(0)).eval().map(drop))

@@ -619,6 +619,9 @@ cuarray_status cuarray_reduce(cuarray_reduction reduction,
                               size_t count,
                               cuarray_array **out);
 
+// The same as a part of an expression, which keeps the axes with length one.
+cuarray_expr *cuarray_reduced(cuarray_reduction reduction, cuarray_expr *x, const size_t *axes, size_t count);
+
 // The running sums along an axis.
 cuarray_status cuarray_cumsum(cuarray_expr *x, size_t axis, cuarray_array **out);
 

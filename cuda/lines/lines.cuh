@@ -10,9 +10,10 @@ namespace cuarray {
 
 template <class B> struct LinesParams { FIELDS(LinesParams); };
 
-// One thread's view of the team that shares a line. IS_WHOLE says that the line ends with a whole pack.
-template <class B, bool IS_WHOLE> struct Team {
-    static constexpr int V = B::LANES, DEPTH = B::DEPTH;
+// One thread's view of the team that shares a line. Neighbouring threads have neighbouring packs if every operand
+// IS_PACKED: whole and aligned. Otherwise they have neighbouring elements, and a pack's lanes lie a team apart.
+template <class B, bool IS_PACKED> struct Team {
+    static constexpr int V = B::LANES, DEPTH = B::DEPTH, RUN = IS_PACKED ? V : 1;
     const LinesParams<B>& p;
     // The thread's place in the team.
     u32 lane;
@@ -27,34 +28,36 @@ template <class B, bool IS_WHOLE> struct Team {
         p.walk.locate(lesser(item, p.walk.count - 1), at);
     }
 
-    // Of the first element of the thread's pack k. Neighbouring threads have neighbouring packs.
-    CUARRAY_INLINE i32 position(int k) const { return (lane + (k << p.lane_bits)) * V; }
-    CUARRAY_INLINE char* address(int operand, int k) const { return at[operand] + position(k) * p.line.stride[operand]; }
+    // Of lane e of the thread's pack k.
+    CUARRAY_INLINE i32 position(int k, int e) const {
+        return IS_PACKED ? (lane + (k << p.lane_bits)) * V + e : lane + ((k * V + e) << p.lane_bits);
+    }
 
-    template <int I, int W, class M> CUARRAY_INLINE void read(M mode) {
-        if (mode == CONSTANT) {
-            packs[0][I] = load<W>(at[I]);
-            return;
-        }
+    // Calls `move(address, k, e)` for each whole pack, or else each element, that the thread has of an operand's line.
+    template <int W, class Move> CUARRAY_INLINE void each_run(int operand, Mode mode, Move move) const {
+        const i64 stride = mode <= UNIT ? W : p.line.stride[operand];
 #pragma unroll
         for (int k = 0; k < DEPTH; ++k) {
-            const Room room{position(k), length - position(k)};
-            if (room.ahead <= 0) continue;
-            packs[k][I] = mode == DENSE ? load<W * V>(address(I, k)) : load_run<W, V>(address(I, k), p.line.stride[I], mode, room);
+#pragma unroll
+            for (int e = 0; e < V; e += RUN) {
+                if (position(k, e) < length) move(at[operand] + position(k, e) * stride, k, e);
+            }
         }
     }
 
+    template <int I, int W> CUARRAY_INLINE void read(Mode mode) {
+        if (mode == CONSTANT) packs[0][I] = load<W>(at[I]);
+        else each_run<W>(I, mode, [&](char* from, int k, int e) {
+            if constexpr (IS_PACKED) packs[k][I] = load<W * V>(from);
+            else insert<W>(packs[k][I], e, load<W>(from));
+        });
+    }
+
     template <int I, int W> CUARRAY_INLINE void write(Mode mode) const {
-        if (mode == CONSTANT) {
-            if (lane == 0 && length > 0) store<W>(at[I], packs[0][I]);
-            return;
-        }
-#pragma unroll
-        for (int k = 0; k < DEPTH; ++k) {
-            if (position(k) >= length) continue;
-            if (mode == DENSE) store<W * V>(address(I, k), packs[k][I]);
-            else store_run<W, V>(address(I, k), p.line.stride[I], length - position(k), packs[k][I]);
-        }
+        if (mode != CONSTANT) each_run<W>(I, mode, [&](char* to, int k, int e) {
+            store<W * RUN>(to, IS_PACKED ? packs[k][I] : extract<W>(packs[k][I], e));
+        });
+        else if (lane == 0 && length > 0) store<W>(at[I], packs[0][I]);
     }
 
     // The program's reduction `number` of the line, whose lane e of pack k is `value(k, e)`.
@@ -63,17 +66,16 @@ template <class B, bool IS_WHOLE> struct Team {
         typename R::Partial total = R::identity();
 #pragma unroll
         for (int k = 0; k < DEPTH; ++k) {
-            const i32 first = position(k), ahead = length - first;
             typename R::In x[V];
 #pragma unroll
             for (int e = 0; e < V; ++e) x[e] = cast<typename R::In>(value(k, e));
-            if (ahead >= V) {
-                total = R::merge(total, R::template fold<V>(x, [&](int e) { return i64(first + e); }, options));
-            } else if constexpr (!IS_WHOLE) {
+            if (position(k, V - 1) < length) {
+                total = R::merge(total, R::template fold<V>(x, [&](int e) { return i64(position(k, e)); }, options));
+            } else if (!IS_PACKED && position(k, 0) < length) {
 #pragma unroll
                 for (int e = 0; e < V - 1; ++e) {
-                    const auto index = [&](int) { return i64(first + e); };
-                    if (e < ahead) total = R::merge(total, R::template fold<1>(x + e, index, options));
+                    const auto index = [&](int) { return i64(position(k, e)); };
+                    if (position(k, e) < length) total = R::merge(total, R::template fold<1>(x + e, index, options));
                 }
             }
         }
@@ -85,7 +87,7 @@ template <class B, bool IS_WHOLE> struct Team {
 };
 
 template <class Program, class B> CUARRAY_INLINE void lines(const LinesParams<B>& p) {
-    Team<B, Program::IS_WHOLE> team(p);
+    Team<B, Program::IS_PACKED> team(p);
     p.lookahead.fetch();
     wait_for_turn();
     EACH_INPUT(team.template read<I, W>(mode));

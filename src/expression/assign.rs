@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 use super::Term;
 use super::cache::{self, Call, Operands};
 use super::reduce::with_reductions_stored;
-use crate::Result;
 use crate::base::layout::Lattice;
 use crate::primitives::lines::Lines;
 use crate::primitives::map::Job;
 use crate::primitives::{Runner, check_type, check_writable};
 use crate::runtime::RawArray;
+use crate::{ErrorKind, Result};
 
 /// Computes each term into its output, as if all were read before any is written.
 pub fn assign(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[Term]) -> Result<()> {
@@ -39,8 +39,8 @@ pub(super) fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], ter
             if !has_reduction {
                 return runner.compute(&job, outputs);
             }
-            if let Some(lines) = runner.card().and_then(|card| Lines::new(&card, &job, outputs)) {
-                return runner.apply(&lines);
+            if in_one_pass(runner, &job, outputs)? {
+                return Ok(());
             }
         }
     }
@@ -53,4 +53,14 @@ pub(super) fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], ter
     };
     let values = outputs.iter().zip(terms).map(evaluate).collect::<Result<Vec<_>>>()?;
     outputs.iter().zip(&values).try_for_each(|(output, values)| runner.copy(output, values))
+}
+
+/// Runs a job that has reductions as one kernel, or returns `false` if none can be had.
+pub fn in_one_pass(runner: &dyn Runner, job: &Job, outputs: &[RawArray]) -> Result<bool> {
+    let Some(lines) = runner.card().and_then(|card| Lines::new(&card, job, outputs)) else { return Ok(false) };
+    match runner.apply(&lines) {
+        // There is no NVRTC.
+        Err(error) if error.kind() == ErrorKind::Unavailable => Ok(false),
+        outcome => outcome.map(|()| true),
+    }
 }

@@ -6,5 +6,5 @@ mod lower;
 mod reduce;
 mod term;
 
-pub use assign::assign;
+pub use assign::{assign, in_one_pass};
 pub use term::Term;

@@ -3,7 +3,7 @@
 use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, check_axis};
 use crate::expression::cache::{self, Call};
-use crate::expression::{Term, assign};
+use crate::expression::{Term, assign, in_one_pass};
 use crate::primitives::map::Job;
 use crate::primitives::normalize::{Normalization, Normalize};
 use crate::primitives::reduce::{MOMENTS, Reduce, Statistic};
@@ -18,19 +18,19 @@ const WORTH_A_COPY: usize = 1 << 24;
 const HEADROOM: f64 = 4.0;
 
 /// An operand of one of these operations, and the axis along which its lines run.
-struct Lines<'a> {
+struct Input<'a> {
     what: &'a str,
     runner: &'a dyn Runner,
     input: RawArray,
     axis: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> Input<'a> {
     fn new(what: &'a str, runner: &'a dyn Runner, term: &'a Term, axis: usize) -> Result<Self> {
         let dtype = term.dtype()?;
         ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
         check_axis(what, term.shape()?, axis)?;
-        Ok(Lines { what, runner, input: term.to_array(what, runner)?, axis })
+        Ok(Input { what, runner, input: term.to_array(what, runner)?, axis })
     }
 
     /// Another operand, in the input's shape.
@@ -75,7 +75,7 @@ impl<'a> Lines<'a> {
     }
 
     fn softmax_in_two_passes(&self, takes_logarithm: bool) -> Result<Term> {
-        let Lines { runner, ref input, axis, .. } = *self;
+        let Input { runner, ref input, axis, .. } = *self;
         let (statistic, axes) = (Statistic::SoftmaxLine { takes_logarithm }, AxisSet(1 << axis));
         let pairs = runner.array(&axes.complement().mask(input.shape()), input.dtype.pair())?;
         runner.apply(&Reduce { statistic, job: &Job::of(input), axes, dense: &pairs })?;
@@ -93,7 +93,7 @@ impl<'a> Lines<'a> {
 
     /// `(x - mean) / sqrt(variance + epsilon)`, for a GPU's lines that do not suit a single pass.
     fn standardized(&self, epsilon: f64) -> Result<Term> {
-        let Lines { runner, ref input, axis, .. } = *self;
+        let Input { runner, ref input, axis, .. } = *self;
         let wide = input.dtype.wide();
         let moments = runner.array(&[&input.shape()[..axis], &[MOMENTS]].concat(), wide)?;
         runner.apply(&Reduce {
@@ -123,7 +123,7 @@ impl<'a> Lines<'a> {
     }
 
     fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<RawArray> {
-        let Lines { what, runner, ref input, axis } = *self;
+        let Input { what, runner, ref input, axis } = *self;
         let output = runner.array(input.shape(), input.dtype)?;
         let in_one_pass = Normalize { how, input, axis, dense: &output };
         match input.layout.is_empty() {
@@ -137,7 +137,10 @@ impl<'a> Lines<'a> {
 
 pub fn softmax(what: &str, runner: &dyn Runner, term: &Term, axis: usize, takes_logarithm: bool) -> Result<RawArray> {
     cache::make(runner, Call::Softmax { axis, takes_logarithm }, &[term], |runner, terms| {
-        let lines = Lines::new(what, runner, terms[0], axis)?;
+        if !takes_logarithm && let Some(made) = softmax_with_its_operand(what, runner, terms[0], axis)? {
+            return Ok(made);
+        }
+        let lines = Input::new(what, runner, terms[0], axis)?;
         lines.compute(&Normalization::Softmax { takes_logarithm }, || match runner.card() {
             Some(_) => lines.softmax_in_two_passes(takes_logarithm),
             None => lines.softmax_by_definition(takes_logarithm),
@@ -145,10 +148,30 @@ pub fn softmax(what: &str, runner: &dyn Runner, term: &Term, axis: usize, takes_
     })
 }
 
+/// The softmax of an expression that is never stored, if one kernel can compute both.
+fn softmax_with_its_operand(what: &str, runner: &dyn Runner, term: &Term, axis: usize) -> Result<Option<RawArray>> {
+    let (dtype, shape) = (term.dtype()?, term.shape()?);
+    if !(runner.card().is_some()
+        && matches!(term, Term::Node(_))
+        && dtype.is_float()
+        && axis < shape.len()
+        && shape[axis] > 0)
+    {
+        return Ok(None);
+    }
+    let (x, axes) = (term.clone().cast(dtype.wide()), AxisSet(1 << axis));
+    let weights = Term::apply(Op::Exp, [Term::apply(Op::Sub, [x.clone(), x.reduced(Reduction::Max, axes)?])]);
+    let scale = Term::apply(Op::Recip, [weights.clone().reduced(Reduction::Sum, axes)?]);
+    let (shares, output) = (Term::apply(Op::Mul, [weights, scale]).cast(dtype), runner.array(shape, dtype)?);
+    let mut job = Job::new(shape);
+    job.lower(what, runner, [&shares])?;
+    Ok(in_one_pass(runner, &job, std::slice::from_ref(&output))?.then_some(output))
+}
+
 /// The terms are a softmax's output and the upstream gradient.
 pub fn softmax_grad(runner: &dyn Runner, terms: [&Term; 2], axis: usize) -> Result<RawArray> {
     cache::make(runner, Call::SoftmaxGrad { axis }, &terms, |runner, terms| {
-        let lines = Lines::new("softmax_grad", runner, terms[0], axis)?;
+        let lines = Input::new("softmax_grad", runner, terms[0], axis)?;
         let upstream = lines.operand(terms[1])?;
         lines.compute(&Normalization::Gradient { upstream: upstream.clone() }, || {
             let times = |term: Term, factor: f64| Term::apply(Op::Mul, [term, lines.constant(factor)]);
@@ -163,7 +186,7 @@ pub fn softmax_grad(runner: &dyn Runner, terms: [&Term; 2], axis: usize) -> Resu
 pub fn layer_norm(runner: &dyn Runner, terms: [&Term; 3], epsilon: f64) -> Result<RawArray> {
     ensure!(epsilon >= 0.0, Argument, "layer_norm: epsilon is {epsilon}");
     cache::make(runner, Call::LayerNorm { epsilon_bits: epsilon.to_bits() }, &terms, |runner, terms| {
-        let lines = Lines::new("layer_norm", runner, terms[0], terms[0].shape()?.len().saturating_sub(1))?;
+        let lines = Input::new("layer_norm", runner, terms[0], terms[0].shape()?.len().saturating_sub(1))?;
         let (gain, bias) = (lines.operand(terms[1])?, lines.operand(terms[2])?);
         lines.compute(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }, || {
             Ok(Term::apply(Op::MulAdd, [lines.standardized(epsilon)?, lines.wide(&gain), lines.wide(&bias)]))

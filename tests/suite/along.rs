@@ -90,6 +90,10 @@ fn common_formulas_match_their_definitions(stream: &Stream) -> Result<()> {
         compare(&(&x - (total.ln() + top.clone()).eval()?).eval()?, &x.log_softmax(1)?, close)?;
         compare(&weights.sum_axis(1)?, &(&x - column(x.max_axis(1)?)?).exp().sum_axis(1)?, close)?;
 
+        let masked = || gain.greater(0.0).select(&x * 0.5, f32::NEG_INFINITY);
+        compare(&masked().softmax(1)?, &masked().eval()?.softmax(1)?, Tolerance::within(1e-5, 0.0))?;
+        compare(&x.cast::<bf16>().softmax(1)?, &x.cast::<bf16>().eval()?.softmax(1)?, Tolerance::ulps(1))?;
+
         let (mean, deviation, largest) = (x.along(1).mean(), x.along(1).std(1), top).eval()?;
         compare(&mean, &column(x.mean_axis(1)?)?, close)?;
         compare(&deviation, &column(x.std_axis(1, 1)?)?, close)?;
@@ -98,6 +102,10 @@ fn common_formulas_match_their_definitions(stream: &Stream) -> Result<()> {
     let x = normal(stream, [20, 30])?;
     let centred = (&x - x.along(0).mean() - x.along(1).mean() + x.along(..).mean()).eval()?;
     assert!(centred.sum_axis(0)?.abs().max()?.item()? < 1e-4 && centred.sum_axis(1)?.abs().max()?.item()? < 1e-4);
+
+    // A line that repeats one value, and ends inside a pack.
+    let two = CuMatrix::full(stream, [3, 1], 2.0f32)?;
+    assert_eq!((two.broadcast([3, 7])?.along(1).sum() + 1.0).eval()?.to_vec()?, [15.0; 3]);
     Ok(())
 }
 
@@ -110,6 +118,10 @@ fn extremes_reach_the_whole_line(stream: &Stream) -> Result<()> {
             assert!(ratios.row(1)?.is_nan().all()?.item()?);
             assert!(ratios.row(0)?.allclose(1.0, 1e-6, 0.0)? && ratios.row(2)?.allclose(1.0, 1e-4, 0.0)?);
         }
+        x.set([2, 0], f32::INFINITY)?;
+        let shares = (&x * 1.0).softmax(1)?;
+        assert!(shares.row(0)?.allclose(1.0 / len as f32, 1e-6, 0.0)? && shares.slice(1..)?.is_nan().all()?.item()?);
+
         // Every element of a line sees the same bits.
         let x = normal(stream, [3, len])?;
         let repeated = (&x * 0.0 + x.along(1).var(0)).eval()?;
@@ -171,6 +183,7 @@ fn a_formula_is_one_launch(stream: &Stream) -> Result<()> {
     let (small, large) = (normal(stream, [256, 30])?, normal(stream, [3000, 2560])?);
     let standardized = |x: &CuMatrix<f32>, axis: usize| ((x - x.along(axis).mean()) / x.along(axis).std(0)).eval();
     assert_eq!(stream.capture(|| standardized(&small, 0))?.0.steps(), 1);
+    assert_eq!(stream.capture(|| (&large * 0.5).softmax(1))?.0.steps(), 1);
     assert_eq!(stream.capture(|| standardized(&large, 1))?.0.steps(), 1);
     Ok(())
 }

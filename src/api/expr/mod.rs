@@ -18,7 +18,7 @@ pub use reduce::Reduce;
 use crate::expression::Term;
 use crate::{Array, Dyn, DynExpr, Element, R0, Rank, Result, Scalar, Storage, Stream, Untyped, View};
 
-/// Elementwise work that has not run yet. Building it cannot fail; running it reports any mistake.
+/// Work that has not run yet. Building it cannot fail; running it reports any mistake.
 ///
 /// [`eval`](Self::eval), [`assign`](Array::assign), [`update`](Array::update) or a reduction runs it, in
 /// one pass over memory. A clone shares its nodes, so a value that is used twice is computed once.

@@ -3,7 +3,7 @@
 mod gpu;
 mod program;
 
-use super::map::{Function, Job};
+use super::map::Job;
 use super::{Accesses, Planned};
 use crate::base::layout::{AxisSet, Lattice};
 use crate::launch::{Card, Planner};
@@ -32,10 +32,6 @@ impl<'a> Lines<'a> {
         let mut job = job.over(shape, job.arrays.iter().copied());
         job.copy_bare_results();
         Some(Lines { sharing: gpu::Sharing::new(card, &job, axes, outputs)?, job, outputs })
-    }
-
-    fn reductions(&self) -> impl Iterator<Item = &Function> {
-        self.job.steps.iter().map(|step| &step.function).filter(|function| function.fold().is_some())
     }
 }
 

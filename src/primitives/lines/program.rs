@@ -8,9 +8,8 @@ use crate::primitives::kernels::lines::{LINES, LinesParams};
 use crate::primitives::map::fused::{self, Calls, Style};
 use crate::primitives::map::{Job, Value};
 
-/// `is_whole` says that a line ends with a whole pack.
-pub fn kernel(job: &Job, style: Style, is_whole: bool) -> Taking<LinesParams> {
-    fused::compiled(&LINES, format!("Program<{is_whole}>"), job, style, || (program(job, style), String::new()))
+pub fn kernel(job: &Job, style: Style, is_packed: bool) -> Taking<LinesParams> {
+    fused::compiled(&LINES, format!("Program<{is_packed}>"), job, style, || (program(job, style), String::new()))
 }
 
 /// A value that is the same all along its line is one variable. Any other is an array over the thread's packs and lanes.
@@ -56,7 +55,7 @@ fn program(job: &Job, Style { lanes, depth, modes, .. }: Style) -> String {
         let _ = writeln!(text, "{each_element} put(team.packs[k][{output}], e, {});", name(result, &varying));
     }
     format!(
-        "{}namespace cuarray {{\ntemplate <bool WHOLE> struct Program {{\nstatic constexpr bool IS_WHOLE = WHOLE;\n\
+        "{}namespace cuarray {{\ntemplate <bool PACKED> struct Program {{\nstatic constexpr bool IS_PACKED = PACKED;\n\
          template <class S, class T> CUARRAY_INLINE static void run(const S& settings, T& team) {{\n{text}}}\n}};\n}}\n",
         calls.definitions()
     )
