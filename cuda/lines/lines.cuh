@@ -46,11 +46,11 @@ template <class B, bool IS_PACKED> struct Team {
     }
 
     template <int I, int W> CUARRAY_INLINE void read(Mode mode) {
-        if (mode == CONSTANT) packs[0][I] = load<W>(at[I]);
-        else each_run<W>(I, mode, [&](char* from, int k, int e) {
+        if (mode != CONSTANT) each_run<W>(I, mode, [&](char* from, int k, int e) {
             if constexpr (IS_PACKED) packs[k][I] = load<W * V>(from);
             else insert<W>(packs[k][I], e, load<W>(from));
         });
+        else if (length > 0) packs[0][I] = load<W>(at[I]);
     }
 
     template <int I, int W> CUARRAY_INLINE void write(Mode mode) const {

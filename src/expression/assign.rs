@@ -45,7 +45,12 @@ pub(super) fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], ter
         }
     }
     if has_reduction {
-        return compute(what, runner, outputs, &with_reductions_stored(runner, terms)?.iter().collect::<Vec<_>>());
+        return compute(
+            what,
+            runner,
+            outputs,
+            &with_reductions_stored(what, runner, terms)?.iter().collect::<Vec<_>>(),
+        );
     }
     let evaluate = |(output, &term): (&RawArray, &&Term)| {
         Job::new(output.shape()).lower(what, runner, [term])?;

@@ -66,25 +66,59 @@ fn reduce(runner: &dyn Runner, &Fold { reduction, axes, dtype, ref shape }: &Fol
     Ok(dense)
 }
 
+/// A value that several reductions build on is stored once it is this many steps deep. Each would compute it anew.
+const MAX_RECOMPUTED: usize = 8;
+
 /// The same terms with each reduction computed, innermost first. There is no recursion, as terms may be very deep.
-pub fn with_reductions_stored(runner: &dyn Runner, terms: &[&Term]) -> Result<Vec<Term>> {
-    fn reducing(term: &Term) -> Option<&Arc<Node>> {
-        if let Term::Node(node) = term { term.has_reduction().then_some(node) } else { None }
+pub fn with_reductions_stored(what: &str, runner: &dyn Runner, terms: &[&Term]) -> Result<Vec<Term>> {
+    let roots: Vec<_> = terms.iter().filter_map(|term| reducing(term)).collect();
+    let (mut copies, mut pending) = (Copies::default(), roots.clone());
+    while let Some(node) = pending.pop() {
+        let uses = &mut copies.0.entry(Arc::as_ptr(node)).or_default().uses;
+        *uses += 1;
+        pending.extend(node.operands.iter().filter_map(reducing).filter(|_| *uses == 1));
     }
-    let mut done = FxHashMap::<*const Node, Term>::default();
-    let known =
-        |done: &FxHashMap<_, Term>, term: &Term| reducing(term).map_or(term, |node| &done[&Arc::as_ptr(node)]).clone();
-    let mut pending: Vec<_> = terms.iter().filter_map(|term| reducing(term)).collect();
+    pending = roots;
     while let Some(&node) = pending.last() {
-        let is_new = |node: &&Arc<Node>| !done.contains_key(&Arc::as_ptr(node));
-        if let Some(operand) = node.operands.iter().filter_map(reducing).find(is_new) {
+        let is_new = |node: &&Arc<Node>| matches!(copies.0[&Arc::as_ptr(node)], Substitute { uses: 1.., term: None });
+        if !is_new(&node) {
+            pending.pop();
+        } else if let Some(operand) = node.operands.iter().filter_map(reducing).find(is_new) {
             pending.push(operand);
-        } else if pending.pop().as_ref().is_some_and(is_new) {
-            let copy =
-                Term::call(node.function.clone(), node.operands.iter().map(|operand| known(&done, operand)).collect());
-            let stored = copy.reduce_alone(runner).transpose()?;
-            done.insert(Arc::as_ptr(node), stored.as_ref().map_or(copy, Term::array));
+        } else {
+            let term =
+                Term::call(node.function.clone(), node.operands.iter().map(|operand| copies.take(operand)).collect());
+            let copy = copies.0.get_mut(&Arc::as_ptr(node)).expect("every node is counted");
+            let is_carried = copy.uses > 1 && matches!(&term, Term::Node(own) if own.depth > MAX_RECOMPUTED);
+            let is_stored = is_carried || node.function.fold().is_some();
+            copy.term = Some(if is_stored { Term::array(&term.evaluate(what, runner)?) } else { term });
         }
     }
-    Ok(terms.iter().map(|term| known(&done, term)).collect())
+    Ok(terms.iter().map(|term| copies.take(term)).collect())
+}
+
+fn reducing(term: &Term) -> Option<&Arc<Node>> {
+    if let Term::Node(node) = term { term.has_reduction().then_some(node) } else { None }
+}
+
+/// What stands for each node that has a reduction.
+#[derive(Default)]
+struct Copies(FxHashMap<*const Node, Substitute>);
+
+#[derive(Default)]
+struct Substitute {
+    /// Those still to come.
+    uses: usize,
+    term: Option<Term>,
+}
+
+impl Copies {
+    /// The last use lets go of the copy, and so of its arrays.
+    fn take(&mut self, term: &Term) -> Term {
+        let Some(copy) = reducing(term).and_then(|node| self.0.get_mut(&Arc::as_ptr(node))) else {
+            return term.clone();
+        };
+        copy.uses -= 1;
+        if copy.uses == 0 { copy.term.take() } else { copy.term.clone() }.expect("operands are copied first")
+    }
 }

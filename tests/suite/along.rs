@@ -1,5 +1,8 @@
 //! Reductions inside expressions.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cuarray::kernel::Elementwise;
 use cuarray::prelude::*;
 use cuarray::testing::{Tolerance, compare};
 use cuarray::{DynExpr, Op, Reduction, Result};
@@ -176,6 +179,19 @@ fn chains_may_be_deep(stream: &Stream) -> Result<()> {
     let x = CuVector::from_slice(stream, &[1i64, 2])?;
     let chain = (0..3000).fold(x.expr(), |value, _| value.along(0).max() + 1);
     assert_eq!(chain.eval()?.to_vec()?, [3002]);
+
+    // The whole array passes each reduction, which must not compute it again from the start.
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let count = |x: i64| {
+        CALLS.fetch_add(1, Ordering::Relaxed);
+        x
+    };
+    // SAFETY: the CUDA function only computes.
+    let counted = unsafe { Elementwise::new("same", "long long same(long long x) { return x; }", count) }?;
+    let before = CALLS.load(Ordering::Relaxed);
+    let chain = (0..500).fold(x.expr(), |value, _| counted.call(value.clone() - value.along(0).min()));
+    assert_eq!(chain.eval()?.to_vec()?, [0, 1]);
+    assert!(stream.device().is_gpu() || CALLS.load(Ordering::Relaxed) - before < 10 * 500 * x.len());
     Ok(())
 }
 
