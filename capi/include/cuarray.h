@@ -378,13 +378,13 @@ cuarray_expr *cuarray_expr_clone(const cuarray_expr *x);
 // Frees an expression that will not be run, or with null nothing.
 void cuarray_expr_free(cuarray_expr *x);
 
-// Computes a new row-major array in one pass, on a stream or with null the first operand's.
+// Computes a new row-major array, on a stream or with null the first operand's.
 cuarray_status cuarray_eval(cuarray_expr *x, const cuarray_stream *stream, cuarray_array **out);
 
 // Computes an expression, broadcast to an array's shape, into it. The expression may read that array.
 cuarray_status cuarray_assign(cuarray_array *array, cuarray_expr *x);
 
-// Computes each of `count` expressions into its array, in one pass and as if all were read before any is written.
+// Computes each of `count` expressions into its array, as if all were read before any is written.
 cuarray_status cuarray_assign_all(cuarray_array *const *arrays, cuarray_expr *const *values, size_t count);
 
 #if defined(CUARRAY_HAS_FFT)

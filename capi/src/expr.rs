@@ -122,7 +122,7 @@ pub unsafe extern "C" fn cuarray_expr_free(x: *mut cuarray_expr) {
     free(x);
 }
 
-/// Computes a new row-major array in one pass, on a stream or with null the first operand's.
+/// Computes a new row-major array, on a stream or with null the first operand's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_eval(
     x: *mut cuarray_expr,
@@ -140,7 +140,7 @@ pub unsafe extern "C" fn cuarray_assign(array: *mut cuarray_array, x: *mut cuarr
     guard(|| alias(array)?.assign(x?))
 }
 
-/// Computes each of `count` expressions into its array, in one pass and as if all were read before any is written.
+/// Computes each of `count` expressions into its array, as if all were read before any is written.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_assign_all(
     arrays: *const *mut cuarray_array,

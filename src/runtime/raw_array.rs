@@ -1,4 +1,4 @@
-//! The untyped descriptor that crosses the seam between the API and the back ends.
+//! The untyped array that primitives work on.
 
 use std::sync::Arc;
 

@@ -21,7 +21,7 @@ use crate::{Array, Dyn, DynExpr, Element, R0, Rank, Result, Scalar, Storage, Str
 /// Work that has not run yet. Building it cannot fail; running it reports any mistake.
 ///
 /// [`eval`](Self::eval), [`assign`](Array::assign), [`update`](Array::update) or a reduction runs it, in
-/// one pass over memory. A clone shares its nodes, so a value that is used twice is computed once.
+/// one pass over memory if it is elementwise. A clone shares its nodes, so a value that is used twice is computed once.
 ///
 /// ```
 /// use cuarray::prelude::*;

@@ -56,17 +56,18 @@ impl Sharing {
         let modes: Vec<_> = operands().enumerate().map(mode).collect();
         let is_packed =
             line.len.is_multiple_of(lanes) && modes.iter().all(|mode| matches!(mode, Mode::Dense | Mode::Constant));
-        // The bytes of a pack of each input. One that all lines share comes from the cache.
+        // A pack of every input is held in registers. Only those that differ between lines are streamed from memory.
         let inputs = (outputs.len()..modes.len()).filter(|&operand| modes[operand] != Mode::Constant);
         let bytes = |operand: usize| lanes * job.arrays[operand - outputs.len()].dtype.size();
         let is_streamed = |&operand: &usize| walk.axes.iter().any(|axis| axis.strides[operand] != 0);
         let [held, streamed] = [inputs.clone().map(bytes).sum(), inputs.filter(is_streamed).map(bytes).sum()]
             .map(|bytes: usize| bytes.max(1));
+        // `most` and `usual` count a thread's packs, from which the team's size follows.
         let most = (MAX_BYTES / held).max(1).min(MAX_ELEMENTS.min(MAX_UNROLLED / job.steps.len()) / lanes);
 
-        // A small job is spread over the card.
+        // A small job gives each thread fewer packs, so that it still fills a quarter of the card.
         let (packs, spread) = (line.len.div_ceil(lanes), count / lanes / (card.resident_threads() / 4));
-        // Single elements each take a register for their address.
+        // Threads that load single elements measure quicker with half as many.
         let usual_bytes = if is_packed { USUAL_BYTES } else { USUAL_BYTES / 2 };
         let usual = (usual_bytes / streamed).max(2).min(USUAL_ELEMENTS / lanes).min(spread).min(most).max(1);
         let least_team = (MIN_RUN_BYTES / if is_packed { 16 } else { widest(job) }).min(packs.div_ceil(2)).min(WARP);
