@@ -42,6 +42,7 @@
 //! | With the features `fft`, `linalg`, `nn` and `nccl` | `Fft`, `Linalg`, `Nn`, `nccl` |
 //! | Random numbers | [`Rng`], [`Curand`] |
 //! | Other libraries and files | [`dlpack`], [`Stream::with_raw`], `Array::load_npy`, `Array::from_ndarray` |
+//! | Profiling with Nsight | [`NvtxRange`] |
 //! | Your own CUDA code, and checking it | [`kernel`], [`testing`] |
 
 // The rooms, lowest first. None imports from a later one.
@@ -77,6 +78,7 @@ pub use crate::api::linalg::Linalg;
 pub use crate::api::nccl;
 #[cfg(feature = "nn")]
 pub use crate::api::nn::{Convolution, Nn, Pooling};
+pub use crate::api::nvtx::NvtxRange;
 pub use crate::api::pinned::{Download, PinnedBuffer, PinnedGuard};
 pub use crate::api::random::{Curand, CurandKind, Rng};
 pub use crate::api::{dlpack, kernel, testing};

@@ -1,7 +1,9 @@
-//! Devices and streams.
+//! Devices, streams and a profiler's ranges.
+
+use std::ffi::{CStr, c_char};
 
 use cuarray::sys::driver::CUstream;
-use cuarray::{Device, Result, Stream};
+use cuarray::{Device, NvtxRange, Result, Stream};
 
 use crate::status::*;
 
@@ -126,4 +128,16 @@ pub unsafe extern "C" fn cuarray_stream_synchronize(stream: *const cuarray_strea
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_stream_free(stream: *mut cuarray_stream) {
     free(stream);
+}
+
+/// Begins a named NVTX range on this thread, which Nsight shows over the work that the thread submits. Ranges nest.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_nvtx_push(name: *const c_char) -> cuarray_status {
+    guard(|| borrow(name, "name").map(|_| NvtxRange::push(&CStr::from_ptr(name).to_string_lossy())))
+}
+
+/// Ends this thread's innermost range, if it has one.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuarray_nvtx_pop() {
+    NvtxRange::pop();
 }

@@ -4,7 +4,7 @@
 
 namespace cuarray {
 
-// For c = a b, where each thread takes the whole depth and all three are row-major. The batch has at most one axis.
+// Each thread takes the whole depth, and c, a and b are row-major. The batch has at most one axis.
 template <class T, int ROWS, int V> CUARRAY_INLINE void product_even(const ThinParams& p) {
     constexpr int BYTES = sizeof(T) * V;
     u32 item = blockIdx.x * THREADS + threadIdx.x;
@@ -26,6 +26,7 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_even(const ThinP
         for (int k = 0; k < V; ++k, b += p.depth.stride[2]) b_packs[k] = load<BYTES>(b);
         add_products<T>(sums, a_packs, false, b_packs, true);
     }
+    if (!p.epilogue.is_empty) apply_epilogue(p, sums, item, top, i64(left) * V);
 #pragma unroll
     for (int row = 0; row < ROWS; ++row) store<BYTES>(c + row * p.rows.stride[0], sums[row].template packed<T>());
 }

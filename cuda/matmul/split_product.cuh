@@ -33,7 +33,7 @@ struct Turn {
 // Tiles are numbered down bands of 16 rows, so that those in flight share their slabs in the cache.
 struct SplitTile {
     u32 matrix, down, across;
-    char* at[3];
+    char* at[PRODUCT_OPERANDS];
 
     CUARRAY_INLINE SplitTile(const SplitProductParams& p, u32 number) : matrix(number) {
         across = p.tiles_across.take_remainder(matrix), down = p.tiles_down.take_remainder(matrix);
@@ -69,8 +69,56 @@ CUARRAY_INLINE f32 least_trusted(Slab::Range a, Slab::Range b, f32 depth) {
     return is_exact ? 0 : (a_large + b_large + 8) * 0x1p-100f * depth;
 }
 
-// Blends a warpgroup's totals into c, or marks them to be computed again.
-CUARRAY_INLINE void write_totals(const SplitProductParams& p, const SplitTile& tile, u32 group, const f32 (&totals)[128], f32 least) {
+// Where a thread's pairs of reals lie in c or in an addend. They alternate between two rows, eight apart.
+struct Pairs {
+    char* first;
+    i64 down, across, within;
+
+    // `column` counts reals.
+    CUARRAY_INLINE Pairs(const SplitProductParams& p, char* matrix, int operand, i64 row, i64 column)
+        : down(p.rows.stride[operand]), across(p.columns.stride[operand] * (2 >> p.is_complex)),
+          within(p.is_complex ? 4 : p.columns.stride[operand]) {
+        first = matrix + row * down + column / 2 * across;
+    }
+
+    CUARRAY_INLINE char* operator[](int pair) const { return first + pair % 2 * 8 * down + pair / 2 * 4 * across; }
+    CUARRAY_INLINE bool are_words() const { return within == 4 && is_aligned<8>(first) && across % 8 == 0; }
+};
+
+// `count` gives the reals of a pair that lie inside c.
+template <class Count>
+CUARRAY_INLINE void apply_epilogue(const SplitProductParams& p, const SplitTile& tile, f32 (&totals)[128], i64 row,
+                                   i64 column, Count count) {
+    const EpilogueParams& epilogue = p.epilogue;
+    const auto update = [&](int pair, c32 value, auto function) {
+        f32 &re = totals[2 * pair], &im = totals[2 * pair + 1];
+        const c32 sum =
+            p.is_complex ? function(c32{re, im}, value) : c32{function(re, value.re), function(im, value.im)};
+        re = sum.re, im = sum.im;
+    };
+#pragma unroll
+    for (int pair = 0; pair < 64; ++pair) update(pair, {}, [&](auto sum, auto) { return epilogue.scaled(sum); });
+#pragma unroll 1
+    for (int addend = 0; addend < epilogue.addends; ++addend) {
+        char* matrix = addend == 0 ? tile.at[FIRST_ADDEND] : tile.at[FIRST_ADDEND + 1];
+        const Pairs from(p, matrix, FIRST_ADDEND + addend, row, column);
+        const auto add = [&](auto sum, auto value) { return epilogue.added(sum, addend, value); };
+#pragma unroll
+        for (int base = 0; base < 64; base += 16) {
+            Pack values[16];
+#pragma unroll
+            for (int i = 0; i < 16; ++i) values[i] = gather<4, 2>(from[base + i], from.within, count(base + i));
+#pragma unroll
+            for (int i = 0; i < 16; ++i) update(base + i, get<c32>(values[i], 0), add);
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < 128; ++i) totals[i] = epilogue.activated(totals[i]);
+}
+
+// Writes a warpgroup's totals to c, or marks them to be computed again.
+CUARRAY_INLINE void write_totals(const SplitProductParams& p, const SplitTile& tile, u32 group, f32 (&totals)[128],
+                                 f32 least) {
     const i64 top = i64(tile.down) * 128 + group * 64, row = top + threadIdx.x / 32 % 4 * 16 + threadIdx.x % 32 / 4;
     // In reals. A thread has pairs of them, eight apart.
     const i64 left = i64(tile.across) * 256, column = left + threadIdx.x % 4 * 2;
@@ -89,28 +137,16 @@ CUARRAY_INLINE void write_totals(const SplitProductParams& p, const SplitTile& t
     }
     if (is_doubtful) return;
 
-    const i64 stride = p.is_complex ? 4 : p.columns.stride[0], pair_stride = p.columns.stride[0] * (2 >> p.is_complex);
-    char* const first = tile.at[0] + row * p.rows.stride[0] + column / 2 * pair_stride;
-    const auto address = [&](int pair) { return first + pair % 2 * 8 * p.rows.stride[0] + pair / 2 * 4 * pair_stride; };
-    const c32 alpha = get<c32>(p.alpha, 0), beta = get<c32>(p.beta, 0);
-    const bool is_paired = stride == 4 && (reinterpret_cast<u64>(first) | pair_stride) % 8 == 0;
-    if (is_paired && count(63) >= 2 && alpha == c32{1, 0} && beta == c32{}) {
+    if (!p.epilogue.is_empty) apply_epilogue(p, tile, totals, row, column, count);
+    const Pairs to(p, tile.at[0], 0, row, column);
+    if (to.are_words() && count(63) >= 2) {
 #pragma unroll
-        for (int pair = 0; pair < 64; ++pair) *reinterpret_cast<c32*>(address(pair)) = {totals[2 * pair], totals[2 * pair + 1]};
+        for (int i = 0; i < 128; i += 2) *reinterpret_cast<c32*>(to[i / 2]) = {totals[i], totals[i + 1]};
         return;
     }
 #pragma unroll
-    for (int base = 0; base < 64; base += 16) {
-        Pack old[16];
-#pragma unroll
-        for (int i = 0; i < 16; ++i) old[i] = gather<4, 2>(address(base + i), stride, beta == c32{} ? 0 : count(base + i));
-#pragma unroll
-        for (int i = 0, pair = base; i < 16; ++i, ++pair) {
-            const c32 sum{totals[2 * pair], totals[2 * pair + 1]}, was = get<c32>(old[i], 0);
-            const c32 value = p.is_complex ? blend(alpha, sum, beta, was) : c32{blend(alpha.re, sum.re, beta.re, was.re), blend(alpha.re, sum.im, beta.re, was.im)};
-            if (count(pair) > 0) *reinterpret_cast<f32*>(address(pair)) = value.re;
-            if (count(pair) > 1) *reinterpret_cast<f32*>(address(pair) + stride) = value.im;
-        }
+    for (int i = 0; i < 128; ++i) {
+        if (i % 2 < count(i / 2)) *reinterpret_cast<f32*>(to[i / 2] + i % 2 * to.within) = totals[i];
     }
 }
 

@@ -1,6 +1,8 @@
 // The arithmetic that the kernels of matrix products share.
 #pragma once
 #include "functors.cuh"
+#include "matmul/declared.cuh"
+#include "walk.cuh"
 
 namespace cuarray {
 
@@ -12,10 +14,25 @@ template <class T> CUARRAY_INLINE T multiply_add(T a, T b, T c) {
     else return ops::mul_add(a, b, c);
 }
 
-// alpha sum + beta old. Factors of one and zero are not multiplied by, which could make NaN of an infinity.
-template <class T> CUARRAY_INLINE T blend(T alpha, T sum, T beta, T old) {
-    const T scaled = alpha == cast<T>(1) ? sum : alpha * sum;
-    return beta == T{} ? scaled : beta == cast<T>(1) ? scaled + old : multiply_add(beta, old, scaled);
-}
+// A sum of type S is scaled, gets each addend, and is activated. Complex factors of one are not multiplied by, which
+// could make NaN of an infinity.
+struct alignas(8) EpilogueParams {
+    FIELDS(EpilogueParams);
+
+    template <class S> CUARRAY_INLINE S scaled(S sum) const {
+        const S factor = get<S>(alpha, 0);
+        return is_complex<S> && factor == cast<S>(1) ? sum : factor * sum;
+    }
+
+    template <class S> CUARRAY_INLINE S added(S sum, int addend, S value) const {
+        const S factor = get<S>(factors[addend], 0);
+        return is_complex<S> && factor == cast<S>(1) ? sum + value : multiply_add(factor, value, sum);
+    }
+
+    template <class S> CUARRAY_INLINE S activated(S sum) const {
+        if constexpr (is_float<S>) return has_relu ? ops::relu(sum) : sum;
+        else return sum;
+    }
+};
 
 }  // namespace cuarray

@@ -2,7 +2,6 @@
 // the result straight from the cache; several threads, and then several blocks, can share a long depth.
 #pragma once
 #include "collective.cuh"
-#include "matmul/declared.cuh"
 #include "matmul/sum.cuh"
 
 namespace cuarray {
@@ -73,6 +72,37 @@ CUARRAY_INLINE void add_products(Sums<T, V> (&sums)[ROWS], const Pack (&a)[ROWS]
     }
 }
 
+// Applies the epilogue to a thread's tile of a matrix, whose corner is at `top` and `left`.
+template <class T, int ROWS, int V>
+CUARRAY_INLINE void apply_epilogue(const ThinParams& p, Sums<T, V> (&sums)[ROWS], u32 matrix, i64 top, i64 left) {
+    constexpr int W = sizeof(T);
+    const auto update = [&](auto function) {
+#pragma unroll
+        for (int i = 0; i < ROWS * V; ++i) sums[i / V].of[i % V] = function(sums[i / V].of[i % V], i / V, i % V);
+    };
+    update([&](auto sum, int, int) { return p.epilogue.scaled(sum); });
+#pragma unroll 1
+    for (int addend = 0; addend < p.epilogue.addends; ++addend) {
+        const int operand = FIRST_ADDEND + addend;
+        const i64 down = p.rows.stride[operand], across = p.columns.stride[operand];
+        char* at[PRODUCT_OPERANDS];
+        p.batch.locate(matrix, at);
+        const char* corner = (addend == 0 ? at[FIRST_ADDEND] : at[FIRST_ADDEND + 1]) + top * down + left * across;
+        const Room room{0, i32(lesser<i64>(p.columns.length - left, V))};
+        Pack values[ROWS];
+#pragma unroll
+        for (int row = 0; row < ROWS; ++row) {
+            // Rows past the last repeat it.
+            const char* line = corner + lesser<i64>(row, p.rows.length - 1 - top) * down;
+            values[row] = load_run<W, V>(line, across, across == W ? UNIT : STRIDED, room);
+        }
+        update([&](auto sum, int row, int lane) {
+            return p.epilogue.added(sum, addend, cast<ProductSum<T>>(get<T>(values[row], lane)));
+        });
+    }
+    update([&](auto sum, int, int) { return p.epilogue.activated(sum); });
+}
+
 // T is unsigned, a float or complex. ROWS is 1 or V.
 template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinParams& p) {
     using Sum = ProductSum<T>;
@@ -85,7 +115,7 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinP
     item = lesser(item, p.items - 1);
     const i64 left = i64(p.tiles_across.take_remainder(item)) * V, top = i64(p.tiles_down.take_remainder(item)) * ROWS;
     const i64 begin = chunk * p.chunk_length + lane * V;
-    char* at[3];
+    char* at[PRODUCT_OPERANDS];
     p.batch.locate(item, at);
     Panel<T, ROWS, V> a(at[1] + top * p.rows.stride[1] + begin * p.depth.stride[1], p.rows.stride[1], p.depth.stride[1], p.rows.length - top);
     Panel<T, V, V> b(at[2] + left * p.columns.stride[2] + begin * p.depth.stride[2], p.columns.stride[2], p.depth.stride[2], p.columns.length - left);
@@ -112,18 +142,19 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_thin(const ThinP
     }
     multiply(false, a.packs_cross_lines, b.packs_cross_lines);
 
-    const Sum alpha = get<Sum>(p.alpha, 0), beta = get<Sum>(p.beta, 0);
+#pragma unroll
+    for (int row = 0; row < ROWS; ++row) sums[row] = merge_apart(sums[row], across, Plus{});
+    if (!is_active || lane != 0) return;
+    if (!p.epilogue.is_empty) apply_epilogue(p, sums, item, top, left);
+
     const i64 stride = p.columns.stride[0];
 #pragma unroll
     for (int row = 0; row < ROWS; ++row) {
-        Sums<T, V> total = merge_apart(sums[row], across, Plus{});
-        if (!is_active || lane != 0 || row >= a.lines) continue;
+        if (row >= a.lines) break;
         char* to = at[0] + (top + row) * p.rows.stride[0] + left * stride + chunk * p.chunk_stride;
-        const Pack old = beta == Sum{} ? Pack{} : gather<W, V>(to, stride, b.lines);
-#pragma unroll
-        for (int e = 0; e < V; ++e) total.of[e] = blend(alpha, total.of[e], beta, cast<Sum>(get<T>(old, e)));
-        if (sizeof(Sum) > W && p.chunk_stride != 0) store_run<sizeof(Sum), V>(to, stride, b.lines, total.template packed<Sum>());
-        else store_run<W, V>(to, stride, b.lines, total.template packed<T>());
+        const bool is_wide = sizeof(Sum) > W && p.chunk_stride != 0;
+        if (is_wide) store_run<sizeof(Sum), V>(to, stride, b.lines, sums[row].template packed<Sum>());
+        else store_run<W, V>(to, stride, b.lines, sums[row].template packed<T>());
     }
 }
 

@@ -1,8 +1,6 @@
 // Matrix products by plain tiles: of integers, which cuBLAS lacks, and of the tiles that cuda/matmul/split_product.cuh declines.
 #pragma once
-#include "matmul/declared.cuh"
 #include "matmul/sum.cuh"
-#include "walk.cuh"
 
 namespace cuarray {
 
@@ -16,13 +14,13 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
     u32 item = blockIdx.x;
     const i64 left = i64(p.tiles_across.take_remainder(item)) * EDGE, top = i64(p.tiles_down.take_remainder(item)) * EDGE;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
-    char* at[3];
+    char* at[PRODUCT_OPERANDS];
     p.batch.locate(item, at);
     wait_for_turn();
     if (p.wanted && !p.wanted[blockIdx.x]) return;
 
     // Neighbouring threads follow whichever axis of the operand is closer in memory.
-    const auto stage = [&](int operand, const Line<3>& outer, i64 first_outer, i64 first_k) {
+    const auto stage = [&](int operand, const auto& outer, i64 first_outer, i64 first_k) {
         const bool k_is_closer = llabs(p.depth.stride[operand]) < llabs(outer.stride[operand]);
 #pragma unroll
         for (int i = threadIdx.x; i < SLAB * EDGE; i += THREADS) {
@@ -49,13 +47,22 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
         __syncthreads();
     }
 
-    const Sum alpha = get<T>(p.alpha, 0), beta = get<T>(p.beta, 0);
+    // Found again, so that the addends take no registers until now.
+    p.batch.locate(item, at);
 #pragma unroll
     for (int i = 0; i < EACH * EACH; ++i) {
         const i64 row = top + y + i / EACH * SIDE, column = left + x + i % EACH * SIDE;
         if (row >= p.rows.length || column >= p.columns.length) continue;
-        T& c = *reinterpret_cast<T*>(at[0] + row * p.rows.stride[0] + column * p.columns.stride[0]);
-        c = blend<Sum>(alpha, sums[i / EACH][i % EACH], beta, beta == Sum{} ? T{} : c);
+        const auto element = [&](int operand) {
+            char* line = at[operand] + row * p.rows.stride[operand];
+            return reinterpret_cast<T*>(line + column * p.columns.stride[operand]);
+        };
+        Sum sum = p.epilogue.scaled(sums[i / EACH][i % EACH]);
+#pragma unroll
+        for (int addend = 0; addend < MAX_ADDENDS; ++addend) {
+            if (addend < p.epilogue.addends) sum = p.epilogue.added<Sum>(sum, addend, *element(FIRST_ADDEND + addend));
+        }
+        *element(0) = p.epilogue.activated(sum);
     }
 }
 

@@ -19,6 +19,7 @@ mod ndarray;
 pub mod nn;
 #[cfg(feature = "npy")]
 mod npy;
+pub mod nvtx;
 pub mod pinned;
 pub mod random;
 pub mod testing;

@@ -1,12 +1,13 @@
-//! cuBLAS handles, which belong to the context and are lent for one call at a time.
+//! cuBLAS's GEMM, and its handles, which belong to the context and are lent for one call at a time.
 //! None is ever destroyed: that would wait for the whole device.
 
-use std::ptr::null_mut;
+use std::ffi::c_void;
+use std::ptr::{from_ref, null_mut};
 
 use cuarray_sys::cublas;
 
 use super::{Context, Handle, Queue};
-use crate::Result;
+use crate::{DType, Result};
 
 pub struct Blas(Handle<cublas::cublasHandle_t>);
 
@@ -49,4 +50,84 @@ pub unsafe fn with_handle(
     });
     context.spare_blas.lock().push(blas);
     result
+}
+
+/// A batch of column-major matrices. Distances are in elements.
+#[derive(Clone, Copy)]
+pub struct Matrices {
+    /// Whether the product takes their transposes.
+    pub is_transposed: bool,
+    pub leading_dimension: i64,
+    pub batch_stride: i64,
+    /// Of each column, in bytes.
+    pub alignment: usize,
+}
+
+impl Matrices {
+    pub(super) fn operation(&self) -> cublas::cublasOperation_t {
+        if self.is_transposed { cublas::CUBLAS_OP_T } else { cublas::CUBLAS_OP_N }
+    }
+}
+
+/// `c = alpha a b + beta c`, for `count` matrices of floats or complex numbers.
+pub struct Gemm {
+    pub dtype: DType,
+    pub allows_tf32: bool,
+    /// The rows, the columns and the depth.
+    pub sizes: [i64; 3],
+    pub count: i64,
+    pub a: Matrices,
+    pub b: Matrices,
+    pub c: Matrices,
+    pub workspace_bytes: usize,
+}
+
+pub(super) fn data_type(dtype: DType) -> cublas::cudaDataType {
+    match dtype {
+        DType::F16 => cublas::CUDA_R_16F,
+        DType::BF16 => cublas::CUDA_R_16BF,
+        DType::F32 => cublas::CUDA_R_32F,
+        DType::F64 => cublas::CUDA_R_64F,
+        DType::C32 => cublas::CUDA_C_32F,
+        _ => cublas::CUDA_C_64F,
+    }
+}
+
+impl Gemm {
+    pub(super) fn compute_type(&self) -> cublas::cublasComputeType_t {
+        match self.dtype.real() {
+            DType::F64 => cublas::CUBLAS_COMPUTE_64F,
+            DType::F32 if self.allows_tf32 => cublas::CUBLAS_COMPUTE_32F_FAST_TF32,
+            _ => cublas::CUBLAS_COMPUTE_32F,
+        }
+    }
+
+    /// Takes the addresses of `a`, `b` and `c`, and `alpha` and `beta` in the type that sums are kept in.
+    ///
+    /// # Safety
+    /// The operands must be as described, and ordered for `queue`. See [`with_handle`] for the workspace.
+    pub unsafe fn run(&self, queue: &Queue, at: [usize; 3], workspace: usize, factors: &[u128; 2]) -> Result<()> {
+        let &Gemm { sizes: [m, n, k], count, a, b, c, .. } = self;
+        let [lda, ldb, ldc] = [a, b, c].map(|matrices| matrices.leading_dimension);
+        let [a_step, b_step, c_step] = [a, b, c].map(|matrices| matrices.batch_stride);
+        let (op_a, op_b, [a, b, c]) = (a.operation(), b.operation(), at.map(|address| address as *mut c_void));
+        let [alpha, beta] = factors.each_ref().map(|factor| from_ref(factor).cast());
+        let (data, compute, algorithm) = (data_type(self.dtype), self.compute_type(), cublas::CUBLAS_GEMM_DEFAULT);
+        #[rustfmt::skip]
+        // SAFETY: the caller's.
+        let gemm = |handle| unsafe {
+            match count {
+                1 => cublas::cublasGemmEx_64(
+                    handle, op_a, op_b, m, n, k, alpha, a, data, lda, b, data, ldb, beta, c, data, ldc, compute, algorithm,
+                ),
+                _ => cublas::cublasGemmStridedBatchedEx_64(
+                    handle, op_a, op_b, m, n, k, alpha, a, data, lda, a_step, b, data, ldb, b_step,
+                    beta, c, data, ldc, c_step, count, compute, algorithm,
+                ),
+            }
+        };
+        let work = |handle| check(queue.context, "cublasGemmEx", gemm(handle));
+        // SAFETY: the caller's.
+        unsafe { with_handle(queue, (workspace, self.workspace_bytes), work) }
+    }
 }

@@ -52,6 +52,7 @@ pub struct Context {
     pub(super) spare_queues: Mutex<VecDeque<Arc<Queue>>>,
     pub(super) spare_events: Mutex<Vec<Handle<cuda::CUevent>>>,
     pub(super) spare_blas: Mutex<Vec<super::blas::Blas>>,
+    pub(super) blas_lt: OnceLock<Handle<cuarray_sys::cublaslt::cublasLtHandle_t>>,
 }
 
 /// Calls a driver function that needs no context.
@@ -117,6 +118,7 @@ impl Context {
             spare_queues: Mutex::default(),
             spare_events: Mutex::default(),
             spare_blas: Mutex::default(),
+            blas_lt: OnceLock::new(),
         })
     }
 

@@ -2,6 +2,7 @@
 //! right context is current for every call.
 
 pub mod blas;
+pub mod blas_lt;
 mod context;
 pub mod curand;
 mod fence;
@@ -9,7 +10,7 @@ mod graph;
 mod heap;
 mod module;
 pub mod nvrtc;
-#[cfg(any(feature = "fft", feature = "linalg", feature = "nn"))]
+#[cfg_attr(not(all(feature = "fft", feature = "nn")), allow(dead_code, reason = "the optional libraries use the rest"))]
 pub mod plans;
 mod progress;
 mod queue;

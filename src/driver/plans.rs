@@ -1,4 +1,4 @@
-//! Handles of the optional libraries, and bounded caches of them.
+//! Handles of NVIDIA's libraries, and bounded caches of them.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
@@ -24,6 +24,12 @@ unsafe impl<H: Copy> Send for Owned<H> {}
 unsafe impl<H: Copy> Sync for Owned<H> {}
 
 impl<H: Copy + Default> Owned<H> {
+    /// # Safety
+    /// `destroy` must take the handle, which no running kernel uses.
+    pub unsafe fn of(raw: H, destroy: unsafe fn(H) -> u32) -> Self {
+        Owned { raw, destroy, context: None }
+    }
+
     /// Fails with `create`'s status. With a context, both calls run while nothing is being captured.
     ///
     /// # Safety

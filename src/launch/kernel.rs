@@ -191,18 +191,16 @@ impl<V: Variant, P: Field> Kernels<V, P> {
         }))
     }
 
-    /// A kernel for NVRTC to compile, whose source starts with `prelude`.
-    pub fn with_body(&self, arguments: &str, body: &Body, prelude: &str, statements: &str) -> Kernel {
-        let name = format!("cuarray_fused_{}", self.function);
+    /// A kernel for NVRTC to compile, whose source starts with `prelude`. Its name ends with the words of `summary`.
+    pub fn with_body(&self, summary: &str, arguments: &str, body: &Body, prelude: &str, statements: &str) -> Kernel {
+        let name = symbol(&format!("cuarray {} {summary}", self.function));
         let definition = self.definition(&name, arguments, Some((body, statements)), Occupancy::Any);
         let source = format!("#include \"{}\"\n{prelude}namespace cuarray {{\n{definition}}}\n", self.header);
         Kernel { name, limits: self.limits, body: body.size(), source: Some(source) }
     }
 
     fn name(&self, variant: V) -> String {
-        let described = format!("cuarray kernel {} {variant:?}", self.function).to_lowercase();
-        let words = described.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        words.collect::<Vec<_>>().join("_")
+        symbol(&format!("cuarray kernel {} {variant:?}", self.function))
     }
 
     /// The compiler checks the size of its parameters against what the encoder writes.
@@ -225,6 +223,12 @@ impl<V: Variant, P: Field> Kernels<V, P> {
             body.map_or_else(String::new, |(body, statements)| body.definition(&body_name, statements))
         )
     }
+}
+
+/// The words of any text, as an identifier.
+fn symbol(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
 }
 
 /// A kernel for the build script to compile.

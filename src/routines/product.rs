@@ -6,7 +6,7 @@ use crate::base::layout::{Dims, broadcast_pair};
 use crate::expression::cache::{self, Call, Operands};
 use crate::expression::{Term, assign};
 use crate::primitives::correlate::Correlate;
-use crate::primitives::matmul::Product;
+use crate::primitives::matmul::{Addend, Epilogue, Product};
 use crate::primitives::{Runner, check_type, check_writable};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Precision, Reduction, Result, Scalar};
@@ -75,7 +75,9 @@ impl Factors {
             (a.layout, c.layout) = (tall_a, tall_c);
             b.layout = batch.iter().try_fold(b.layout, |layout, _| layout.index(0, 0))?;
         }
-        runner.apply(&Product { alpha, a, b, beta, c, precision: Precision::current() })
+        let addends = (!beta.is_zero()).then(|| Addend { factor: Some(beta), array: c.clone() }).into_iter().collect();
+        let epilogue = Epilogue { alpha: (!alpha.is_one()).then_some(alpha), addends, has_relu: false };
+        runner.apply(&Product { a, b, c, epilogue, precision: Precision::current() })
     }
 }
 

@@ -45,7 +45,7 @@ fn link(folder: &Path, is_static: bool) {
         println!("cargo::rustc-link-lib=stdc++");
         return;
     }
-    for name in ["cublas", "curand", "nvrtc"] {
+    for name in ["cublas", "cublasLt", "curand", "nvrtc"] {
         match toolkit::versioned_library(folder, name) {
             Some(file) => println!("cargo::rustc-link-lib=dylib:+verbatim={file}"),
             None => println!("cargo::rustc-link-lib={name}"),

@@ -1,4 +1,5 @@
-//! Raw bindings to the CUDA driver, cuBLAS, cuRAND and NVRTC; and, each with its feature, cuFFT, cuSOLVER, cuDNN and NCCL.
+//! Raw bindings to the CUDA driver, cuBLAS and cuBLASLt, cuRAND and NVRTC; and, each with its feature, cuFFT, cuSOLVER,
+//! cuDNN and NCCL.
 //!
 //! By default nothing is linked: a library is opened when one of its functions is first called, so a program
 //! starts on a machine without CUDA. A function that cannot be bound returns [`NOT_BOUND`], and
@@ -83,6 +84,8 @@ macro_rules! libraries {
 libraries! {
     driver, linked if any(): "the CUDA driver", ["libcuda.so.1"], ["nvcuda.dll"], None;
     cublas, linked if feature = "link": "cuBLAS", ["libcublas.so.13", "libcublas.so.12"], ["cublas64_13.dll", "cublas64_12.dll"], None;
+    cublaslt, linked if feature = "link": "cuBLASLt", ["libcublasLt.so.13", "libcublasLt.so.12"],
+        ["cublasLt64_13.dll", "cublasLt64_12.dll"], None;
     curand, linked if feature = "link": "cuRAND", ["libcurand.so.10"], ["curand64_10.dll"], None;
     nvrtc, linked if feature = "link": "NVRTC", ["libnvrtc.so.13", "libnvrtc.so.12"], ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
         Some("libnvrtc-builtins.so.");

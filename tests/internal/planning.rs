@@ -132,6 +132,11 @@ fn is_number(dtype: DType) -> bool {
     dtype != DType::Bool
 }
 
+/// The words of a compiled kernel's name that come before its types.
+fn template_of(name: &str) -> Vec<&str> {
+    name.split('_').take_while(|&word| DType::ALL.iter().all(|dtype| dtype.to_string() != word)).collect()
+}
+
 /// Plans `work` for each card and seed. The plans must between them use each template that `folder` declares.
 fn plan_for_all(folder: &str, work: impl Fn(&Case) -> Result<()>) {
     let check = &DeviceCheck::new(Device::cpu(), |_| unreachable!("nothing runs")).unwrap();
@@ -148,7 +153,7 @@ fn plan_for_all(folder: &str, work: impl Fn(&Case) -> Result<()>) {
             planned += 1;
             for kernel in planner.finish(None).kernels() {
                 match &kernel.source {
-                    Some(source) => drop(sources.entry(&kernel.name).or_insert(source)),
+                    Some(source) => drop(sources.entry(template_of(&kernel.name)).or_insert(source)),
                     None => names.push(&kernel.name),
                 }
             }

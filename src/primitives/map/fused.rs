@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::LazyLock;
 
 use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Custom, Function, Job, Value};
 use crate::launch::fields::Field;
@@ -39,8 +39,8 @@ fn describe(job: &Job) -> Vec<u64> {
             Function::Builtin(builtin) => words.push(builtin.code()),
             Function::Custom(custom) => words.extend([u64::MAX].into_iter().chain(custom.digest)),
             Function::Reduce(fold) => {
-                let (reducer, result) = (fold.reduction.row().reducer, step.function.result_type());
-                words.extend([u64::MAX - 1, reducer as u64, result as u64]);
+                words.extend([u64::MAX - 1, step.function.result_type() as u64]);
+                words.extend(fold.reduction.row().name.bytes().map(u64::from));
             }
         }
     }
@@ -76,8 +76,23 @@ pub fn compiled<V: Variant, P: Field>(
     let body =
         Body { outputs: job.results.len(), widths, scalars: job.scalars.len(), rank, lanes, depth, modes: Some(modes) };
     let (prelude, statements) = code();
-    let kernel = kernels.with_body(&key.1, &body, &prelude, &statements);
+    let kernel = kernels.with_body(&summary(job, &key.1), &key.1, &body, &prelude, &statements);
     Taking::new(KNOWN.write().entry(key).or_insert_with(|| Box::leak(Box::new(kernel))))
+}
+
+/// What a profiler shows of a kernel: the first few of its types and of its steps, and the reducer in its `arguments`.
+fn summary(job: &Job, arguments: &str) -> String {
+    const MAX_TYPES: usize = 3;
+    const MAX_STEPS: usize = 6;
+    let first_distinct = |words: &mut dyn Iterator<Item = String>, count: usize| {
+        let mut seen = FxHashSet::default();
+        words.filter(|word| seen.insert(word.clone())).take(count).collect::<Vec<_>>().join(" ")
+    };
+    let types = job.arrays.iter().map(|array| array.dtype).chain(job.results.iter().map(|&result| job.dtype(result)));
+    let types = first_distinct(&mut types.map(|dtype| dtype.to_string()), MAX_TYPES);
+    let steps = first_distinct(&mut job.steps.iter().map(|step| format!("{:.32}", step.function.name())), MAX_STEPS);
+    let reducer = arguments.strip_prefix("reducers::").and_then(|rest| rest.split('<').next());
+    format!("{types} {steps} {}", reducer.unwrap_or_default())
 }
 
 /// The users' functions that a job calls, and its body's statements.

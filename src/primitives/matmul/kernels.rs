@@ -1,4 +1,4 @@
-//! Our own kernels of matrix products. Each computes `c = alpha a b + beta c`, and its operands are `c`, `a` and `b`.
+//! Our own kernels of matrix products. Their operands are `c`, `a`, `b` and the epilogue's addends.
 
 use crate::base::dtype::DType;
 use crate::launch::declare::declare;
@@ -7,6 +7,10 @@ use crate::launch::kernel::{Kernels, Occupancy, Variant, types};
 
 declare! {
     constants {
+        /// Enough for a bias and a residual.
+        MAX_ADDENDS = 2;
+        FIRST_ADDEND = 3;
+        PRODUCT_OPERANDS = FIRST_ADDEND + MAX_ADDENDS;
         /// The side of a block's tile in the tiled kernel.
         PRODUCT_TILE = 64;
         /// A slab is the split form of this many rows or columns, over this much of the depth.
@@ -18,23 +22,30 @@ declare! {
         PIPELINE_BYTES = 9 * SLAB_BYTES + 128;
     }
     structs {
-        ProductParams {
+        /// The scalars have the type that the sums are kept in.
+        EpilogueParams {
             alpha: Pack,
-            beta: Pack,
+            factors: [Pack; MAX_ADDENDS],
+            addends: i32,
+            has_relu: bool,
+            /// Whether it would change nothing.
+            is_empty: bool,
+        }
+
+        ProductParams {
+            epilogue: EpilogueParams,
             tiles_across: Divisor,
             tiles_down: Divisor,
             /// Unless null, a byte for each block: whether to compute its tile.
             wanted: *const u8,
-            rows: Line<3>,
-            columns: Line<3>,
-            depth: Line<3>,
-            batch: Walk<3>,
+            rows: Line<PRODUCT_OPERANDS>,
+            columns: Line<PRODUCT_OPERANDS>,
+            depth: Line<PRODUCT_OPERANDS>,
+            batch: Walk<PRODUCT_OPERANDS>,
         }
 
         ThinParams {
-            /// In the type that the sums are kept in.
-            alpha: Pack,
-            beta: Pack,
+            epilogue: EpilogueParams,
             tiles_across: Divisor,
             tiles_down: Divisor,
             /// The blocks that share out the tiles, for each chunk of the depth.
@@ -48,10 +59,10 @@ declare! {
             chunk_stride: i64,
             /// For `a` and for `b`.
             lookahead: [Lookahead; 2],
-            rows: Line<3>,
-            columns: Line<3>,
-            depth: Line<3>,
-            batch: Walk<3>,
+            rows: Line<PRODUCT_OPERANDS>,
+            columns: Line<PRODUCT_OPERANDS>,
+            depth: Line<PRODUCT_OPERANDS>,
+            batch: Walk<PRODUCT_OPERANDS>,
         }
 
         /// Of the partial sums of `a b`, where `a` is column-major and `b` row-major, and both are long and narrow.
@@ -83,8 +94,7 @@ declare! {
 
         /// Here `a` and `b` are slabs.
         SplitProductParams {
-            alpha: Pack,
-            beta: Pack,
+            epilogue: EpilogueParams,
             tiles_across: Divisor,
             tiles_down: Divisor,
             tiles: u32,
@@ -93,9 +103,9 @@ declare! {
             /// A byte for each block of the tiled kernel: whether it must compute its tile, as parts would not do.
             redo: *mut u8,
             is_complex: bool,
-            rows: Line<1>,
-            columns: Line<1>,
-            batch: Walk<3>,
+            rows: Line<PRODUCT_OPERANDS>,
+            columns: Line<PRODUCT_OPERANDS>,
+            batch: Walk<PRODUCT_OPERANDS>,
         }
     }
     kernels {

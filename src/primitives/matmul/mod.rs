@@ -1,50 +1,64 @@
 //! Matrix products.
 
 mod cpu;
+mod cublas;
+mod epilogue;
 mod gpu;
 mod split;
 mod thin;
 
+pub use epilogue::{Addend, Epilogue};
+
+use super::kernels::matmul::{FIRST_ADDEND, PRODUCT_OPERANDS};
 use super::{Accesses, Planned, Runner};
 use crate::base::layout::{Axis, Walk};
 use crate::launch::Planner;
 use crate::runtime::RawArray;
 use crate::{DType, Precision, Result, Scalar, Slice, Stream};
 
-/// `c = alpha a b + beta c` over the last two axes. The axes before them are equal in all three.
-/// A plan may depend on whether `alpha` is one and `beta` zero, but on no more of their values.
+/// `c = epilogue(a b)` over the last two axes. The axes before them are equal in all three.
 #[derive(Clone)]
 pub struct Product {
-    pub alpha: Scalar,
     pub a: RawArray,
     pub b: RawArray,
-    /// If zero, the old contents of `c` are not read.
-    pub beta: Scalar,
     pub c: RawArray,
+    pub epilogue: Epilogue,
     pub precision: Precision,
 }
 
 impl Product {
     /// `c = a b`, as precisely as this product.
-    fn unscaled(&self, a: RawArray, b: RawArray, c: RawArray) -> Product {
-        Product { alpha: Scalar::of(1.0, a.dtype), beta: Scalar::of(0.0, a.dtype), a, b, c, ..*self }
+    fn bare(&self, a: RawArray, b: RawArray, c: RawArray) -> Product {
+        Product { a, b, c, epilogue: Epilogue::default(), precision: self.precision }
+    }
+
+    /// The product of other operands, with the same view taken of `c` and of each addend.
+    pub fn viewed(&self, [a, b]: [RawArray; 2], view: impl Fn(&RawArray) -> Result<RawArray>) -> Result<Product> {
+        Ok(Product { a, b, c: view(&self.c)?, epilogue: self.epilogue.viewed(view)?, precision: self.precision })
     }
 
     /// The same product, as that of the transposes.
     fn transposed(self) -> Result<Product> {
         let last = self.c.layout.rank() - 1;
         let turned = |matrices: &RawArray| Ok(matrices.viewed(matrices.layout.swap_axes(last - 1, last)?));
-        Ok(Product { a: turned(&self.b)?, b: turned(&self.a)?, c: turned(&self.c)?, ..self })
+        self.viewed([turned(&self.b)?, turned(&self.a)?], turned)
     }
 
     /// The products over the depth before `index` and from it, of which the second adds to the first.
     fn cut_depth(&self, index: usize) -> Result<[Product; 2]> {
         let last = self.c.layout.rank() - 1;
-        let part = |range: Slice, beta| {
+        let part = |range: Slice, epilogue| {
             let (a, b) = (self.a.narrowed(last, range)?, self.b.narrowed(last - 1, range)?);
-            Ok(Product { a, b, beta, c: self.c.clone(), ..*self })
+            Ok(Product { epilogue, ..self.bare(a, b, self.c.clone()) })
         };
-        Ok([part((..index).into(), self.beta)?, part((index..).into(), Scalar::of(1.0, self.c.dtype))?])
+        let first = Epilogue { has_relu: false, ..self.epilogue.clone() };
+        let second = Epilogue { addends: vec![Addend { factor: None, array: self.c.clone() }], ..self.epilogue };
+        Ok([part((..index).into(), first)?, part((index..).into(), second)?])
+    }
+
+    /// `c`, `a`, `b` and the addends.
+    fn operands(&self) -> impl Iterator<Item = &RawArray> {
+        [&self.c, &self.a, &self.b].into_iter().chain(self.epilogue.addends.iter().map(|addend| &addend.array))
     }
 
     /// The rows, the columns and the depth.
@@ -53,27 +67,27 @@ impl Product {
         [self.c.shape()[rank - 2], self.c.shape()[rank - 1], self.a.shape()[rank - 1]]
     }
 
-    /// The matrices of `c`, `a` and `b`.
+    /// The matrices of the operands.
     fn batch(&self) -> Walk {
         let shape = &self.c.shape()[..self.c.layout.rank() - 2];
-        Walk::new(shape, [&self.c, &self.a, &self.b].map(RawArray::track)).merged()
+        Walk::new(shape, self.operands().map(RawArray::track)).merged()
     }
 
     /// The strides, in elements, between the rows and between the columns of `c`, `a` and `b`.
     fn strides(&self) -> [[isize; 2]; 3] {
-        [&self.c, &self.a, &self.b].map(|matrix| {
-            let mut strides = matrix.layout.axes().rev().map(|(len, stride)| if len > 1 { stride } else { 1 });
-            let across = strides.next().unwrap_or(1);
-            [strides.next().unwrap_or(1), across]
-        })
+        [&self.c, &self.a, &self.b].map(matrix_strides)
     }
 
-    /// The rows, the columns and the depth, each with the strides of `c`, `a` and `b` in bytes.
+    /// The rows, the columns and the depth, each with the operands' strides in bytes.
     fn axes(&self) -> [Axis; 3] {
-        let ([rows, columns, depth], [c, a, b]) = (self.sizes(), self.strides());
-        let widths = [&self.c, &self.a, &self.b].map(|matrices| matrices.dtype.size() as isize);
-        [(rows, [c[0], a[0], 0]), (columns, [c[1], 0, b[1]]), (depth, [0, a[1], b[0]])]
-            .map(|(len, strides)| Axis { len, strides: [0, 1, 2].map(|i| strides[i] * widths[i])[..].into() })
+        let mut axes = self.sizes().map(|len| Axis { len, strides: [0; PRODUCT_OPERANDS].into() });
+        for (operand, matrices) in self.operands().enumerate() {
+            let own_axes = if (1..FIRST_ADDEND).contains(&operand) { [[0, 2], [2, 1]][operand - 1] } else { [0, 1] };
+            for (axis, stride) in own_axes.into_iter().zip(matrix_strides(matrices)) {
+                axes[axis].strides[operand] = stride * matrices.dtype.size() as isize;
+            }
+        }
+        axes
     }
 
     /// Has `multiply` compute into a row-major stand-in for `c`, of type `dtype`.
@@ -83,15 +97,40 @@ impl Product {
         dtype: DType,
         multiply: impl FnOnce(Product) -> Result<()>,
     ) -> Result<()> {
-        let c = if self.beta.is_zero() { runner.array(self.c.shape(), dtype) } else { runner.copied(&self.c, dtype) }?;
-        multiply(Product { c: c.clone(), ..self })?;
-        runner.copy(&self.c, &c)
+        let (c, stand_in) = (self.c.clone(), runner.array(self.c.shape(), dtype)?);
+        multiply(Product { c: stand_in.clone(), ..self })?;
+        runner.copy(&c, &stand_in)
     }
+
+    /// For a `multiply` that, like BLAS, computes `c = alpha a b + beta c` and no more: it gets `beta`, and a product
+    /// with no epilogue but `alpha`. A map in place does the rest.
+    fn with_gemm(mut self, runner: &dyn Runner, multiply: impl FnOnce(&Product, Scalar) -> Result<()>) -> Result<()> {
+        let (alpha, mut rest) = (self.epilogue.alpha.take(), std::mem::take(&mut self.epilogue));
+        let beta = match rest.addends.iter().position(|addend| addend.is_in(&self.c)) {
+            Some(place) => or_one(rest.addends.remove(place).factor, self.c.dtype.wide()),
+            None => Scalar::of(0.0, self.c.dtype.wide()),
+        };
+        self.epilogue.alpha = alpha;
+        multiply(&self, beta)?;
+        if rest.is_empty() { Ok(()) } else { rest.apply(runner, &self.c, &self.c) }
+    }
+}
+
+/// In elements, between the rows and between the columns.
+fn matrix_strides(matrices: &RawArray) -> [isize; 2] {
+    let mut strides = matrices.layout.axes().rev().map(|(len, stride)| if len > 1 { stride } else { 1 });
+    let across = strides.next().unwrap_or(1);
+    [strides.next().unwrap_or(1), across]
+}
+
+/// A factor as a number of type `dtype`.
+fn or_one(factor: Option<Scalar>, dtype: DType) -> Scalar {
+    factor.map_or(Scalar::of(1.0, dtype), |factor| factor.cast(dtype))
 }
 
 impl Planned for Product {
     fn accesses(&self) -> Accesses<'_> {
-        [self.a.read(), self.b.read(), if self.beta.is_zero() { self.c.write() } else { self.c.update() }][..].into()
+        self.operands().skip(1).map(RawArray::read).chain([self.c.write()]).collect()
     }
 
     fn on_cpu(&self, stream: &Stream) -> Result<()> {

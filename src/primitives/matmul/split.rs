@@ -93,15 +93,15 @@ impl Split {
             let order: Vec<_> = [axis].into_iter().chain((0..shape.len()).filter(|&other| other != axis)).collect();
             Ok(array.viewed(array.layout.slice_axis(axis, ..self.parts * each)?.reshape(&shape)?.permute(order)?))
         };
-        let partial = product.unscaled(in_parts(&product.a, last)?, in_parts(&product.b, last - 1)?, sums.clone());
+        let partial = product.bare(in_parts(&product.a, last)?, in_parts(&product.b, last - 1)?, sums.clone());
         let sizes = [self.sizes[0], self.sizes[1], self.sizes[2] / depth * each];
         let (matrices, distinct) = (self.matrices * self.parts, self.distinct.map(|count| count * self.parts));
         Split { sizes, matrices, distinct, parts: 1 }.launch(planner, &partial)?;
-        thin::sum_into(planner, &product, &Job::of(&sums), 0)?;
-        match product.cut_depth(self.parts * each)? {
-            [_, rest] if !rest.a.layout.is_empty() => gpu::product(planner, rest),
-            _ => Ok(()),
+        if depth == self.parts * each {
+            return thin::sum_into(planner, &product, &Job::of(&sums), 0);
         }
+        let [most, rest] = product.cut_depth(self.parts * each)?;
+        thin::sum_into(planner, &most, &Job::of(&sums), 0).and_then(|()| gpu::product(planner, rest))
     }
 
     /// Splits `a` (side 0) or `b` (side 1), and returns its slabs for each matrix of the batch.
@@ -126,15 +126,17 @@ impl Split {
     fn launch(&self, planner: &Planner, product: &Product) -> Result<()> {
         let (c, [tiles_down, tiles_across]) = (&product.c, self.tiles());
         let [a, b] = [self.split(planner, product, 0)?, self.split(planner, product, 1)?];
-        let [rows, columns, _] = product.axes().map(|axis| axis.of_operands(&[0]));
+        let [mut rows, mut columns, _] = product.axes();
+        // The kernel finds its slabs by their numbers.
+        (rows.strides[1], columns.strides[2]) = (0, 0);
         let redo = planner
             .array(&[self.matrices, rows.len.div_ceil(PRODUCT_TILE), columns.len.div_ceil(PRODUCT_TILE)], DType::U8)?
             .pointer();
-        let batch = Walk::new(&c.shape()[..c.layout.rank() - 2], [c, &a, &b].map(RawArray::track))
+        let operands = [c, &a, &b].into_iter().chain(product.operands().skip(FIRST_ADDEND));
+        let batch = Walk::new(&c.shape()[..c.layout.rank() - 2], operands.map(RawArray::track))
             .merged()
             .with_lines(&[&rows, &columns]);
 
-        let [alpha, beta] = [product.alpha, product.beta].map(|factor| factor.cast(DType::C32).into());
         let (tiles, slabs, is_complex) =
             (tiles_down * tiles_across * self.matrices, self.slabs(), c.dtype.is_complex());
         let grid = Grid {
@@ -143,8 +145,7 @@ impl Split {
             shared_bytes: PIPELINE_BYTES,
         };
         let params = SplitProductParams {
-            alpha,
-            beta,
+            epilogue: product.epilogue.params(c.dtype),
             tiles_across,
             tiles_down,
             tiles,
@@ -175,7 +176,7 @@ fn halves(product: &Product) -> Result<[Product; 2]> {
             if has_axis { array.narrowed(axis, range.clone()) } else { Ok(array.clone()) }
         };
         let (a, b) = (cut(&product.a, axis != last)?, cut(&product.b, axis != last - 1)?);
-        Ok(Product { a, b, c: cut(&product.c, true)?, ..*product })
+        product.viewed([a, b], |array| cut(array, true))
     };
     let len = product.c.shape()[axis];
     Ok([half(0..middle(len))?, half(middle(len)..len)?])

@@ -4,8 +4,6 @@
 //! warps each sum a part of the depth. In any other, a thread computes a tile of up to 4 by 4 results, and threads share
 //! the depth where tiles are few. The *even* kernel does that for whole and aligned packs, the *thin* one for any.
 
-use std::slice::from_ref;
-
 use super::Product;
 use crate::base::layout::{Axis, AxisSet, MAX_RANK};
 use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
@@ -86,8 +84,7 @@ impl Tiling {
     /// Whether `product_even` can do it.
     fn is_even(&self, product: &Product) -> bool {
         let ([rows, columns, depth], lanes) = (product.sizes(), thin_columns(product.c.dtype));
-        let is_unscaled = product.alpha.is_one() && product.beta.is_zero();
-        (self.lane_bits == 0 && is_unscaled && product.c.dtype.is_inexact() && lanes > 1)
+        (self.lane_bits == 0 && product.c.dtype.is_inexact() && lanes > 1)
             && (rows.is_multiple_of(self.rows) && (columns | depth).is_multiple_of(lanes))
             && [&product.c, &product.a, &product.b].iter().all(|matrices| lies_in_packs(matrices, 1))
             && product.batch().axes.len() <= 1
@@ -97,7 +94,6 @@ impl Tiling {
     fn launch(&self, planner: &Planner, product: &Product, chunk_stride: usize) -> Result<()> {
         let (&Tiling { tiles: [tiles_across, tiles_down], lane_bits, chunk_length, .. }, dtype, axes) =
             (self, product.a.dtype, product.axes());
-        let [alpha, beta] = [product.alpha, product.beta].map(|factor| factor.cast(sum_type(dtype)).into());
         let kernels = if chunk_stride == 0 && self.is_even(product) { &EVEN } else { &THIN };
         let chunks = Axis { len: axes[2].len.div_ceil(chunk_length), strides: [chunk_stride as isize][..].into() };
         product.batch().pieces(MAX_POSITIONS / (tiles_across * tiles_down)).into_iter().try_for_each(|batch| {
@@ -114,9 +110,10 @@ impl Tiling {
             });
             let [rows, columns, depth] = axes.clone();
             let (lookahead, batch) = (lookahead.into(), batch.with_lines(&[&rows, &columns, &depth, &chunks]));
+            let epilogue = product.epilogue.params(sum_type(dtype));
             #[rustfmt::skip]
             let params = ThinParams {
-                alpha, beta, tiles_across, tiles_down, groups, lane_bits, items, chunk_length, chunk_stride, lookahead,
+                epilogue, tiles_across, tiles_down, groups, lane_bits, items, chunk_length, chunk_stride, lookahead,
                 rows, columns, depth, batch,
             };
             planner.launch(kernels.of(Share(dtype.unsigned(), self.rows)), grid, params)
@@ -156,7 +153,7 @@ fn of_long_columns(planner: &Planner, product: &Product) -> Result<bool> {
 }
 
 /// What the kernels keep their sums in.
-fn sum_type(dtype: DType) -> DType {
+pub fn sum_type(dtype: DType) -> DType {
     if dtype.is_integer() && dtype.size() < 4 { DType::U32 } else { dtype.wide() }
 }
 
@@ -181,8 +178,8 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let (c, wide, count) = (&product.c, sum_type(product.c.dtype), product.c.layout.len());
     let parts = planner.array(&[depth.div_ceil(tiling.chunk_length), count], wide)?;
     let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
-    let unscaled = product.unscaled(product.a.clone(), product.b.clone(), first);
-    tiling.launch(planner, &unscaled, count * wide.size())?;
+    let bare = product.bare(product.a.clone(), product.b.clone(), first);
+    tiling.launch(planner, &bare, count * wide.size())?;
     sum_into(planner, &product, &Job::of(&parts), 0)
 }
 
@@ -202,25 +199,15 @@ fn as_reduction(planner: &Planner, product: &Product) -> Result<()> {
     sum_into(planner, product, &job, last)
 }
 
-/// Sets `c` to `alpha` times the sums of a job along an axis, plus `beta` times itself.
-pub fn sum_into(planner: &Planner, Product { alpha, beta, c, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
+/// Sets `c` to the epilogue of the sums of a job along an axis.
+pub fn sum_into(planner: &Planner, Product { c, epilogue, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
     let sum = |dense: &RawArray| {
         planner.apply(&Reduce { statistic: Statistic::Of(Reduction::Sum), job: terms, axes: AxisSet(1 << axis), dense })
     };
-    let (dtype, is_scaled) = (terms.dtype(terms.results[0]).sum(), !alpha.is_one());
-    if c.dtype == dtype && !is_scaled && beta.is_zero() && c.layout.is_contiguous() {
+    let dtype = terms.dtype(terms.results[0]).sum();
+    if c.dtype == dtype && epilogue.is_empty() && c.layout.is_contiguous() {
         return sum(c);
     }
     let total = planner.array(c.shape(), dtype)?;
-    sum(&total)?;
-    let mut job = Job { scalars: [alpha.cast(dtype), beta.cast(dtype)][..].into(), ..Job::of(&total) };
-    if is_scaled {
-        job.results[0] = job.push(Op::Mul, &[Value::Scalar(0), Value::Array(0)]);
-    }
-    if !beta.is_zero() {
-        job.arrays.push(c);
-        let old = job.push_cast(Value::Array(1), dtype);
-        job.results[0] = job.push(Op::MulAdd, &[Value::Scalar(1), old, job.results[0]]);
-    }
-    planner.compute(&job.cast(c.dtype), from_ref(c))
+    sum(&total).and_then(|()| epilogue.apply(planner, &total, c))
 }

@@ -7,7 +7,7 @@ use std::{env, fs};
 fn main() -> Result<(), Box<dyn Error>> {
     let includes: Vec<_> = env::args().skip(1).map(|folder| format!("-I{folder}")).collect();
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    for library in ["driver", "cublas", "curand", "nvrtc", "cufft", "cusolver", "cudnn", "nccl"] {
+    for library in ["driver", "cublas", "cublaslt", "curand", "nvrtc", "cufft", "cusolver", "cudnn", "nccl"] {
         let header = here.join(format!("headers/{library}.h"));
         let mut builder = bindgen::builder()
             .header(header.to_str().ok_or("the checkout's path is not UTF-8")?)

@@ -43,8 +43,8 @@ pub fn reduced(stream: &Stream, reduction: Reduction, job: &Job, axis: usize) ->
 /// The product of two matrices, which is never rounded to TF32.
 pub fn product(stream: &Stream, a: &RawArray, b: &RawArray) -> Result<RawArray> {
     let c = stream.array(&[a.shape()[0], b.shape()[1]], a.dtype)?;
-    let [alpha, beta] = [1.0, 0.0].map(|factor| Scalar::of(factor, c.dtype));
-    stream.apply(&Product { alpha, a: a.clone(), b: b.clone(), beta, c: c.clone(), precision: Precision::Full })?;
+    let (epilogue, precision) = (Default::default(), Precision::Full);
+    stream.apply(&Product { a: a.clone(), b: b.clone(), c: c.clone(), epilogue, precision })?;
     Ok(c)
 }
 

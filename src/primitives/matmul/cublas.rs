@@ -1,0 +1,166 @@
+//! Plans products for cuBLAS, on views in place wherever it can read them.
+//!
+//! cuBLASLt takes those whose whole epilogue it can apply. Any other is a plain GEMM, and a map if more is left to do.
+
+use super::{Addend, Product, gpu, matrix_strides, or_one};
+use crate::base::layout::{Axis, BlasForm, PerOperand, Walk};
+use crate::driver::Queue;
+use crate::driver::blas::{Gemm, Matrices};
+use crate::driver::blas_lt::{Extras, FusedGemm};
+use crate::launch::Planner;
+use crate::primitives::Runner;
+use crate::primitives::kernels::matmul::FIRST_ADDEND;
+use crate::runtime::RawArray;
+use crate::{DType, Precision, Result, Scalar};
+
+/// From this many multiplications on, cuBLAS gets the workspace that NVIDIA advises.
+const LARGE: usize = 1 << 26;
+const LARGE_WORKSPACE: usize = 32 << 20;
+const SMALL_WORKSPACE: usize = 1 << 20;
+/// A cached plan serves all addresses that agree modulo this.
+const KNOWN_ALIGNMENT: usize = 16;
+
+pub fn product(planner: &Planner, product: Product) -> Result<()> {
+    match [&product.c, &product.a, &product.b].map(form) {
+        [Some(BlasForm { transposed: true, .. }), Some(_), Some(_)] => match with_epilogue(planner, &product)? {
+            true => Ok(()),
+            false => product.with_gemm(planner, |product, beta| plain(planner, product, beta)),
+        },
+        [_, None, _] => gpu::product(planner, Product { a: readable(planner, &product.a)?, ..product }),
+        [_, _, None] => gpu::product(planner, Product { b: readable(planner, &product.b)?, ..product }),
+        _ => {
+            let dtype = product.c.dtype;
+            product.through_temporary(planner, dtype, |product| gpu::product(planner, product))
+        }
+    }
+}
+
+fn form(matrices: &RawArray) -> Option<BlasForm> {
+    matrices.layout.matrix_form().filter(|_| matrices.layout.axes().all(|(len, stride)| len == 1 || stride >= 0))
+}
+
+/// A row-major copy that keeps a broadcast batch broadcast.
+fn readable(planner: &Planner, matrices: &RawArray) -> Result<RawArray> {
+    let (distinct, batch_rank) = (matrices.layout.without_repeats(), matrices.layout.rank() - 2);
+    let shape = [&distinct.shape()[..batch_rank], &matrices.shape()[batch_rank..]].concat();
+    planner.copied(&matrices.viewed(distinct.broadcast(&shape)?), matrices.dtype)?.broadcast(matrices.shape())
+}
+
+/// A product's batch as calls of the library, each of which covers its longest axis.
+struct Calls<'a> {
+    product: &'a Product,
+    /// From the operands' first elements.
+    offsets: Walk,
+    batch: Axis,
+}
+
+impl<'a> Calls<'a> {
+    fn new(product: &'a Product) -> Self {
+        let mut offsets = product.batch();
+        let batch = offsets.remove((0..offsets.axes.len()).max_by_key(|&axis| offsets.axes[axis].len));
+        offsets.starts.fill(0);
+        Calls { product, offsets, batch }
+    }
+
+    /// An operand as column-major cuBLAS sees it. One that has no form is a vector.
+    fn matrices(&self, operand: usize) -> Matrices {
+        let array = self.product.operands().nth(operand).expect("the product has the operand");
+        let form = form(array).unwrap_or(BlasForm { transposed: true, leading_dimension: 0, batch_stride: 0 });
+        let strides = self.offsets.axes.iter().chain([&self.batch]).map(|axis| axis.strides[operand] as usize);
+        let line = form.leading_dimension * array.dtype.size();
+        let address_bits = strides.fold(array.address() | line | KNOWN_ALIGNMENT, |bits, stride| bits | stride);
+        Matrices {
+            is_transposed: !form.transposed,
+            leading_dimension: form.leading_dimension as i64,
+            batch_stride: self.batch.strides[operand] as i64 / array.dtype.size() as i64,
+            alignment: 1 << address_bits.trailing_zeros(),
+        }
+    }
+
+    /// cuBLAS computes the transpose of the row-major `c`, with the operands exchanged.
+    fn gemm(&self) -> Gemm {
+        let (Product { c, precision, .. }, [rows, columns, depth]) = (self.product, self.product.sizes());
+        let is_large = (rows * columns).saturating_mul(depth) >= LARGE;
+        Gemm {
+            dtype: c.dtype,
+            allows_tf32: *precision == Precision::Tf32,
+            sizes: [columns, rows, depth].map(|size| size as i64),
+            count: self.batch.len as i64,
+            a: self.matrices(2),
+            b: self.matrices(1),
+            c: self.matrices(0),
+            workspace_bytes: if is_large { LARGE_WORKSPACE } else { SMALL_WORKSPACE },
+        }
+    }
+
+    /// `call` gets the addresses of the operands, that of the workspace, and `alpha` and `beta`.
+    fn plan(
+        self,
+        planner: &Planner,
+        beta: Scalar,
+        call: impl Fn(&Queue, &[usize], usize, &[u128; 2]) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let workspace = planner.array(&[self.gemm().workspace_bytes], DType::U8)?;
+        let pointers: Vec<_> = self.product.operands().chain([&workspace]).map(RawArray::pointer).collect();
+        let (factors, offsets) = ([or_one(self.product.epilogue.alpha, beta.dtype()), beta], self.offsets);
+        planner.call_library(&pointers, &factors, move |queue, addresses, factors| {
+            let (&workspace, starts) = addresses.split_last().expect("there is a workspace");
+            // cuBLAS may read a complex factor as one aligned word.
+            let factors = [factors[0], factors[1]].map(bytemuck::cast);
+            (0..offsets.count()).try_for_each(|number| {
+                let at = starts.iter().enumerate().map(|(i, start)| start.wrapping_add(offsets.address(i, number)));
+                call(queue, &at.collect::<PerOperand<_>>(), workspace, &factors)
+            })
+        })
+    }
+}
+
+/// `c = alpha a b + beta c`.
+fn plain(planner: &Planner, product: &Product, beta: Scalar) -> Result<()> {
+    let calls = Calls::new(product);
+    let gemm = calls.gemm();
+    calls.plan(planner, beta, move |queue, at, workspace, factors| {
+        // SAFETY: the GEMM describes the operands, which the plan's run has ordered, as it has the workspace.
+        unsafe { gemm.run(queue, [at[2], at[1], at[0]], workspace, factors) }
+    })
+}
+
+/// Returns false, having done nothing, unless cuBLASLt can apply an epilogue that a plain GEMM cannot.
+fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
+    let (Product { c, epilogue, .. }, calls) = (product, Calls::new(product));
+    let (mut bias, mut residual, mut beta) = (None, None, Scalar::of(0.0, c.dtype.wide()));
+    for (operand, Addend { factor, array }) in (FIRST_ADDEND..).zip(&epilogue.addends) {
+        let is_row = matrix_strides(array) == [0, 1] && array.layout.strides().iter().all(|&stride| stride >= 0);
+        if is_row && factor.is_none() && bias.is_none() && calls.matrices(operand).alignment == KNOWN_ALIGNMENT {
+            bias = Some(operand);
+        } else if residual.is_none() && form(array).is_some_and(|form| form.transposed) {
+            (residual, beta) = (Some(operand), or_one(*factor, c.dtype.wide()));
+        } else {
+            return Ok(false);
+        }
+    }
+    let is_suited = match bias.is_some() || epilogue.has_relu {
+        // For `f64` these take longer than a map, and complex numbers have none.
+        true => c.dtype.wide() == DType::F32,
+        false => epilogue.addends.iter().any(|addend| !addend.is_in(c)),
+    };
+    if !is_suited {
+        return Ok(false);
+    }
+    let extras = Extras {
+        residual: calls.matrices(residual.unwrap_or(0)),
+        bias_stride: bias.map(|bias| calls.matrices(bias).batch_stride),
+        has_relu: epilogue.has_relu,
+    };
+    // With no GPU there is no library to ask, and the plan is only looked at.
+    let fused = match planner.device.context().map(|context| FusedGemm::new(context, &calls.gemm(), &extras)) {
+        Some(Ok(None)) => return Ok(false),
+        answer => answer.transpose()?.flatten(),
+    };
+    calls.plan(planner, beta, move |queue, at, workspace, factors| {
+        let (fused, bias) = (fused.as_ref().expect("a plan that runs has a GPU"), bias.map(|bias| at[bias]));
+        // SAFETY: as in `plain`.
+        unsafe { fused.run(queue, [at[2], at[1], at[residual.unwrap_or(0)], at[0]], bias, workspace, factors) }
+    })?;
+    Ok(true)
+}

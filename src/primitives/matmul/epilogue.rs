@@ -1,0 +1,87 @@
+//! What a product does to its sums before it rounds and stores them.
+
+use std::slice::from_ref;
+
+use super::or_one;
+use crate::primitives::Runner;
+use crate::primitives::kernels::matmul::EpilogueParams;
+use crate::primitives::map::{Job, Value};
+use crate::runtime::RawArray;
+use crate::{DType, Op, Result, Scalar};
+
+/// `alpha sums + addends`, and then perhaps relu. A factor that is `None` is one. The others are not zero, for which
+/// BLAS would skip an operand and its NaNs; a plan depends on no more of their values.
+#[derive(Clone, Default)]
+pub struct Epilogue {
+    pub alpha: Option<Scalar>,
+    /// At most `MAX_ADDENDS`, such as a bias and a residual. One of them may coincide with `c`.
+    pub addends: Vec<Addend>,
+    /// Only for floats.
+    pub has_relu: bool,
+}
+
+#[derive(Clone)]
+pub struct Addend {
+    pub factor: Option<Scalar>,
+    /// Broadcast to the shape of `c`.
+    pub array: RawArray,
+}
+
+impl Addend {
+    /// Whether its values are those that `c` has before the product.
+    pub fn is_in(&self, c: &RawArray) -> bool {
+        self.array.footprint().coincides_with(&c.footprint())
+    }
+}
+
+impl Epilogue {
+    pub fn is_empty(&self) -> bool {
+        self.alpha.is_none() && self.addends.is_empty() && !self.has_relu
+    }
+
+    /// With a view of each addend.
+    pub fn viewed(&self, view: impl Fn(&RawArray) -> Result<RawArray>) -> Result<Epilogue> {
+        let addends = self.addends.iter().map(|addend| Ok(Addend { array: view(&addend.array)?, ..*addend }));
+        Ok(Epilogue { addends: addends.collect::<Result<_>>()?, ..*self })
+    }
+
+    /// For a kernel that keeps its sums in `dtype`.
+    pub(super) fn params(&self, dtype: DType) -> EpilogueParams {
+        EpilogueParams {
+            alpha: or_one(self.alpha, dtype).into(),
+            factors: self.addends.iter().map(|addend| or_one(addend.factor, dtype).into()).collect(),
+            addends: self.addends.len(),
+            has_relu: self.has_relu,
+            is_empty: self.is_empty(),
+        }
+    }
+
+    /// As a map from stored sums to `c`, which may be the same array.
+    pub(super) fn apply(&self, runner: &dyn Runner, sums: &RawArray, c: &RawArray) -> Result<()> {
+        // Relu alone rounds nothing.
+        let dtype = if self.alpha.is_none() && self.addends.is_empty() { sums.dtype } else { sums.dtype.wide() };
+        let cast = |job: &mut Job, value, to| if job.dtype(value) == to { value } else { job.push_cast(value, to) };
+        let scalar = |job: &mut Job, factor: Scalar| {
+            job.scalars.push(factor.cast(dtype));
+            Value::Scalar(job.scalars.len() - 1)
+        };
+        let mut job = Job::of(sums);
+        let mut total = cast(&mut job, Value::Array(0), dtype);
+        if let Some(alpha) = self.alpha.map(|alpha| scalar(&mut job, alpha)) {
+            total = job.push(Op::Mul, &[alpha, total]);
+        }
+        for (place, Addend { factor, array }) in self.addends.iter().enumerate() {
+            job.arrays.push(array);
+            let values = cast(&mut job, Value::Array(1 + place), dtype);
+            total = match factor.map(|factor| scalar(&mut job, factor)) {
+                Some(factor) => job.push(Op::MulAdd, &[factor, values, total]),
+                None => job.push(Op::Add, &[total, values]),
+            };
+        }
+        if self.has_relu {
+            total = job.push(Op::Relu, &[total]);
+        }
+        job.results[0] = cast(&mut job, total, c.dtype);
+        runner.compute(&job, from_ref(c))
+    }
+}
