@@ -63,6 +63,7 @@ FUNCTOR T conj(T a) {
     else return a;
 }
 
+FUNCTOR Real<T> im(T a) { return a.im; }
 FUNCTOR Real<T> arg(T a) { return ::atan2(a.im, a.re); }
 
 // Powers and transcendental functions

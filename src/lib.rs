@@ -67,7 +67,10 @@ pub use num_complex::Complex;
 
 pub use crate::api::array::*;
 pub use crate::api::dynamic::DynExpr;
-pub use crate::api::expr::{Along, Axes, Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, scalar};
+pub use crate::api::expr::{
+    Along, Axes, Expr, Math, Operand, Outputs, Products, Rearrange, Reduce, Value, concat, concat_expr, indices,
+    scalar, stack, stack_expr,
+};
 #[cfg(feature = "fft")]
 pub use crate::api::fft::Fft;
 pub use crate::api::graph::Graph;
@@ -88,6 +91,7 @@ pub use crate::base::operations::{Accuracy, Op};
 pub use crate::base::precision::Precision;
 pub use crate::base::reductions::Reduction;
 pub use crate::base::scalar::Scalar;
+pub use crate::expression::{Explanation, Pass};
 pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
 
 /// What most programs need: `use cuarray::prelude::*`.
@@ -99,7 +103,7 @@ pub mod prelude {
     pub use crate::{
         Array, Complex, CuMatrix, CuScalar, CuTensor, CuVector, DType, Device, DynTensor, Element, Expr, Float, Graph,
         Math, Outputs, PinnedBuffer, Products, Rank, Rearrange, Reduce, Rng, Stream, Update2, Update3, Update4,
-        Update5, Update6, bf16, concat, f16, scalar, stack, step,
+        Update5, Update6, bf16, concat, concat_expr, f16, indices, scalar, stack, stack_expr, step,
     };
     #[cfg(feature = "nn")]
     pub use crate::{Convolution, Nn, Pooling};

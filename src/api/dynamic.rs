@@ -2,10 +2,9 @@
 
 use std::marker::PhantomData;
 
-use crate::expression::{Term, assign};
+use crate::expression::{Explanation, IndexedAxis, Term, explain};
 use crate::primitives::sort::Sorted;
-use crate::routines::rearrange::{self, Along};
-use crate::routines::{compare, normalize, product, reduce};
+use crate::routines::{compare, normalize, product, rearrange, reduce};
 use crate::runtime::RawArray;
 use crate::{Array, CuScalar, DType, DynTensor, Op, Reduction, Result, Scalar, Storage, Stream};
 
@@ -76,10 +75,19 @@ impl<'a> DynExpr<'a> {
     pub fn eval_all(expressions: impl IntoIterator<Item = DynExpr<'a>>) -> Result<Vec<DynTensor>> {
         let terms: Vec<_> = expressions.into_iter().map(|expression| expression.term).collect();
         let stream = Term::first_stream("eval", &terms)?;
-        let outputs =
-            terms.iter().map(|term| RawArray::new(stream, term.shape()?, term.dtype()?)).collect::<Result<Vec<_>>>()?;
-        assign("eval", stream, &outputs, &terms)?;
+        let outputs = Term::evaluate_all("eval", stream, &terms)?;
         Ok(outputs.into_iter().map(|output| Array::from_raw(output, stream)).collect())
+    }
+
+    /// See [`Expr::explain`](crate::Expr::explain).
+    pub fn explain(&self) -> Result<Explanation> {
+        DynExpr::explain_all([self.clone()])
+    }
+
+    /// The same for [`eval_all`](Self::eval_all).
+    pub fn explain_all(expressions: impl IntoIterator<Item = DynExpr<'a>>) -> Result<Explanation> {
+        let terms: Vec<_> = expressions.into_iter().map(|expression| expression.term).collect();
+        explain(Term::first_stream("explain", &terms)?, &terms)
     }
 
     /// Reduces along some axes, which the result drops; along all for `None`. An index counts the
@@ -91,7 +99,7 @@ impl<'a> DynExpr<'a> {
     /// The same as a part of an expression, which keeps the axes with length one. See [`Reduce::along`](crate::Reduce::along).
     pub fn reduced(self, reduction: Reduction, axes: Option<&[usize]>) -> Self {
         let axes = self.term.axes(reduction.row().name, axes);
-        DynExpr::new(axes.and_then(|axes| self.term.reduced(reduction, axes)).unwrap_or_else(Term::Invalid))
+        DynExpr::new(axes.and_then(|axes| self.term.reduced(reduction, axes)).into())
     }
 
     /// See [`Reduce::cumsum`](crate::Reduce::cumsum).
@@ -142,10 +150,13 @@ impl<'a> DynExpr<'a> {
 
     /// See [`Products::outer`](crate::Products::outer).
     pub fn outer(self, other: DynExpr) -> Result<DynTensor> {
-        self.run("outer", |stream, term| {
-            Term::apply(Op::Mul, product::outer_factors("outer", stream, [term, &other.term])?)
-                .evaluate("outer", stream)
-        })
+        DynExpr::new(self.term).outer_expr(other).eval()
+    }
+
+    /// See [`Products::outer_expr`](crate::Products::outer_expr).
+    pub fn outer_expr(self, other: DynExpr<'a>) -> Self {
+        let factors = product::outer_factors("outer", [&self.term, &other.term]);
+        DynExpr::new(factors.map(|factors| Term::apply(Op::Mul, factors)).into())
     }
 
     /// See [`Products::correlate`](crate::Products::correlate).
@@ -155,16 +166,48 @@ impl<'a> DynExpr<'a> {
 
     /// See [`Rearrange::take`](crate::Rearrange::take).
     pub fn take(self, axis: usize, indices: DynExpr) -> Result<DynTensor> {
-        self.run("take", |stream, term| {
-            Along { what: "take", axis, by_vector: true }.take(stream, [term, &indices.term])
-        })
+        self.run("take", |stream, term| IndexedAxis::by_vector("take", axis).store(stream, [term, &indices.term]))
     }
 
     /// See [`Rearrange::take_along_axis`](crate::Rearrange::take_along_axis).
     pub fn take_along_axis(self, axis: usize, indices: DynExpr) -> Result<DynTensor> {
-        self.run("take_along_axis", |stream, term| {
-            Along { what: "take_along_axis", axis, by_vector: false }.take(stream, [term, &indices.term])
-        })
+        let along = IndexedAxis::by_element("take_along_axis", axis);
+        self.run(along.what, |stream, term| along.store(stream, [term, &indices.term]))
+    }
+
+    /// See [`Rearrange::take_expr`](crate::Rearrange::take_expr).
+    pub fn take_expr(self, axis: usize, indices: DynExpr<'a>) -> Self {
+        DynExpr::new(IndexedAxis::by_vector("take", axis).take(self.term, indices.term).into())
+    }
+
+    /// See [`Rearrange::take_along_axis_expr`](crate::Rearrange::take_along_axis_expr).
+    pub fn take_along_axis_expr(self, axis: usize, indices: DynExpr<'a>) -> Self {
+        DynExpr::new(IndexedAxis::by_element("take_along_axis", axis).take(self.term, indices.term).into())
+    }
+
+    /// See [`Rearrange::roll`](crate::Rearrange::roll).
+    pub fn roll(self, axis: usize, shift: isize) -> Self {
+        DynExpr::new(rearrange::roll(&self.term, axis, shift).into())
+    }
+
+    /// See [`Rearrange::pad`](crate::Rearrange::pad).
+    pub fn pad(self, widths: &[[usize; 2]], value: Scalar) -> Self {
+        DynExpr::new(rearrange::pad(&self.term, widths, value).into())
+    }
+
+    /// See [`concat_expr`](crate::concat_expr).
+    pub fn concat(axis: usize, parts: impl IntoIterator<Item = DynExpr<'a>>) -> Self {
+        DynExpr::new(Term::join("concat", axis, parts.into_iter().map(|part| part.term).collect()).into())
+    }
+
+    /// See [`stack_expr`](crate::stack_expr).
+    pub fn stack(axis: usize, parts: impl IntoIterator<Item = DynExpr<'a>>) -> Self {
+        DynExpr::new(rearrange::stack(axis, parts.into_iter().map(|part| part.term).collect()).into())
+    }
+
+    /// See [`indices`](crate::indices).
+    pub fn indices(shape: &[usize], axis: usize, dtype: DType) -> Self {
+        DynExpr::new(Term::indices(shape, axis, dtype).into())
     }
 
     /// See [`Rearrange::argsort`](crate::Rearrange::argsort).

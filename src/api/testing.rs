@@ -132,7 +132,7 @@ pub fn without_fusion<R>(work: impl FnOnce() -> R) -> R {
 /// This needs NVRTC but no GPU, so it can check an [`Elementwise`](crate::kernel::Elementwise) function's source in CI.
 pub fn compile_for(expression: DynExpr, architecture: u32) -> Result<()> {
     let term = &expression.term;
-    ensure!(!term.has_reduction(), Argument, "compile_for: the expression is not elementwise");
+    ensure!(term.is_elementwise(), Argument, "compile_for: the expression is not elementwise");
     let mut job = Job::new(term.shape()?);
     job.lower("compile_for", term.stream("compile_for")?, [term])?;
     job.copy_bare_results();

@@ -175,6 +175,7 @@ table! {
     GeluGrad        gelu_grad         Unary       Floats       Composite  Medium;
     Softsign        softsign          Unary       Floats       Function   Medium;
     SoftsignGrad    softsign_grad     Unary       Floats       Composite  Medium;
+    Im              im                Magnitude   Complexes    Exact      Light;
 }
 
 impl Op {

@@ -2,15 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::Term;
 use super::cache::{self, Call, Operands};
-use super::reduce::with_reductions_stored;
+use super::{Term, schedule};
+use crate::Result;
+use crate::base::error::ensure;
 use crate::base::layout::Lattice;
-use crate::primitives::lines::Lines;
 use crate::primitives::map::Job;
 use crate::primitives::{Runner, check_type, check_writable};
 use crate::runtime::RawArray;
-use crate::{ErrorKind, Result};
 
 /// Computes each term into its output, as if all were read before any is written.
 pub fn assign(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[Term]) -> Result<()> {
@@ -20,52 +19,51 @@ pub fn assign(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[Te
 }
 
 pub(super) fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term]) -> Result<()> {
-    let (shape, mut is_one_pass) = (outputs[0].shape(), true);
-    for (index, (output, term)) in outputs.iter().zip(terms).enumerate() {
+    for (output, term) in outputs.iter().zip(terms) {
         check_writable(what, output, runner)?;
         check_type(what, term.dtype()?, output.dtype)?;
-        let may_overlap = |other: &RawArray| other.footprint().may_overlap(&output.footprint());
-        is_one_pass &= output.shape() == shape && !outputs[..index].iter().any(may_overlap);
+        let (own, shape) = (term.shape()?, output.shape());
+        let fits = own.len() <= shape.len() && own.iter().rev().zip(shape.iter().rev()).all(|(a, b)| a == b || *a == 1);
+        ensure!(fits, Shape, "{what}: shape {own:?} does not broadcast to {shape:?}");
     }
-    let has_reduction = terms.iter().any(|term| term.has_reduction());
-    if is_one_pass {
-        let mut job = Job::new(shape);
+    if !terms.iter().all(|term| term.is_elementwise()) {
+        return schedule::compute(what, runner, outputs, terms);
+    }
+    if suit_one_pass(outputs) {
+        let mut job = Job::new(outputs[0].shape());
         job.lower(what, runner, terms.iter().copied())?;
-        let clashes = |input: &RawArray, output: &RawArray| {
-            let (input, output) = (input.footprint(), output.footprint());
-            !input.coincides_with(&output) && input.may_overlap(&output)
-        };
-        if !job.arrays.iter().any(|input| outputs.iter().any(|output| clashes(input, output))) {
-            if !has_reduction {
-                return runner.compute(&job, outputs);
-            }
-            if in_one_pass(runner, &job, outputs)? {
-                return Ok(());
-            }
+        if !job.arrays.iter().any(|input| clashes(input, outputs)) {
+            return runner.compute(&job, outputs);
         }
     }
-    if has_reduction {
-        return compute(
-            what,
-            runner,
-            outputs,
-            &with_reductions_stored(what, runner, terms)?.iter().collect::<Vec<_>>(),
-        );
-    }
-    let evaluate = |(output, &term): (&RawArray, &&Term)| {
-        Job::new(output.shape()).lower(what, runner, [term])?;
-        term.evaluate(what, runner)?.broadcast(output.shape())
-    };
-    let values = outputs.iter().zip(terms).map(evaluate).collect::<Result<Vec<_>>>()?;
-    outputs.iter().zip(&values).try_for_each(|(output, values)| runner.copy(output, values))
+    through_temporaries(what, runner, outputs, terms)
 }
 
-/// Runs a job that has reductions as one kernel, or returns `false` if none can be had.
-pub fn in_one_pass(runner: &dyn Runner, job: &Job, outputs: &[RawArray]) -> Result<bool> {
-    let Some(lines) = runner.card().and_then(|card| Lines::new(&card, job, outputs)) else { return Ok(false) };
-    match runner.apply(&lines) {
-        // There is no NVRTC.
-        Err(error) if error.kind() == ErrorKind::Unavailable => Ok(false),
-        outcome => outcome.map(|()| true),
-    }
+/// Whether the outputs have one shape and lie apart.
+pub(super) fn suit_one_pass(outputs: &[RawArray]) -> bool {
+    let suits = |(index, output): (usize, &RawArray)| {
+        output.shape() == outputs[0].shape() && !overlaps(output, &outputs[..index])
+    };
+    outputs.iter().enumerate().all(suits)
+}
+
+pub(super) fn overlaps(array: &RawArray, others: &[RawArray]) -> bool {
+    others.iter().any(|other| other.footprint().may_overlap(&array.footprint()))
+}
+
+/// Whether writing an output's element could change an input's element at another position.
+pub(super) fn clashes(input: &RawArray, outputs: &[RawArray]) -> bool {
+    let input = input.footprint();
+    outputs.iter().map(RawArray::footprint).any(|output| !input.coincides_with(&output) && input.may_overlap(&output))
+}
+
+pub(super) fn through_temporaries(
+    what: &str,
+    runner: &dyn Runner,
+    outputs: &[RawArray],
+    terms: &[&Term],
+) -> Result<()> {
+    let evaluate = |(output, term): (&RawArray, &&Term)| term.evaluate(what, runner)?.broadcast(output.shape());
+    let values = outputs.iter().zip(terms).map(evaluate).collect::<Result<Vec<_>>>()?;
+    outputs.iter().zip(&values).try_for_each(|(output, values)| runner.copy(output, values))
 }

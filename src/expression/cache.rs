@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Term;
-use super::term::Node;
+use super::term::{Kind, Node};
 use crate::base::layout::AxisSet;
 use crate::launch::{Bindings, Card, LoadedPlan, Planner};
 use crate::primitives::Runner;
@@ -38,7 +38,6 @@ pub enum Call {
     Matmul { precision: Precision },
     Gemm { precision: Precision, alpha_is_zero: bool, alpha_is_one: bool, beta_is_zero: bool },
     Correlate { steps: [usize; 2] },
-    Join { axis: usize, is_new: bool },
     Take { axis: usize, by_vector: bool },
     Put { axis: usize, by_vector: bool },
     Sort { axis: usize, gives: Sorted },
@@ -133,6 +132,11 @@ enum Tag {
     Builtin,
     Custom,
     Reduce,
+    Broadcast,
+    View,
+    Join,
+    Indices,
+    Product,
     /// A node that the key already has.
     Shared,
 }
@@ -144,6 +148,7 @@ struct Description<'a> {
     /// Part of the key too.
     reductions: Reductions,
     bindings: Bindings,
+    has_join: bool,
     nodes: ArrayVec<&'a Arc<Node>, MAX_KEY_WORDS>,
 }
 
@@ -162,8 +167,8 @@ impl<'a> Description<'a> {
         // A plan is one piece of work, which passes all that it reads on to all that it writes, errors too.
         let (written, read) = self.accesses.split_at(outputs.len());
         let has_separate_parts =
-            outputs.len() > 1 || matches!(call, Call::Join { .. } | Call::Gemm { alpha_is_zero: true, .. });
-        let is_elementwise = call == Call::Assign && self.reductions.is_empty();
+            outputs.len() > 1 || self.has_join || matches!(call, Call::Gemm { alpha_is_zero: true, .. });
+        let is_elementwise = call == Call::Assign && terms.iter().all(|term| term.is_elementwise());
         let is_in_place =
             !is_elementwise && written.iter().any(|output| read.iter().any(|input| input.may_overlap(output)));
         if is_in_place || (has_separate_parts && read.iter().any(|input| input.buffer.has_doubts())) {
@@ -176,6 +181,12 @@ impl<'a> Description<'a> {
     #[inline]
     fn word(&mut self, tag: Tag, detail: u64) -> Option<()> {
         self.key.try_push(detail << 8 | tag as u64).ok()
+    }
+
+    fn list(&mut self, tag: Tag, numbers: impl IntoIterator<Item = usize, IntoIter: Clone>) -> Option<()> {
+        let mut numbers = numbers.into_iter();
+        self.word(tag, numbers.clone().count() as u64)?;
+        numbers.try_for_each(|number| self.key.try_push(number as u64).ok())
     }
 
     /// The key's capacity bounds the recursion.
@@ -192,16 +203,29 @@ impl<'a> Description<'a> {
         if let Some(place) = self.nodes.iter().position(|&known| Arc::ptr_eq(known, node)) {
             return self.word(Tag::Shared, place as u64);
         }
-        match &node.function {
-            Function::Builtin(builtin) => self.word(Tag::Builtin, builtin.code())?,
-            Function::Custom(custom) => {
+        match &node.kind {
+            Kind::Step(Function::Builtin(builtin)) => self.word(Tag::Builtin, builtin.code())?,
+            Kind::Step(Function::Custom(custom)) => {
                 self.word(Tag::Custom, 0)?;
                 self.key.try_extend_from_slice(&custom.digest).ok()?;
             }
-            Function::Reduce(fold) => {
+            Kind::Step(Function::Reduce(fold)) => {
                 self.word(Tag::Reduce, fold.axes.0.into())?;
                 self.reductions.try_push(fold.reduction).ok()?;
             }
+            Kind::Broadcast => self.list(Tag::Broadcast, node.shape.iter().copied())?,
+            Kind::View(layout) => {
+                let axes = layout.axes().flat_map(|(len, stride)| [len, stride as usize]);
+                self.list(Tag::View, axes.chain([layout.offset()]))?
+            }
+            Kind::Join(axis) => {
+                self.has_join = true;
+                self.list(Tag::Join, [*axis, node.operands.len()])?
+            }
+            Kind::Indices => self.list(Tag::Indices, [node.shape[0], term.dtype().ok()? as usize])?,
+            Kind::Product(precision) => self.word(Tag::Product, *precision as u64)?,
+            // Each run needs a check of its own. The stages are cached one by one.
+            Kind::Take(_) => return None,
         }
         node.operands.iter().try_for_each(|operand| self.term(stream, operand))?;
         self.nodes.try_push(node).ok()
@@ -247,10 +271,7 @@ impl Numbering {
             }
             Term::Node(node) if let Some(known) = self.nodes.get(&Arc::as_ptr(node)) => known.clone(),
             Term::Node(node) => {
-                let copy = Term::call(
-                    node.function.clone(),
-                    node.operands.iter().map(|operand| self.numbered(operand)).collect(),
-                );
+                let copy = node.over(node.operands.iter().map(|operand| self.numbered(operand)).collect());
                 self.nodes.insert(Arc::as_ptr(node), copy.clone());
                 copy
             }

@@ -7,10 +7,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Term;
-use super::cache::{self, Call};
-use super::term::Node;
+use super::term::{Kind, Node};
 use crate::Result;
-use crate::base::error::ensure;
 use crate::primitives::map::{Job, Step, Value};
 use crate::primitives::{Runner, check_device};
 use crate::runtime::RawArray;
@@ -28,7 +26,7 @@ struct Pending<'a> {
 }
 
 impl<'a> Job<'a> {
-    /// Adds the steps that compute `terms`. A result may be a bare array or scalar.
+    /// Adds the steps that compute `terms`, which have no stages and fit the shape. A result may be a bare array or scalar.
     pub(crate) fn lower(
         &mut self,
         what: &str,
@@ -38,11 +36,6 @@ impl<'a> Job<'a> {
         let mut shared = FxHashMap::<*const Node, Value>::default();
         let (mut slots, mut pending) = (SmallVec::<[Value; 16]>::new(), SmallVec::<[Pending; 8]>::new());
         for term in terms {
-            let (own, shape) = (term.shape()?, self.shape);
-            let fits =
-                own.len() <= shape.len() && own.iter().rev().zip(shape.iter().rev()).all(|(a, b)| a == b || *a == 1);
-            ensure!(fits, Shape, "{what}: shape {own:?} does not broadcast to {shape:?}");
-
             let mut operands = from_ref(term);
             'nodes: loop {
                 let siblings = pending.len();
@@ -105,9 +98,14 @@ impl<'a> Job<'a> {
 
     #[inline]
     fn step(&mut self, node: &Node, arguments: &[Value]) -> Value {
-        let is_same = |known: &Step| known.function == node.function && known.arguments[..] == *arguments;
+        let function = match &node.kind {
+            Kind::Step(function) => function,
+            Kind::Broadcast => return arguments[0],
+            _ => unreachable!("stages are stored first"),
+        };
+        let is_same = |known: &Step| known.function == *function && known.arguments[..] == *arguments;
         Value::Step(find_recent(&self.steps, is_same).unwrap_or_else(|| {
-            self.steps.push(Step { function: node.function.clone(), arguments: SmallVec::from_slice(arguments) });
+            self.steps.push(Step { function: function.clone(), arguments: SmallVec::from_slice(arguments) });
             self.steps.len() - 1
         }))
     }
@@ -115,26 +113,4 @@ impl<'a> Job<'a> {
 
 fn find_recent<T>(items: &[T], is_wanted: impl Fn(&T) -> bool) -> Option<usize> {
     (items.len().saturating_sub(WINDOW)..items.len()).rfind(|&index| is_wanted(&items[index]))
-}
-
-impl Term {
-    /// The values in a new row-major array.
-    #[inline]
-    pub(crate) fn evaluate(&self, what: &str, runner: &dyn Runner) -> Result<RawArray> {
-        cache::make(runner, Call::Eval, &[self], |runner, terms| {
-            terms[0].reduce_alone(runner).unwrap_or_else(|| {
-                let output = runner.array(self.shape()?, self.dtype()?)?;
-                super::assign::compute(what, runner, from_ref(&output), terms).map(|()| output)
-            })
-        })
-    }
-
-    /// The values in an array, which is the term's own if it is one.
-    #[inline]
-    pub(crate) fn to_array(&self, what: &str, runner: &dyn Runner) -> Result<RawArray> {
-        match self {
-            Term::Array(leaf) => check_device(what, &leaf.array, runner).map(|()| leaf.array.clone()),
-            _ => self.evaluate(what, runner),
-        }
-    }
 }

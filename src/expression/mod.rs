@@ -1,10 +1,22 @@
-//! Expressions: their graph, its lowering to elementwise jobs, and the cache of plans for calls on them.
+//! Expressions: their graph, its cutting into passes over memory, and the cache of plans for calls on them.
 
 mod assign;
 pub mod cache;
+mod evaluate;
+mod explain;
+mod graph;
+mod join;
+mod lookup;
 mod lower;
+pub mod product;
 mod reduce;
+mod schedule;
+mod take;
 mod term;
+mod view;
 
-pub use assign::{assign, in_one_pass};
+pub use assign::assign;
+pub use explain::{Explanation, Pass, explain};
+pub use schedule::{in_one_pass, without_stages};
+pub use take::IndexedAxis;
 pub use term::Term;

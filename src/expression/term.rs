@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::take::IndexedAxis;
 use crate::base::error::{ensure, error};
 use crate::base::layout::{Dims, broadcast_with};
 use crate::base::operations::{Builtin, Signature};
 use crate::primitives::check_type;
-use crate::primitives::map::Function;
+use crate::primitives::map::{Fold, Function};
 use crate::runtime::RawArray;
-use crate::{DType, Error, Op, Result, Scalar, Stream};
+use crate::{DType, Error, Layout, Op, Precision, Result, Scalar, Stream};
 
 pub(crate) type Terms = SmallVec<[Term; 3]>;
 
@@ -27,17 +28,60 @@ pub enum Term {
 pub struct Leaf {
     pub(super) array: RawArray,
     /// A user's array has one, which its expressions run on by default.
-    stream: Option<Stream>,
+    pub(super) stream: Option<Stream>,
+}
+
+/// What a node does with its operands. The first two lower to a job; the others are *stages* of their own.
+#[derive(Clone)]
+pub enum Kind {
+    /// An elementwise function or a reduction.
+    Step(Function),
+    /// Repeats the operand to fill the node's shape.
+    Broadcast,
+    /// Lays this over the operand's values in row-major order.
+    View(Box<Layout>),
+    /// The operands end to end along an axis.
+    Join(usize),
+    /// Of a source and its indices.
+    Take(IndexedAxis),
+    /// The vector 0, 1, 2 and so on.
+    Indices,
+    /// Of two matrices, or batches of them.
+    Product(Precision),
+}
+
+impl Kind {
+    #[inline]
+    pub(super) fn fold(&self) -> Option<&Fold> {
+        if let Kind::Step(function) = self { function.fold() } else { None }
+    }
+
+    #[inline]
+    pub(super) fn is_stage(&self) -> bool {
+        !matches!(self, Kind::Step(_) | Kind::Broadcast)
+    }
 }
 
 /// A function of some terms.
 pub struct Node {
-    pub(super) function: Function,
+    pub(super) kind: Kind,
     pub(super) operands: Terms,
-    shape: Dims,
+    pub(super) shape: Dims,
+    pub(super) dtype: DType,
+    /// These three count the nodes below as well.
     has_array: bool,
     has_reduction: bool,
+    has_stage: bool,
     pub(super) depth: usize,
+    /// The terms that a view would have to be applied to, with a shared one counted for each use.
+    pub(super) size: usize,
+}
+
+impl Node {
+    /// The same node over other terms of the same shapes and types.
+    pub(super) fn over(&self, operands: Terms) -> Term {
+        Term::node(self.kind.clone(), operands, self.shape.clone(), self.dtype)
+    }
 }
 
 /// Unlinks deep nodes in a loop: an expression may be deeper than the stack.
@@ -53,6 +97,12 @@ impl Drop for Node {
                 self.operands.append(&mut node.operands);
             }
         }
+    }
+}
+
+impl From<Result<Term>> for Term {
+    fn from(built: Result<Term>) -> Term {
+        built.unwrap_or_else(Term::Invalid)
     }
 }
 
@@ -93,7 +143,7 @@ impl Term {
 
     /// The operands must have the function's types.
     pub(crate) fn call(function: Function, operands: Terms) -> Term {
-        let (mut shape, mut has_array, mut depth) = (Dims::new(), false, 1);
+        let mut shape = Dims::new();
         for operand in &operands[..] {
             let other = match operand.shape() {
                 Ok(other) => other,
@@ -103,16 +153,30 @@ impl Term {
                 let name = function.name();
                 return Term::Invalid(error!(Shape, "{name}: shapes {shape:?} and {other:?} do not broadcast"));
             }
-            has_array |= operand.has_array();
-            if let Term::Node(node) = operand {
-                depth = depth.max(node.depth + 1);
-            }
         }
         if let Some(fold) = function.fold() {
             shape = fold.axes.complement().mask(&shape);
         }
-        let has_reduction = function.fold().is_some() || operands.iter().any(Term::has_reduction);
-        Term::Node(Arc::new(Node { function, operands, shape, has_array, has_reduction, depth }))
+        let dtype = function.result_type();
+        Term::node(Kind::Step(function), operands, shape, dtype)
+    }
+
+    /// The caller has checked the operands.
+    #[inline]
+    pub(super) fn node(kind: Kind, operands: Terms, shape: Dims, dtype: DType) -> Term {
+        let (mut has_array, mut has_reduction, mut has_stage) = (false, kind.fold().is_some(), kind.is_stage());
+        let (mut depth, mut size) = (0, 1usize);
+        for operand in &operands[..] {
+            has_array |= operand.has_array();
+            size = size.saturating_add(operand.size());
+            if let Term::Node(node) = operand {
+                has_reduction |= node.has_reduction;
+                has_stage |= node.has_stage;
+                depth = depth.max(node.depth);
+            }
+        }
+        let (depth, size) = (depth + 1, if kind.is_stage() && !matches!(kind, Kind::Join(_)) { 1 } else { size });
+        Term::Node(Arc::new(Node { kind, operands, shape, dtype, has_array, has_reduction, has_stage, depth, size }))
     }
 
     pub(crate) fn cast(self, to: DType) -> Term {
@@ -128,7 +192,7 @@ impl Term {
         match self {
             Term::Scalar(value) => Ok(value.dtype()),
             Term::Array(leaf) => Ok(leaf.array.dtype),
-            Term::Node(node) => Ok(node.function.result_type()),
+            Term::Node(node) => Ok(node.dtype),
             Term::Invalid(error) => Err(error.clone()),
         }
     }
@@ -151,6 +215,27 @@ impl Term {
     #[inline]
     pub(crate) fn has_reduction(&self) -> bool {
         matches!(self, Term::Node(node) if node.has_reduction)
+    }
+
+    /// Whether some part must be computed before the term lowers to a job.
+    #[inline]
+    pub(crate) fn has_stage(&self) -> bool {
+        matches!(self, Term::Node(node) if node.has_stage)
+    }
+
+    #[inline]
+    pub(crate) fn is_elementwise(&self) -> bool {
+        !self.has_reduction() && !self.has_stage()
+    }
+
+    #[inline]
+    pub(super) fn size(&self) -> usize {
+        if let Term::Node(node) = self { node.size } else { 1 }
+    }
+
+    #[inline]
+    pub(super) fn as_node(&self) -> Option<&Arc<Node>> {
+        if let Term::Node(node) = self { Some(node) } else { None }
     }
 
     /// Whether this is an array none of whose values can turn out to be spoilt.

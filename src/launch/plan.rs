@@ -68,11 +68,18 @@ pub(super) struct Made {
 /// After the operands' slots come the scratch memory's and the result's.
 pub struct Plan {
     pub(super) steps: Vec<Step>,
-    pub(super) scratch_bytes: usize,
+    pub scratch_bytes: usize,
     pub(super) result: Option<Made>,
 }
 
 impl Plan {
+    /// One for each step.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.steps
+            .iter()
+            .map(|step| if let Action::Launch { kernel, .. } = step.action { &kernel.name } else { "cuBLAS" })
+    }
+
     /// One for each launch.
     pub fn kernels(&self) -> impl Iterator<Item = &'static Kernel> {
         self.steps
@@ -101,7 +108,8 @@ struct Draft {
     slots: FxHashMap<usize, Slot>,
     /// Numbered after the operands.
     temporaries: Vec<Temporary>,
-    imagined_bytes: usize,
+    /// Of a temporary.
+    next_address: usize,
     steps: Vec<Step>,
 }
 
@@ -117,7 +125,7 @@ pub struct Planner {
 impl Planner {
     /// Each operand is a buffer, and the address in it that a binding will give.
     pub fn new<'a>(card: Card, device: Device, operands: impl IntoIterator<Item = (&'a Buffer, usize)>) -> Planner {
-        let (mut draft, mut count) = (Draft::default(), 0);
+        let (mut draft, mut count) = (Draft { next_address: IMAGINED_MEMORY, ..Draft::default() }, 0);
         for (buffer, origin) in operands {
             let slot = draft.slots.entry(buffer.address).or_insert(Slot { number: count, origin, bytes: 0 });
             (slot.bytes, count) = (slot.bytes.max(buffer.bytes), count + 1);
@@ -134,13 +142,11 @@ impl Planner {
             "out of memory: {bytes} bytes were asked for, the card has {card_bytes}"
         );
         let draft = &mut *self.draft.borrow_mut();
-        let origin = IMAGINED_MEMORY + draft.imagined_bytes;
-        draft.imagined_bytes += (bytes + 1).next_multiple_of(ALIGNMENT);
+        let array = RawArray::imagined(self.device, &mut draft.next_address, shape, dtype)?;
+        let origin = array.buffer.address;
         draft.slots.insert(origin, Slot { number: self.operands + draft.temporaries.len(), origin, bytes });
         draft.temporaries.push(Temporary { bytes, lifetime: 0..0 });
-        // SAFETY: nothing but a planner gets the array, and planners read no memory.
-        let buffer = unsafe { Buffer::foreign(self.device, (origin, bytes), false, None) };
-        Ok(RawArray { buffer, layout: Layout::checked_row_major(shape), dtype })
+        Ok(array)
     }
 
     /// The kernel must touch no memory but what its parameters reach.
@@ -250,6 +256,16 @@ impl From<Scalar> for Pack {
 }
 
 impl RawArray {
+    /// A row-major array at `address`, which moves on past it. It has no memory, so only planners may be given it.
+    pub(crate) fn imagined(device: Device, address: &mut usize, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        let (origin, bytes) = (*address, RawArray::bytes_for(shape, dtype)?);
+        let next = origin.checked_add((bytes + 1).next_multiple_of(ALIGNMENT));
+        *address = next.ok_or_else(|| error!(OutOfMemory, "out of memory: {bytes} bytes were asked for"))?;
+        // SAFETY: planners read no memory.
+        let buffer = unsafe { Buffer::foreign(device, (origin, bytes), false, None) };
+        Ok(RawArray { buffer, layout: Layout::checked_row_major(shape), dtype })
+    }
+
     /// To the element whose indices are all zero, for a kernel that may reach all of them.
     pub(crate) fn pointer(&self) -> Pointer {
         let first = Pointer { base: self.buffer.address, address: self.address(), reach: [0; 2] };

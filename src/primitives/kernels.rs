@@ -22,6 +22,7 @@ primitives! {
     index = "index/kernels.rs";
     join = "join/kernels.rs";
     lines = "lines/kernels.rs";
+    lookup = "lookup/kernels.rs";
     map = "map/kernels.rs";
     matmul = "matmul/kernels.rs";
     normalize = "normalize/kernels.rs";

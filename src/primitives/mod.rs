@@ -13,6 +13,7 @@ pub mod index;
 pub mod join;
 pub mod kernels;
 pub mod lines;
+pub mod lookup;
 pub mod map;
 pub mod matmul;
 pub mod normalize;

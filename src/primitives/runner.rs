@@ -8,7 +8,7 @@ use crate::base::error::ensure;
 use crate::base::layout::Lattice;
 use crate::launch::{Card, Planner};
 use crate::runtime::RawArray;
-use crate::{DType, Device, Layout, Result, Scalar, Stream};
+use crate::{DType, Device, ErrorKind, Layout, Result, Scalar, Stream};
 
 pub trait Runner {
     fn device(&self) -> Device;
@@ -19,6 +19,14 @@ pub trait Runner {
     /// A row-major array with arbitrary contents.
     fn array(&self, shape: &[usize], dtype: DType) -> Result<RawArray>;
     fn apply(&self, primitive: &dyn Planned) -> Result<()>;
+
+    /// Applies a primitive that NVRTC must compile, or returns `false` if there is no NVRTC.
+    fn try_fused(&self, primitive: &dyn Planned) -> Result<bool> {
+        match self.apply(primitive) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
 
     /// A [`Map`] of a job that may be empty, or have bare results.
     fn compute(&self, job: &Job, outputs: &[RawArray]) -> Result<()> {

@@ -3,7 +3,7 @@
 use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, check_axis};
 use crate::expression::cache::{self, Call};
-use crate::expression::{Term, assign, in_one_pass};
+use crate::expression::{Term, assign, in_one_pass, without_stages};
 use crate::primitives::map::Job;
 use crate::primitives::normalize::{Normalization, Normalize};
 use crate::primitives::reduce::{MOMENTS, Reduce, Statistic};
@@ -159,7 +159,7 @@ fn softmax_with_its_operand(what: &str, runner: &dyn Runner, term: &Term, axis: 
     {
         return Ok(None);
     }
-    let (x, axes) = (term.clone().cast(dtype.wide()), AxisSet(1 << axis));
+    let (x, axes) = (without_stages(what, runner, term)?.cast(dtype.wide()), AxisSet(1 << axis));
     let weights = Term::apply(Op::Exp, [Term::apply(Op::Sub, [x.clone(), x.reduced(Reduction::Max, axes)?])]);
     let scale = Term::apply(Op::Recip, [weights.clone().reduced(Reduction::Sum, axes)?]);
     let (shares, output) = (Term::apply(Op::Mul, [weights, scale]).cast(dtype), runner.array(shape, dtype)?);

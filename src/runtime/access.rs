@@ -60,6 +60,11 @@ impl<'a> Access<'a> {
         Access { buffer: &view.buffer, intent, view: Some(view), is_scratch: false }
     }
 
+    /// Of the distinct elements.
+    pub fn bytes(&self) -> usize {
+        self.view.map_or(self.buffer.bytes, |view| view.viewed(view.layout.without_repeats()).bytes())
+    }
+
     pub fn may_overlap(&self, other: &Access) -> bool {
         let footprints = self.footprint().zip(other.footprint());
         Arc::ptr_eq(self.buffer, other.buffer) && footprints.is_none_or(|(ours, theirs)| ours.may_overlap(&theirs))

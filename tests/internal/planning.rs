@@ -8,20 +8,21 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::base::layout::AxisSet;
+use crate::base::layout::{AxisSet, with_length};
 use crate::expression::{Term, assign};
 use crate::launch::{Card, Grid, Planner, load};
 use crate::primitives::index::Indexing;
 use crate::primitives::kernels::sequence::{SEQUENCE, SequenceParams};
 use crate::primitives::lines::Lines;
-use crate::primitives::map::Job;
+use crate::primitives::lookup::{Lookups, Source};
+use crate::primitives::map::{Job, Value};
 use crate::primitives::random::{Distribution, Sampling};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::sort::Sorted;
 use crate::primitives::{Runner, kernels};
 use crate::routines::{normalize, product, rearrange, reduce};
-use crate::runtime::{DeviceCheck, RawArray};
-use crate::{DType, Device, ErrorKind, Op, Reduction, Result, Scalar, step};
+use crate::runtime::{Buffer, DeviceCheck, RawArray};
+use crate::{DType, Device, ErrorKind, Layout, Op, Reduction, Result, Scalar, step};
 
 #[path = "libraries.rs"]
 mod libraries;
@@ -272,7 +273,28 @@ fn joins() {
     plan_for_all("join", |case| {
         let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));
         let parts = (0..case.one_of(&[1, 2, 5, 70])).map(|_| case.array(&shape, dtype)).collect::<Result<Vec<_>>>()?;
-        rearrange::join("join", case.planner, case.below(shape.len()), case.below(2) == 0, &parts).map(drop)
+        let axis = case.below(shape.len());
+        let joined = if case.below(2) == 0 { rearrange::stack(axis, parts) } else { Term::join("join", axis, parts) };
+        joined?.evaluate("join", case.planner).map(drop)
+    });
+}
+
+#[test]
+fn lookups() {
+    plan_for_all("lookup", |case| {
+        let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));
+        let axis = case.below(shape.len());
+        let whole = case.input(&with_length(&shape, axis, 1 + case.below(9)), dtype)?;
+        let (first, indices) = (whole.narrowed(axis, ..1)?.broadcast(&shape)?, case.input(&shape, DType::I64)?);
+        let (buffer, layout) = (Buffer::token(Device::cpu()), Layout::row_major(&shape)?);
+        let arrays = [first, RawArray { buffer, layout, dtype: DType::I64 }];
+        let mut job = Job { arrays: arrays.iter().collect(), ..Job::new(&shape) };
+        let position = job.push_cast(Value::Array(1), dtype);
+        let is_equal = job.push(Op::Equal, &[Value::Array(0), position]);
+        job.results.push(is_equal);
+        let (sources, outputs) =
+            (&[Source::Taken { whole, axis, indices }, Source::Positions], &[case.output(&shape, DType::Bool)?]);
+        case.planner.apply(&Lookups { job: &job, sources, checks: std::slice::from_ref(case.check), outputs })
     });
 }
 

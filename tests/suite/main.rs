@@ -6,6 +6,7 @@ mod api;
 mod errors;
 mod exchange;
 mod extremes;
+mod formulas;
 mod fusion;
 mod graphs;
 mod hazards;
@@ -16,6 +17,7 @@ mod libraries;
 mod memory;
 mod numpy;
 mod operation;
+mod passes;
 mod precision;
 #[cfg(target_os = "linux")]
 mod process;
@@ -129,6 +131,8 @@ fn main() -> std::process::ExitCode {
         table::tests(),
         fusion::tests(),
         along::tests(),
+        formulas::tests(),
+        passes::tests(),
         api::tests(),
         errors::tests(),
         exchange::tests(),

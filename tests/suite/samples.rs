@@ -146,3 +146,12 @@ pub fn status_bytes(name: &str) -> usize {
     let figure = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.strip_suffix(" kB"));
     figure.unwrap().trim().parse::<usize>().unwrap() << 10
 }
+
+/// `CUARRAY_TEST_SHARD=2/5` keeps the second of every five cases, for a sanitizer, which runs one kernel at a time.
+pub fn shard() -> impl FnMut() -> bool {
+    let text = std::env::var("CUARRAY_TEST_SHARD").unwrap_or("1/1".into());
+    let numbers: Vec<usize> = text.split('/').flat_map(str::parse).collect();
+    assert!(matches!(numbers[..], [own, count] if (1..=count).contains(&own)), "CUARRAY_TEST_SHARD is {text}");
+    let mut turns = (1..=numbers[1]).cycle();
+    move || turns.next() == Some(numbers[0])
+}

@@ -11,21 +11,12 @@ use rand::seq::SliceRandom;
 use crate::accuracy::{Failures, check};
 use crate::operation::{REDUCTIONS, elementwise, run};
 use crate::samples::Values::{self, *};
-use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, mirror, seeded, values};
+use crate::samples::{FORMS, Form, WRITABLE, arrange, cpu, mirror, seeded, shard, values};
 
 crate::tests! {
     Both: elementwise_operations, casts, copies_of_many_shapes, tiles, reductions, long_reductions, normalizations, running_sums, sorting,
         large_arrays,
         indexing, products, products_lose_no_term, products_into_views, correlations;
-}
-
-/// `CUARRAY_TEST_SHARD=2/5` keeps the second of every five cases, for a sanitizer, which runs one kernel at a time.
-fn shard() -> impl FnMut() -> bool {
-    let text = std::env::var("CUARRAY_TEST_SHARD").unwrap_or("1/1".into());
-    let numbers: Vec<usize> = text.split('/').flat_map(str::parse).collect();
-    assert!(matches!(numbers[..], [own, count] if (1..=count).contains(&own)), "CUARRAY_TEST_SHARD is {text}");
-    let mut turns = (1..=numbers[1]).cycle();
-    move || turns.next() == Some(numbers[0])
 }
 
 struct Table<'a> {

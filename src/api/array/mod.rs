@@ -26,7 +26,7 @@ pub use pieces::Carver;
 pub use rank::{Admits, Dyn, Join, JoinAll, ProductRank, R0, R1, R2, Rank, Shape};
 pub use raw::{Deleter, RawParts};
 pub use storage::{Current, Held, Owned, Storage, StorageMut, View, ViewMut};
-pub use write::{Update2, Update3, Update4, Update5, Update6, concat, stack};
+pub use write::{Update2, Update3, Update4, Update5, Update6};
 
 use crate::base::error::ensure;
 use crate::primitives::check_device;

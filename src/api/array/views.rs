@@ -95,10 +95,7 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
             "view_as: {layout:?} does not fit in {} elements",
             self.len()
         );
-        if layout.is_empty() {
-            return Layout::row_major(layout.shape());
-        }
-        Layout::new(layout.shape(), layout.strides(), self.offset() + layout.offset())
+        self.layout.overlaid(layout)
     }
 
     /// The transpose: all axes in reverse order.

@@ -3,10 +3,9 @@
 use super::storage::View;
 use super::{Array, Current, Rank, StorageMut};
 use crate::base::error::ensure;
-use crate::expression::Term;
-use crate::expression::assign;
+use crate::expression::{IndexedAxis, Term, assign};
 use crate::routines::product;
-use crate::routines::rearrange::{self, Along};
+use crate::routines::rearrange;
 use crate::runtime::RawArray;
 use crate::{Expr, Number, Op, Result, Scalar, Value};
 
@@ -66,21 +65,15 @@ impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     /// Of duplicate indices the last wins. If one is out of range nothing is written, and the next read
     /// or wait that depends on this reports it.
     pub fn put(&mut self, axis: usize, indices: impl Value<i64>, values: impl Value<T>) -> Result<()> {
-        Along { what: "put", axis, by_vector: true }.put(
-            self.stream(),
-            &self.raw(),
-            [&indices.into_term(), &values.into_term()],
-        )
+        let along = IndexedAxis::by_vector("put", axis);
+        rearrange::put(along, self.stream(), &self.raw(), [&indices.into_term(), &values.into_term()])
     }
 
     /// Like [`put`](Self::put), with an index for each value: the reverse of
     /// [`take_along_axis`](crate::Rearrange::take_along_axis).
     pub fn put_along_axis(&mut self, axis: usize, indices: impl Value<i64>, values: impl Value<T>) -> Result<()> {
-        Along { what: "put_along_axis", axis, by_vector: false }.put(
-            self.stream(),
-            &self.raw(),
-            [&indices.into_term(), &values.into_term()],
-        )
+        let along = IndexedAxis::by_element("put_along_axis", axis);
+        rearrange::put(along, self.stream(), &self.raw(), [&indices.into_term(), &values.into_term()])
     }
 
     /// `self = alpha * a.matmul(b) + beta * self`. With `beta` zero the old values are not read.
@@ -120,7 +113,7 @@ impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     where
         T: Number,
     {
-        let [column, row] = product::outer_factors("add_outer", self.stream(), [&x.into_term(), &y.into_term()])?;
+        let [column, row] = product::outer_factors("add_outer", [&x.into_term(), &y.into_term()])?;
         let scaled = Term::apply(Op::Mul, [Term::Scalar(alpha.into()), column]);
         self.modify("add_outer", |this| Term::apply(Op::MulAdd, [scaled, row, this]))
     }
@@ -194,31 +187,4 @@ updates! {
     Update5: 0 T0 R0 S0 Q0, 1 T1 R1 S1 Q1, 2 T2 R2 S2 Q2, 3 T3 R3 S3 Q3, 4 T4 R4 S4 Q4;
     /// [`Update2`] for six arrays.
     Update6: 0 T0 R0 S0 Q0, 1 T1 R1 S1 Q1, 2 T2 R2 S2 Q2, 3 T3 R3 S3 Q3, 4 T4 R4 S4 Q4, 5 T5 R5 S5 Q5;
-}
-
-/// Joins arrays or expressions along an existing axis.
-///
-/// ```
-/// use cuarray::prelude::*;
-///
-/// let v = CuVector::from_slice(&Device::best().stream(), &[1, 2])?;
-/// assert_eq!(concat(0, [v.view(), v.flip(0)?])?.to_vec()?, [1, 2, 2, 1]);
-/// assert_eq!(stack(1, [&v + 0, &v * 10])?.to_vec()?, [1, 10, 2, 20]);
-/// # Ok::<(), cuarray::Error>(())
-/// ```
-pub fn concat<T, O: Value<T>>(axis: usize, parts: impl IntoIterator<Item = O>) -> Result<Array<T, O::Rank>> {
-    join("concat", axis, false, parts.into_iter().map(O::into_term).collect()).map(Array::retag)
-}
-
-/// Joins arrays or expressions of one shape along a new axis.
-pub fn stack<T, O: Value<T>>(
-    axis: usize,
-    parts: impl IntoIterator<Item = O>,
-) -> Result<Array<T, <O::Rank as Rank>::Higher>> {
-    join("stack", axis, true, parts.into_iter().map(O::into_term).collect()).map(Array::retag)
-}
-
-fn join(what: &str, axis: usize, is_new: bool, parts: Vec<Term>) -> Result<crate::DynTensor> {
-    let stream = Term::first_stream(what, &parts)?;
-    Ok(Array::from_raw(rearrange::join(what, stream, axis, is_new, &parts)?, stream))
 }

@@ -4,7 +4,6 @@ use std::ops::RangeFull;
 
 use super::Expr;
 use crate::base::error::error;
-use crate::expression::Term;
 use crate::{Element, Reduction, Result};
 
 /// Some axes: one, an array or slice of them, or `..` for all. A negative one counts from the end.
@@ -59,6 +58,6 @@ impl<'a, T: Element, R> Along<'a, T, R> {
         };
         let listed = self.axes.map(|axes| axes.into_iter().map(from_front).collect::<Result<Vec<_>>>()).transpose();
         let axes = listed.and_then(|listed| term.axes(what, listed.as_deref()));
-        Expr::new(axes.and_then(|axes| term.reduced(reduction, axes)).unwrap_or_else(Term::Invalid))
+        Expr::new(axes.and_then(|axes| term.reduced(reduction, axes)).into())
     }
 }

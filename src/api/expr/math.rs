@@ -224,4 +224,5 @@ implement! {
     [S: Storage] &'a Array<T, R, S>;
     [Outlives] Array<T, R, View<'a, Outlives>>;
     [] Expr<'a, T, R>;
+    [] &Expr<'a, T, R>;
 }

@@ -6,29 +6,30 @@ mod operators;
 mod products;
 mod rearrange;
 mod reduce;
+mod views;
 
 use std::marker::PhantomData;
 
 pub use along::{Along, Axes};
 pub use math::Math;
 pub use products::Products;
-pub use rearrange::Rearrange;
+pub use rearrange::{Rearrange, concat, concat_expr, indices, stack, stack_expr};
 pub use reduce::Reduce;
 
 use crate::expression::Term;
-use crate::{Array, Dyn, DynExpr, Element, R0, Rank, Result, Scalar, Storage, Stream, Untyped, View};
+use crate::{Array, Dyn, DynExpr, Element, Explanation, R0, Rank, Result, Scalar, Storage, Stream, Untyped, View};
 
 /// Work that has not run yet. Building it cannot fail; running it reports any mistake.
 ///
 /// [`eval`](Self::eval), [`assign`](Array::assign), [`update`](Array::update) or a reduction runs it, in
-/// one pass over memory if it is elementwise. A clone shares its nodes, so a value that is used twice is computed once.
+/// as few passes over memory as it can. A value that is used twice, by a borrow or a clone, is computed once.
 ///
 /// ```
 /// use cuarray::prelude::*;
 ///
 /// let x = CuVector::from_slice(&Device::best().stream(), &[-2.0f32, 3.0])?;
 /// let clipped = (2.0 * &x).clip(-1.0, 5.0);
-/// assert_eq!((clipped.clone() * clipped).eval()?.to_vec()?, [1.0, 25.0]);
+/// assert_eq!((&clipped * &clipped).eval()?.to_vec()?, [1.0, 25.0]);
 /// # Ok::<(), cuarray::Error>(())
 /// ```
 ///
@@ -57,7 +58,7 @@ pub struct Expr<'a, T, R> {
 
 impl<T, R> Clone for Expr<'_, T, R> {
     fn clone(&self) -> Self {
-        Expr { untyped: self.untyped.clone(), tags: PhantomData }
+        Expr::tagged(self.untyped.clone())
     }
 }
 
@@ -65,7 +66,13 @@ impl<'a, T, R> Expr<'a, T, R> {
     /// The caller vouches for the tags and the lifetime.
     #[inline]
     pub(crate) fn new(term: Term) -> Self {
-        Expr { untyped: DynExpr::new(term), tags: PhantomData }
+        Expr::tagged(DynExpr::new(term))
+    }
+
+    /// The caller vouches for the tags.
+    #[inline]
+    fn tagged(untyped: DynExpr<'a>) -> Self {
+        Expr { untyped, tags: PhantomData }
     }
 
     #[inline]
@@ -82,6 +89,21 @@ impl<'a, T, R> Expr<'a, T, R> {
     /// Computes a new row-major array on `stream`.
     pub fn eval_on(self, stream: &Stream) -> Result<Array<T, R>> {
         self.untyped.eval_on(stream).map(Array::retag)
+    }
+
+    /// The passes and temporaries of [`eval`](Self::eval) on a GPU. Nothing runs, and arrays on the CPU will do.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let x = CuMatrix::<f32>::ones(&Device::cpu().stream(), [100, 64])?;
+    /// let how = (&x / x.along(-1).sum()).explain()?;
+    /// println!("{how}");
+    /// assert_eq!((how.passes.len(), how.temporaries.len()), (1, 0));
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    pub fn explain(&self) -> Result<Explanation> {
+        self.untyped.explain()
     }
 
     /// The same expression with its types known only at run time.
@@ -162,6 +184,7 @@ operands! {
     [T, R: Rank, S: Storage] &'a Array<T, R, S>: T, R, 'a, |array| Term::of(array);
     [T, R: Rank, Outlives] Array<T, R, View<'a, Outlives>>: T, R, 'a, |view| Term::of(&view);
     [T, R: Rank] Expr<'a, T, R>: T, R, 'a, |expression| expression.untyped.term;
+    [T, R: Rank] &Expr<'a, T, R>: T, R, 'a, |expression| expression.untyped.term.clone();
     [] DynExpr<'a>: Untyped, Dyn, 'a, |expression| expression.term;
     [] Scalar: Untyped, R0, 'static, |value| Term::Scalar(value);
 }
@@ -182,6 +205,9 @@ pub trait Outputs {
 
     /// Computes new row-major arrays, on the first operand's stream.
     fn eval(self) -> Result<Self::Arrays>;
+
+    /// See [`Expr::explain`].
+    fn explain(&self) -> Result<Explanation>;
 }
 
 macro_rules! outputs {
@@ -192,6 +218,10 @@ macro_rules! outputs {
             fn eval(self) -> Result<Self::Arrays> {
                 let mut arrays = DynExpr::eval_all([$(self.$i.untyped),+])?;
                 Ok(($(arrays.remove(0).retag::<$T, $R>()),+))
+            }
+
+            fn explain(&self) -> Result<Explanation> {
+                DynExpr::explain_all([$(self.$i.untyped.clone()),+])
             }
         }
     )*};

@@ -13,6 +13,7 @@ macro_rules! each_borrowed {
         $callback!([S: Storage] &'a Array<$T, R, S>; $($arguments)*);
         $callback!([Outlives] Array<$T, R, View<'a, Outlives>>; $($arguments)*);
         $callback!([] Expr<'a, $T, R>; $($arguments)*);
+        $callback!([] &Expr<'a, $T, R>; $($arguments)*);
     };
 }
 

@@ -1,7 +1,7 @@
 //! Linear algebra and correlation.
 
-use super::{Math, Value, untyped};
-use crate::{Array, CuMatrix, CuScalar, DynExpr, Element, Inexact, Number, Op, ProductRank, Reduction, Result};
+use super::{Expr, Math, Operand, Value, untyped};
+use crate::{Array, CuMatrix, CuScalar, DynExpr, Element, Inexact, Number, Op, ProductRank, R2, Reduction, Result};
 
 /// Products of arrays, views and expressions. [`Array::gemm`], [`axpy`](Array::axpy), [`scale`](Array::scale),
 /// [`swap_with`](Array::swap_with) and [`add_outer`](Array::add_outer) work in place.
@@ -38,6 +38,11 @@ pub trait Products<'a>: Math<'a, Element: Number> {
     /// The matrix of all products of two vectors' elements.
     fn outer(self, other: impl Value<Self::Element>) -> Result<CuMatrix<Self::Element>> {
         self.expr().untyped.outer(untyped(other)).map(Array::retag)
+    }
+
+    /// [`outer`](Self::outer) as a part of an expression.
+    fn outer_expr(self, other: impl Operand<'a, Self::Element>) -> Expr<'a, Self::Element, R2> {
+        Expr::tagged(self.expr().untyped.outer_expr(untyped(other)))
     }
 
     /// The sum of the magnitudes.

@@ -1,7 +1,8 @@
-//! Indexing and sorting.
+//! Indexing, joining and sorting.
 
-use super::{Math, Value, untyped};
-use crate::{Array, Ordered, Result};
+use super::{Expr, Math, Operand, Value, untyped};
+use crate::expression::Term;
+use crate::{Array, DynExpr, Number, Ordered, Rank, Result, Shape};
 
 /// Indexing and sorting of arrays, views and expressions. [`Array::put`] writes at indices;
 /// [`concat`](crate::concat()) and [`stack`](crate::stack) join.
@@ -32,6 +33,42 @@ pub trait Rearrange<'a>: Math<'a> {
         self.expr().untyped.take_along_axis(axis, untyped(indices)).map(Array::retag)
     }
 
+    /// [`take`](Self::take) as a part of an expression.
+    fn take_expr(self, axis: usize, indices: impl Operand<'a, i64>) -> Expr<'a, Self::Element, Self::Rank> {
+        Expr::tagged(self.expr().untyped.take_expr(axis, untyped(indices)))
+    }
+
+    /// [`take_along_axis`](Self::take_along_axis) as a part of an expression.
+    fn take_along_axis_expr(self, axis: usize, indices: impl Operand<'a, i64>) -> Expr<'a, Self::Element, Self::Rank> {
+        Expr::tagged(self.expr().untyped.take_along_axis_expr(axis, untyped(indices)))
+    }
+
+    /// Each element `shift` places further along an axis. Those that pass one end come back at the other.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let u = CuVector::from_slice(&Device::best().stream(), &[1, 4, 9])?;
+    /// assert_eq!((u.roll(0, 1) + u.roll(0, -1) - &u * 2).eval()?.to_vec()?, [11, 2, -13]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn roll(self, axis: usize, shift: isize) -> Expr<'a, Self::Element, Self::Rank> {
+        Expr::tagged(self.expr().untyped.roll(axis, shift))
+    }
+
+    /// The elements in a border of `value`. For each axis, `widths` has the border's width before and after them.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let v = CuVector::from_slice(&Device::best().stream(), &[1, 2])?;
+    /// assert_eq!(v.pad([[1, 2]], 0).eval()?.to_vec()?, [0, 1, 2, 0, 0]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn pad(self, widths: impl AsRef<[[usize; 2]]>, value: Self::Element) -> Expr<'a, Self::Element, Self::Rank> {
+        Expr::tagged(self.expr().untyped.pad(widths.as_ref(), value.into()))
+    }
+
     /// The elements in ascending order along an axis, with NaN last.
     fn sort(self, axis: usize) -> Result<Array<Self::Element, Self::Rank>>
     where
@@ -50,3 +87,63 @@ pub trait Rearrange<'a>: Math<'a> {
 }
 
 impl<'a, M: Math<'a>> Rearrange<'a> for M {}
+
+/// Joins arrays or expressions along an existing axis.
+///
+/// ```
+/// use cuarray::prelude::*;
+///
+/// let v = CuVector::from_slice(&Device::best().stream(), &[1, 2])?;
+/// assert_eq!(concat(0, [v.view(), v.flip(0)?])?.to_vec()?, [1, 2, 2, 1]);
+/// assert_eq!(stack(1, [&v + 0, &v * 10])?.to_vec()?, [1, 10, 2, 20]);
+/// # Ok::<(), cuarray::Error>(())
+/// ```
+pub fn concat<T, O: Value<T>>(axis: usize, parts: impl IntoIterator<Item = O>) -> Result<Array<T, O::Rank>> {
+    join_now("concat", parts, |parts| DynExpr::concat(axis, parts))
+}
+
+/// Joins arrays or expressions of one shape along a new axis.
+pub fn stack<T, O: Value<T>>(
+    axis: usize,
+    parts: impl IntoIterator<Item = O>,
+) -> Result<Array<T, <O::Rank as Rank>::Higher>> {
+    join_now("stack", parts, |parts| DynExpr::stack(axis, parts))
+}
+
+/// On the first array's stream, even if that array is empty.
+fn join_now<'a, T, R>(
+    what: &str,
+    parts: impl IntoIterator<Item = impl Value<T>>,
+    join: impl FnOnce(Vec<DynExpr<'a>>) -> DynExpr<'a>,
+) -> Result<Array<T, R>> {
+    let parts: Vec<_> = parts.into_iter().map(untyped).collect();
+    let stream = Term::first_stream(what, parts.iter().map(|part| &part.term))?.clone();
+    Ok(Array::from_raw(join(parts).term.evaluate(what, &stream)?, &stream))
+}
+
+/// [`concat()`] as a part of an expression.
+pub fn concat_expr<'a, T, O: Operand<'a, T>>(axis: usize, parts: impl IntoIterator<Item = O>) -> Expr<'a, T, O::Rank> {
+    Expr::tagged(DynExpr::concat(axis, parts.into_iter().map(untyped)))
+}
+
+/// [`stack`] as a part of an expression.
+pub fn stack_expr<'a, T, O: Operand<'a, T>>(
+    axis: usize,
+    parts: impl IntoIterator<Item = O>,
+) -> Expr<'a, T, <O::Rank as Rank>::Higher> {
+    Expr::tagged(DynExpr::stack(axis, parts.into_iter().map(untyped)))
+}
+
+/// An expression of some shape in which each element is its own index along `axis`.
+///
+/// ```
+/// use cuarray::prelude::*;
+///
+/// let m = CuMatrix::from_nested(&Device::best().stream(), &[[1, 2], [3, 4]])?;
+/// let [row, column] = [0, 1].map(|axis| indices::<i32, _>([2, 2], axis));
+/// assert_eq!(column.less_equal(row).select(&m, 0).eval()?.to_vec()?, [1, 0, 3, 4]);
+/// # Ok::<(), cuarray::Error>(())
+/// ```
+pub fn indices<'a, T: Number, Sh: Shape>(shape: Sh, axis: usize) -> Expr<'a, T, Sh::Rank> {
+    Expr::tagged(DynExpr::indices(shape.lengths(), axis, T::DTYPE))
+}

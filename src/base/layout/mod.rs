@@ -199,6 +199,12 @@ pub(crate) fn check_axis(what: &str, shape: &[usize], axis: usize) -> Result<usi
     shape.get(axis).copied().ok_or_else(|| error!(Index, "{what}: shape {shape:?} has no axis {axis}"))
 }
 
+pub(crate) fn with_length(shape: &[usize], axis: usize, len: usize) -> Dims {
+    let mut shape = Dims::from_slice(shape);
+    shape[axis] = len;
+    shape
+}
+
 /// The shape that both broadcast to, by NumPy's rule.
 pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Dims> {
     let mut shape = Dims::from_slice(a);

@@ -155,6 +155,36 @@ impl Layout {
         Ok(layout)
     }
 
+    /// `view`, which counts positions among this contiguous layout's elements, as one of the same buffer.
+    pub(crate) fn overlaid(&self, view: &Layout) -> Result<Layout> {
+        if view.is_empty() {
+            return Layout::row_major(view.shape());
+        }
+        Layout::new(view.shape(), view.strides(), self.offset + view.offset)
+    }
+
+    /// The same for any layout, whose elements `view` counts in row-major order. `None` if one of its axes runs on from
+    /// one of this layout's into the next. Neither may be empty.
+    pub(crate) fn under(&self, view: &Layout) -> Option<Layout> {
+        let dense = Layout::checked_row_major(self.shape());
+        let mut composed = Layout { offset: self.offset, strides: [0; MAX_RANK], ..*view };
+        for ((len, stride), &unit) in self.axes().zip(dense.strides()) {
+            // A step along an axis of the view is one along this axis by its digit here.
+            let digit = |position: usize| (position / unit as usize % len) as isize;
+            let start = digit(view.offset);
+            let (mut low, mut high) = (start, start);
+            for (own, (count, step)) in view.axes().enumerate().filter(|(_, (count, _))| *count > 1) {
+                let step = step.signum() * digit(step.unsigned_abs());
+                let span = step * (count - 1) as isize;
+                (low, high) = (low + span.min(0), high + span.max(0));
+                composed.strides[own] = composed.strides[own].wrapping_add(step.wrapping_mul(stride));
+            }
+            (low >= 0 && high < len as isize).then_some(())?;
+            composed.offset = composed.offset.wrapping_add_signed(start * stride);
+        }
+        Some(composed)
+    }
+
     /// The real (0) or imaginary (1) parts, counted in those.
     pub(crate) fn part(mut self, part: usize) -> Result<Layout> {
         self.strides.iter_mut().for_each(|stride| *stride = stride.wrapping_mul(2));

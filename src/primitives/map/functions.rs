@@ -316,6 +316,7 @@ where
         Op::Square => lanes!(|a: Complex<R>| a * a),
         Op::Conj => lanes!(|a: Complex<R>| a.conj()),
         Op::Abs => lanes!(|a: Complex<R>| a.cast::<Complex64>().norm().cast::<R>()),
+        Op::Im => lanes!(|a: Complex<R>| a.im),
         Op::Arg => lanes!(|a: Complex<R>| a.cast::<Complex64>().arg().cast::<R>()),
         Op::IsNan => lanes!(|a: Complex<R>| a.re.is_nan() || a.im.is_nan()),
         Op::IsFinite => lanes!(|a: Complex<R>| a.re.is_finite() && a.im.is_finite()),

@@ -57,6 +57,16 @@ pub fn kernel<V: Variant, P: Field>(
     compiled(kernels, reducer.map(V::arguments).unwrap_or_default(), job, style, || code(job, reducer.is_some()))
 }
 
+/// For a kernel of elementwise steps that has template arguments of its own.
+pub fn elementwise<P: Field>(
+    kernels: &'static Kernels<(), P>,
+    arguments: String,
+    job: &Job,
+    style: Style,
+) -> Taking<P> {
+    compiled(kernels, arguments, job, style, || code(job, false))
+}
+
 /// The kernel with these template arguments. `code` gives a new one's prelude, and its body's statements.
 pub fn compiled<V: Variant, P: Field>(
     kernels: &'static Kernels<V, P>,

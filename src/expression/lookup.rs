@@ -1,0 +1,88 @@
+//! Computes `take` and `indices` in the kernel of the elementwise steps around them.
+
+use std::sync::Arc;
+
+use super::Term;
+use super::assign::{clashes, overlaps};
+use super::graph::Graph;
+use super::term::{Kind, Node};
+use crate::primitives::Runner;
+use crate::primitives::lookup::{Lookups, Source};
+use crate::primitives::map::Job;
+use crate::runtime::{Buffer, DeviceCheck, RawArray};
+use crate::{DType, Layout, Result};
+
+/// The `take` or `indices` that a node is, or is a view of.
+pub fn looked_up(node: &Node) -> Option<&Node> {
+    let inner = if let Kind::View(_) = node.kind { node.operands[0].as_node()? } else { node };
+    matches!(inner.kind, Kind::Take(_) | Kind::Indices).then_some(inner)
+}
+
+/// One of a job's arrays that does not come straight from memory.
+struct Lookup {
+    /// Stands for it while the job is lowered. A buffer of its own tells it from every other array.
+    token: RawArray,
+    array: RawArray,
+    source: Source,
+    check: Option<Arc<DeviceCheck>>,
+}
+
+impl Lookup {
+    /// `None` if strides cannot express the node's view, or there is nothing to take from.
+    fn new(runner: &dyn Runner, node: &Node, inner: &Node) -> Result<Option<Lookup>> {
+        let view = if let Kind::View(view) = &node.kind { **view } else { Layout::row_major(&node.shape)? };
+        let token = |dtype| RawArray { buffer: Buffer::token(runner.device()), layout: view, dtype };
+        let Kind::Take(along) = inner.kind else {
+            let token = token(if i32::try_from(inner.shape[0]).is_ok() { DType::I32 } else { DType::I64 });
+            return Ok(Some(Lookup { array: token.clone(), token, source: Source::Positions, check: None }));
+        };
+        let (whole, axis) = (inner.operands[0].to_array(along.what, runner)?, along.axis);
+        let indices = along.spread(runner, whole.shape(), &inner.operands[1])?;
+        let first = whole.layout.slice_axis(axis, ..1).and_then(|first| first.broadcast(indices.shape()));
+        let Some((first, places)) = first.ok().and_then(|first| first.under(&view)).zip(indices.layout.under(&view))
+        else {
+            return Ok(None);
+        };
+        let (token, array, check) =
+            (token(whole.dtype), whole.viewed(first), Some(along.check(runner, whole.shape())?));
+        Ok(Some(Lookup { token, array, source: Source::Taken { whole, axis, indices: indices.viewed(places) }, check }))
+    }
+}
+
+/// Returns `false` if no kernel suits. The graph's only stages must be lookups, of arrays, and it has no reductions.
+pub fn compute(what: &str, runner: &dyn Runner, graph: &Graph, outputs: &[RawArray]) -> Result<bool> {
+    let mut lookups = Vec::new();
+    let terms = graph.with_replaced(|node| {
+        let Some(inner) = looked_up(node) else { return Ok(None) };
+        let Some(lookup) = Lookup::new(runner, node, inner)? else { return Ok(None) };
+        let stand_in = Term::array(&lookup.token).cast(node.dtype);
+        lookups.push(lookup);
+        Ok(Some(stand_in))
+    })?;
+    if terms.iter().any(Term::has_stage) {
+        return Ok(false);
+    }
+    let mut job = Job::new(outputs[0].shape());
+    job.lower(what, runner, &terms)?;
+    job.copy_bare_results();
+
+    let (mut arrays, mut sources, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    for &array in &job.arrays {
+        let place = lookups.iter().position(|lookup| Arc::ptr_eq(&lookup.token.buffer, &array.buffer));
+        let plain = || Lookup { token: array.clone(), array: array.clone(), source: Source::Memory, check: None };
+        let Lookup { array, source, check, .. } = place.map_or_else(plain, |place| lookups.swap_remove(place));
+        let is_overwritten = match &source {
+            Source::Memory => clashes(&array, outputs),
+            Source::Positions => false,
+            Source::Taken { whole, indices, .. } => overlaps(whole, outputs) || overlaps(indices, outputs),
+        };
+        if is_overwritten {
+            return Ok(false);
+        }
+        arrays.push(array);
+        sources.push(source);
+        checks.extend(check);
+    }
+    let lookups = Lookups { job: &job.over(job.shape, &arrays), sources: &sources, checks: &checks, outputs };
+    if lookups.fit_one_kernel() { runner.try_fused(&lookups) } else { Ok(false) }
+}

@@ -1,0 +1,71 @@
+//! Elementwise work on a GPU, some of whose inputs are taken at indices or are their own positions.
+
+mod gpu;
+
+use std::sync::Arc;
+
+use super::kernels::lookup::MAX_TAKEN;
+use super::map::Job;
+use super::{Accesses, Planned};
+use crate::launch::Planner;
+use crate::runtime::{DeviceCheck, RawArray};
+use crate::{Result, Stream};
+
+/// With the indices, these keep the kernel's parameters within 4 KiB.
+const MAX_ARRAYS: usize = 14;
+
+/// How one of a job's arrays gets its values.
+pub enum Source {
+    Memory,
+    /// The array has no memory. Each of its `i32` or `i64` elements is its position in the layout.
+    Positions,
+    /// The array is `whole` at index zero of `axis`. Each element is further along that by its index, which is an `i64`.
+    Taken {
+        whole: RawArray,
+        axis: usize,
+        indices: RawArray,
+    },
+}
+
+/// An output may coincide with an input from memory. A bad index gives zero.
+pub struct Lookups<'a> {
+    pub job: &'a Job<'a>,
+    /// One for each of the job's arrays.
+    pub sources: &'a [Source],
+    /// One for each taken source.
+    pub checks: &'a [Arc<DeviceCheck>],
+    pub outputs: &'a [RawArray],
+}
+
+impl Lookups<'_> {
+    pub fn fit_one_kernel(&self) -> bool {
+        let arrays = self.job.arrays.len() + self.outputs.len();
+        self.job.fits_one_kernel() && arrays <= MAX_ARRAYS && self.checks.len() <= MAX_TAKEN
+    }
+}
+
+impl Planned for Lookups<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        let mut accesses: Accesses = self.outputs.iter().map(RawArray::write).collect();
+        for (array, source) in self.job.arrays.iter().zip(self.sources) {
+            match source {
+                Source::Memory => accesses.push(array.read()),
+                Source::Positions => {}
+                Source::Taken { whole, indices, .. } => accesses.extend([whole.read(), indices.read()]),
+            }
+        }
+        accesses
+    }
+
+    fn on_cpu(&self, _: &Stream) -> Result<()> {
+        unreachable!("the CPU stores what it looks up")
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        gpu::map_with_lookups(planner, self)
+    }
+
+    fn checks(&self) -> &[Arc<DeviceCheck>] {
+        self.checks
+    }
+}

@@ -1,0 +1,63 @@
+//! The passes and temporaries that formulas come to, by `explain`.
+
+use cuarray::prelude::*;
+use cuarray::{Explanation, Result};
+
+crate::tests! {
+    Both: views_cost_no_pass, joins_become_boxes, lookups_are_not_stored, reductions_share_passes;
+}
+
+/// The passes, and the bytes of the largest temporary.
+fn cost(how: Result<Explanation>) -> (usize, usize) {
+    let how = how.unwrap();
+    (how.passes.len(), how.temporaries.into_iter().max().unwrap_or(0))
+}
+
+fn views_cost_no_pass(stream: &Stream) -> Result<()> {
+    let (image, z) = (CuTensor::<u8>::zeros(stream, [8, 9, 3])?, CuMatrix::<Complex<f32>>::zeros(stream, [6, 6])?);
+    let scaled = image.cast::<f32>() / 255.0;
+    assert_eq!(cost(scaled.permute([2, 0, 1]).explain()), (1, 0));
+    assert_eq!(cost((scaled.slice(1..) - scaled.slice(..7)).flip(1).reshape([7, 27]).explain()), (1, 0));
+    assert_eq!(cost((z.square().re().diagonal(0) * z.exp().im().row(2)).explain()), (1, 0));
+    assert_eq!(cost((z.row(0)?.outer_expr(z.col(1)?.conj()) + &z).explain()), (1, 0));
+
+    let how = scaled.explain()?;
+    assert_eq!((how.passes[0].bytes_read, how.passes[0].bytes_written), (216, 864));
+    assert!(how.to_string().starts_with("pass 1: cuarray_") && how.to_string().contains("reads 216 bytes"), "{how}");
+    Ok(())
+}
+
+fn joins_become_boxes(stream: &Stream) -> Result<()> {
+    let u = CuMatrix::<f32>::zeros(stream, [2000, 1500])?;
+    let rolled = u.roll(0, 1) + u.roll(0, -1) + u.roll(1, 1) + u.roll(1, -1) - &u * 4.0;
+    let padded = u.pad([[1, 1], [1, 1]], 0.0);
+    let bordered = padded.slice((2.., 1..1501)) + padded.slice((1..2001, ..1500));
+    for formula in [rolled, bordered, concat_expr(1, [u.exp(), -&u]) * 2.0, padded.clone()] {
+        // Only the borders' joins are small enough to be stored.
+        let (passes, temporary) = cost(formula.explain());
+        assert!(passes <= 12 && temporary <= 4 * 2000, "{}", formula.explain()?);
+    }
+    Ok(())
+}
+
+fn lookups_are_not_stored(stream: &Stream) -> Result<()> {
+    let (table, positions) = (CuMatrix::<bf16>::zeros(stream, [500, 64])?, CuMatrix::<bf16>::zeros(stream, [128, 64])?);
+    let ids = CuVector::<i64>::zeros(stream, 80 * 128)?;
+    assert_eq!(cost((table.take_expr(0, &ids).reshape([80, 128, 64]) + &positions).explain()), (1, 0));
+    assert_eq!(cost((ids.cast::<f32>() * indices::<f32, _>(ids.len(), 0)).sin().explain()), (1, 0));
+    let [row, column] = [0, 1].map(|axis| indices::<i32, _>([128, 64], axis));
+    assert_eq!(cost(column.less(row).select(&positions, bf16::ZERO).explain()), (1, 0));
+    Ok(())
+}
+
+fn reductions_share_passes(stream: &Stream) -> Result<()> {
+    let x = CuMatrix::<f32>::zeros(stream, [3000, 100])?;
+    let top = x.along(-1).max();
+    let logsumexp = (&x - &top).exp().along(-1).sum().ln() + &top;
+    assert_eq!(cost(logsumexp.explain()), (1, 0));
+    assert_eq!(cost(logsumexp.remove_axis(1).explain()), (1, 0));
+    assert_eq!(cost(logsumexp.along(..).mean().explain()), (2, 4 * 3000));
+    assert_eq!(cost((x.along(1).mean(), x.along(1).std(0)).explain()), (1, 0));
+    assert_eq!(cost((&x / x.along(1).sum()).slice(5..9).explain()), (1, 0));
+    Ok(())
+}
