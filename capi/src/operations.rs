@@ -172,6 +172,13 @@ pub unsafe extern "C" fn cuarray_matmul(
     new_array(out, || a?.matmul(b?))
 }
 
+/// The same as a part of an expression. It applies scalar factors, a bias, a residual and relu as it stores its result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_matmul_expr(a: *mut cuarray_expr, b: *mut cuarray_expr) -> *mut cuarray_expr {
+    let [a, b] = take([a, b]);
+    build(|| Ok(a?.matmul_expr(b?)))
+}
+
 /// `c = alpha a b + beta c`, where `alpha` and `beta` point to values of `c`'s type. With `beta` zero, `c` is not read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_gemm(

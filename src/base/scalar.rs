@@ -116,7 +116,7 @@ pub struct Scalar {
     bytes: [u8; 16],
     /// While a call is planned: which of its scalars this is, or was cast from. A run casts straight to the last
     /// type, so a cast before that must lose nothing.
-    slot: Option<u8>,
+    slot: Option<u16>,
 }
 
 impl<T: Element> From<T> for Scalar {
@@ -174,7 +174,7 @@ impl Scalar {
         }
     }
 
-    pub(crate) fn in_slot(self, slot: u8) -> Scalar {
+    pub(crate) fn in_slot(self, slot: u16) -> Scalar {
         Scalar { slot: Some(slot), ..self }
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::fields::{Encoder, Field, Pack};
 use super::kernel::Taking;
-use super::plan::{Action, MAX_PARAMETER_BYTES, Place, Plan, Step};
+use super::plan::{Action, FIRST_DERIVED, MAX_PARAMETER_BYTES, Place, Plan, Step};
 use super::{Card, Grid, Planner, load};
 use crate::driver::{Function, Geometry, Queue};
 use crate::runtime::{Access, Buffer, DeviceCheck, Intent, RawArray, capture};
@@ -63,7 +63,7 @@ impl LoadedPlan {
         accesses: &[Access],
         checks: &[Arc<DeviceCheck>],
     ) -> Result<Option<Arc<Buffer>>> {
-        let Plan { steps, scratch_bytes, result } = &self.plan;
+        let Plan { steps, scratch_bytes, result, .. } = &self.plan;
         let result = result.as_ref().map(|made| Buffer::new(stream, made.bytes)).transpose()?;
         if steps.is_empty() {
             return stream.device().check_health().map(|()| result);
@@ -99,7 +99,11 @@ impl LoadedPlan {
     #[inline]
     unsafe fn launch(&self, queue: &Queue, Bindings { addresses, scalars }: &Bindings) -> Result<()> {
         let address = |place: &Place| addresses[place.slot].wrapping_add_signed(place.distance);
-        let bits = |pack: &Pack| pack.slot.map_or(pack.bits, |(slot, dtype)| scalars[slot].cast(dtype).repeated());
+        let scalar = |slot: usize| match slot.checked_sub(FIRST_DERIVED) {
+            None => scalars[slot],
+            Some(number) => self.plan.derived[number](scalars),
+        };
+        let bits = |pack: &Pack| pack.slot.map_or(pack.bits, |(slot, dtype)| scalar(slot).cast(dtype).repeated());
         let mut functions = self.functions.iter();
         self.plan.steps.iter().try_for_each(|Step { action, places, packs }| match action {
             Action::Launch { grid, parameters, .. } => {

@@ -14,7 +14,7 @@ mod plan;
 pub use bind::{Bindings, LoadedPlan, launch_at_once};
 pub use card::{Card, IS_FUSION_SUSPENDED};
 pub use declare::{MAX_POSITIONS, THREADS, WARP};
-pub use plan::{Grid, Planner};
+pub use plan::{Formula, Grid, Planner};
 
 /// The exponent of the least power of two that is at least `count`.
 #[inline]

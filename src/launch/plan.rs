@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::fields::{Encoder, Field, Pack, Pointer};
 use super::kernel::{Kernel, Taking};
@@ -46,6 +47,12 @@ pub(super) struct Place {
 /// Gets a step's addresses and scalars, in the order in which they were given.
 type LibraryCall = Box<dyn Fn(&Queue, &[usize], &[[u64; 2]]) -> Result<()> + Send + Sync>;
 
+/// Computes a scalar on the host from some others.
+pub type Formula = Box<dyn Fn(&[Scalar]) -> Scalar + Send + Sync>;
+
+/// The slots of derived scalars follow those of a call's own, which are fewer than this.
+pub(super) const FIRST_DERIVED: usize = 1 << 8;
+
 pub(super) enum Action {
     Launch { kernel: &'static Kernel, grid: Grid, parameters: Vec<u8> },
     Library(LibraryCall),
@@ -68,11 +75,20 @@ pub(super) struct Made {
 /// After the operands' slots come the scratch memory's and the result's.
 pub struct Plan {
     pub(super) steps: Vec<Step>,
-    pub(super) scratch_bytes: usize,
+    pub scratch_bytes: usize,
     pub(super) result: Option<Made>,
+    /// Each gets all of the call's scalars.
+    pub(super) derived: Vec<Formula>,
 }
 
 impl Plan {
+    /// One for each step.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.steps
+            .iter()
+            .map(|step| if let Action::Launch { kernel, .. } = step.action { &kernel.name } else { "cuBLAS" })
+    }
+
     /// One for each launch.
     pub fn kernels(&self) -> impl Iterator<Item = &'static Kernel> {
         self.steps
@@ -101,7 +117,9 @@ struct Draft {
     slots: FxHashMap<usize, Slot>,
     /// Numbered after the operands.
     temporaries: Vec<Temporary>,
-    imagined_bytes: usize,
+    /// Of a temporary.
+    next_address: usize,
+    derived: Vec<Formula>,
     steps: Vec<Step>,
 }
 
@@ -117,7 +135,7 @@ pub struct Planner {
 impl Planner {
     /// Each operand is a buffer, and the address in it that a binding will give.
     pub fn new<'a>(card: Card, device: Device, operands: impl IntoIterator<Item = (&'a Buffer, usize)>) -> Planner {
-        let (mut draft, mut count) = (Draft::default(), 0);
+        let (mut draft, mut count) = (Draft { next_address: IMAGINED_MEMORY, ..Draft::default() }, 0);
         for (buffer, origin) in operands {
             let slot = draft.slots.entry(buffer.address).or_insert(Slot { number: count, origin, bytes: 0 });
             (slot.bytes, count) = (slot.bytes.max(buffer.bytes), count + 1);
@@ -134,13 +152,23 @@ impl Planner {
             "out of memory: {bytes} bytes were asked for, the card has {card_bytes}"
         );
         let draft = &mut *self.draft.borrow_mut();
-        let origin = IMAGINED_MEMORY + draft.imagined_bytes;
-        draft.imagined_bytes += (bytes + 1).next_multiple_of(ALIGNMENT);
+        let array = RawArray::imagined(self.device, &mut draft.next_address, shape, dtype)?;
+        let origin = array.buffer.address;
         draft.slots.insert(origin, Slot { number: self.operands + draft.temporaries.len(), origin, bytes });
         draft.temporaries.push(Temporary { bytes, lifetime: 0..0 });
-        // SAFETY: nothing but a planner gets the array, and planners read no memory.
-        let buffer = unsafe { Buffer::foreign(self.device, (origin, bytes), false, None) };
-        Ok(RawArray { buffer, layout: Layout::checked_row_major(shape), dtype })
+        Ok(array)
+    }
+
+    /// A scalar that each run computes anew from `inputs`, which are constants or the call's own.
+    pub fn derive(&self, inputs: Vec<Scalar>, formula: Formula) -> Scalar {
+        let derived = &mut self.draft.borrow_mut().derived;
+        let value = formula(&inputs).in_slot((FIRST_DERIVED + derived.len()) as u16);
+        derived.push(Box::new(move |scalars| {
+            let bound =
+                inputs.iter().map(|&input| input.slot().map_or(input, |slot| scalars[slot].cast(input.dtype())));
+            formula(&bound.collect::<SmallVec<[_; 4]>>())
+        }));
+        value
     }
 
     /// The kernel must touch no memory but what its parameters reach.
@@ -208,7 +236,7 @@ impl Planner {
 
     /// `result` must be a view of a temporary, which each run of the plan then allocates anew.
     pub fn finish(self, result: Option<RawArray>) -> Plan {
-        let Draft { slots, mut temporaries, mut steps, .. } = self.draft.into_inner();
+        let Draft { slots, mut temporaries, mut steps, derived, .. } = self.draft.into_inner();
         let result_slot = result.as_ref().map(|result| slots[&result.buffer.address].number);
         result_slot.iter().for_each(|slot| temporaries[slot - self.operands].lifetime = 0..0);
         let (offsets, scratch_bytes) = share_scratch(&temporaries);
@@ -220,7 +248,7 @@ impl Planner {
             };
         }
         let result = result.map(|RawArray { buffer, layout, dtype }| Made { bytes: buffer.bytes, layout, dtype });
-        Plan { steps, scratch_bytes, result }
+        Plan { steps, derived, scratch_bytes, result }
     }
 }
 
@@ -250,6 +278,16 @@ impl From<Scalar> for Pack {
 }
 
 impl RawArray {
+    /// A row-major array at `address`, which moves on past it. It has no memory, so only planners may be given it.
+    pub(crate) fn imagined(device: Device, address: &mut usize, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        let (origin, bytes) = (*address, RawArray::bytes_for(shape, dtype)?);
+        let next = origin.checked_add((bytes + 1).next_multiple_of(ALIGNMENT));
+        *address = next.ok_or_else(|| error!(OutOfMemory, "out of memory: {bytes} bytes were asked for"))?;
+        // SAFETY: planners read no memory.
+        let buffer = unsafe { Buffer::foreign(device, (origin, bytes), false, None) };
+        Ok(RawArray { buffer, layout: Layout::checked_row_major(shape), dtype })
+    }
+
     /// To the element whose indices are all zero, for a kernel that may reach all of them.
     pub(crate) fn pointer(&self) -> Pointer {
         let first = Pointer { base: self.buffer.address, address: self.address(), reach: [0; 2] };

@@ -8,23 +8,26 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use crate::base::layout::AxisSet;
+use crate::base::layout::{AxisSet, with_length};
 use crate::expression::{Term, assign};
 use crate::launch::{Card, Grid, Planner, load};
 use crate::primitives::index::Indexing;
 use crate::primitives::kernels::sequence::{SEQUENCE, SequenceParams};
 use crate::primitives::lines::Lines;
-use crate::primitives::map::Job;
+use crate::primitives::lookup::{Lookups, Source};
+use crate::primitives::map::{Job, Value};
 use crate::primitives::random::{Distribution, Sampling};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::sort::Sorted;
 use crate::primitives::{Runner, kernels};
 use crate::routines::{normalize, product, rearrange, reduce};
-use crate::runtime::{DeviceCheck, RawArray};
-use crate::{DType, Device, ErrorKind, Op, Reduction, Result, Scalar, step};
+use crate::runtime::{Buffer, DeviceCheck, RawArray};
+use crate::{DType, Device, ErrorKind, Layout, Op, Reduction, Result, Scalar, step};
 
 #[path = "libraries.rs"]
 mod libraries;
+#[path = "products.rs"]
+mod products;
 
 const CASES: u64 = 400;
 
@@ -241,8 +244,8 @@ fn products() {
     plan_for_all("matmul", |case| {
         if case.below(16) == 0 {
             let tall = case.planner.array(&[1 << (18 + case.below(8)), 8], DType::F32)?;
-            return product::matmul(case.planner, [&Term::array(&tall.permuted(&[1, 0])?), &Term::array(&tall)])
-                .map(drop);
+            let gram = Term::product("matmul", Term::array(&tall.permuted(&[1, 0])?), Term::array(&tall))?;
+            return gram.evaluate("matmul", case.planner).map(drop);
         }
         let large = || [1, 500 + case.below(5000), 500 + case.below(5000), 500 + case.below(5000)].into();
         let sizes: Vec<_> = match case.below(4) {
@@ -255,10 +258,15 @@ fn products() {
         let (a, b) = (case.array(&[batch, rows, depth], dtype)?, case.array(&[batch, depth, columns], dtype)?);
         if case.below(2) == 0 {
             let [a, b] = [a, b].map(|term| term.evaluate("eval", case.planner));
-            return product::matmul(case.planner, [&Term::array(&a?), &Term::array(&b?)]).map(drop);
+            let mut sum = Term::product("matmul", Term::array(&a?), Term::array(&b?))?;
+            for _ in 0..case.below(3) {
+                sum = Term::apply(Op::Add, [sum, case.array(&[batch, rows, columns][case.below(3)..], dtype)?]);
+            }
+            let layer = if dtype.is_float() && case.below(2) == 0 { Term::apply(Op::Relu, [sum]) } else { sum };
+            return layer.evaluate("matmul", case.planner).map(drop);
         }
         let factors = [case.one_of(&[1.0, 2.0]), case.one_of(&[0.0, 3.0])].map(|factor| Scalar::of(factor, dtype));
-        product::gemm(case.planner, &case.output(&[batch, rows, columns], dtype)?, factors, [&a, &b])
+        product::gemm(case.planner, &case.output(&[batch, rows, columns], dtype)?, factors, [a, b])
     });
 }
 
@@ -277,7 +285,28 @@ fn joins() {
     plan_for_all("join", |case| {
         let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));
         let parts = (0..case.one_of(&[1, 2, 5, 70])).map(|_| case.array(&shape, dtype)).collect::<Result<Vec<_>>>()?;
-        rearrange::join("join", case.planner, case.below(shape.len()), case.below(2) == 0, &parts).map(drop)
+        let axis = case.below(shape.len());
+        let joined = if case.below(2) == 0 { rearrange::stack(axis, parts) } else { Term::join("join", axis, parts) };
+        joined?.evaluate("join", case.planner).map(drop)
+    });
+}
+
+#[test]
+fn lookups() {
+    plan_for_all("lookup", |case| {
+        let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));
+        let axis = case.below(shape.len());
+        let whole = case.input(&with_length(&shape, axis, 1 + case.below(9)), dtype)?;
+        let (first, indices) = (whole.narrowed(axis, ..1)?.broadcast(&shape)?, case.input(&shape, DType::I64)?);
+        let (buffer, layout) = (Buffer::token(Device::cpu()), Layout::row_major(&shape)?);
+        let arrays = [first, RawArray { buffer, layout, dtype: DType::I64 }];
+        let mut job = Job { arrays: arrays.iter().collect(), ..Job::new(&shape) };
+        let position = job.push_cast(Value::Array(1), dtype);
+        let is_equal = job.push(Op::Equal, &[Value::Array(0), position]);
+        job.results.push(is_equal);
+        let (sources, outputs) =
+            (&[Source::Taken { whole, axis, indices }, Source::Positions], &[case.output(&shape, DType::Bool)?]);
+        case.planner.apply(&Lookups { job: &job, sources, checks: std::slice::from_ref(case.check), outputs })
     });
 }
 

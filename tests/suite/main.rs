@@ -3,9 +3,11 @@
 mod accuracy;
 mod along;
 mod api;
+mod epilogue;
 mod errors;
 mod exchange;
 mod extremes;
+mod formulas;
 mod fusion;
 mod graphs;
 mod hazards;
@@ -16,6 +18,7 @@ mod libraries;
 mod memory;
 mod numpy;
 mod operation;
+mod passes;
 mod precision;
 #[cfg(target_os = "linux")]
 mod process;
@@ -129,7 +132,10 @@ fn main() -> std::process::ExitCode {
         table::tests(),
         fusion::tests(),
         along::tests(),
+        formulas::tests(),
+        passes::tests(),
         api::tests(),
+        epilogue::tests(),
         errors::tests(),
         exchange::tests(),
         extremes::tests(),

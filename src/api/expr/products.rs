@@ -1,7 +1,7 @@
 //! Linear algebra and correlation.
 
-use super::{Math, Value, untyped};
-use crate::{Array, CuMatrix, CuScalar, DynExpr, Element, Inexact, Number, Op, ProductRank, Reduction, Result};
+use super::{Expr, Math, Operand, Value, untyped};
+use crate::{Array, CuMatrix, CuScalar, DynExpr, Element, Inexact, Number, Op, ProductRank, R2, Reduction, Result};
 
 /// Products of arrays, views and expressions. [`Array::gemm`], [`axpy`](Array::axpy), [`scale`](Array::scale),
 /// [`swap_with`](Array::swap_with) and [`add_outer`](Array::add_outer) work in place.
@@ -30,6 +30,31 @@ pub trait Products<'a>: Math<'a, Element: Number> {
         self.expr().untyped.matmul(untyped(other)).map(Array::retag)
     }
 
+    /// [`matmul`](Self::matmul) as a part of an expression, with the [`Precision`](crate::Precision) that the thread
+    /// has now. The product applies scalar factors, a bias, a residual and relu as it stores its result.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let mut x = CuMatrix::from_nested(&stream, &[[1.0f32, 2.0]])?;
+    /// let weights = CuMatrix::from_nested(&stream, &[[1.0f32, -1.0], [0.0, -1.0]])?;
+    /// let bias = CuVector::from_slice(&stream, &[0.5f32, 0.5])?;
+    /// assert_eq!((x.matmul_expr(&weights) + &bias).relu().eval()?.to_vec()?, [1.5, 0.0]);
+    /// x.update(|x| x - 0.5 * bias.matmul_expr(&weights))?;
+    /// assert_eq!(x.to_vec()?, [0.75, 2.5]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn matmul_expr<O: Operand<'a, Self::Element>>(
+        self,
+        other: O,
+    ) -> Expr<'a, Self::Element, <Self::Rank as ProductRank<O::Rank>>::Out>
+    where
+        Self::Rank: ProductRank<O::Rank>,
+    {
+        Expr::tagged(self.expr().untyped.matmul_expr(untyped(other)))
+    }
+
     /// The sum of two vectors' products. Neither is conjugated.
     fn dot(self, other: impl Value<Self::Element>) -> Result<CuScalar<Self::Element>> {
         self.expr().untyped.dot(untyped(other)).map(Array::retag)
@@ -38,6 +63,11 @@ pub trait Products<'a>: Math<'a, Element: Number> {
     /// The matrix of all products of two vectors' elements.
     fn outer(self, other: impl Value<Self::Element>) -> Result<CuMatrix<Self::Element>> {
         self.expr().untyped.outer(untyped(other)).map(Array::retag)
+    }
+
+    /// [`outer`](Self::outer) as a part of an expression.
+    fn outer_expr(self, other: impl Operand<'a, Self::Element>) -> Expr<'a, Self::Element, R2> {
+        Expr::tagged(self.expr().untyped.outer_expr(untyped(other)))
     }
 
     /// The sum of the magnitudes.

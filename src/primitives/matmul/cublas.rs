@@ -2,8 +2,8 @@
 //!
 //! cuBLASLt takes those whose whole epilogue it can apply. Any other is a plain GEMM, and a map if more is left to do.
 
-use super::{Addend, Product, gpu, matrix_strides, or_one};
-use crate::base::layout::{Axis, BlasForm, PerOperand, Walk};
+use super::{Addend, Epilogue, Product, gpu, matrix_strides, or_one};
+use crate::base::layout::{Axis, BlasForm, PerOperand, Walk, with_length};
 use crate::driver::Queue;
 use crate::driver::blas::{Gemm, Matrices};
 use crate::driver::blas_lt::{Extras, FusedGemm};
@@ -22,10 +22,13 @@ const KNOWN_ALIGNMENT: usize = 16;
 
 pub fn product(planner: &Planner, product: Product) -> Result<()> {
     match [&product.c, &product.a, &product.b].map(form) {
-        [Some(BlasForm { transposed: true, .. }), Some(_), Some(_)] => match with_epilogue(planner, &product)? {
-            true => Ok(()),
-            false => product.with_gemm(planner, |product, beta| plain(planner, product, beta)),
-        },
+        [Some(BlasForm { transposed: true, .. }), Some(_), Some(_)] => {
+            let product = with_plain_bias(planner, product)?;
+            if with_epilogue(planner, &product)? {
+                return Ok(());
+            }
+            product.with_gemm(planner, |product, beta| plain(planner, product, beta))
+        }
         [_, None, _] => gpu::product(planner, Product { a: readable(planner, &product.a)?, ..product }),
         [_, _, None] => gpu::product(planner, Product { b: readable(planner, &product.b)?, ..product }),
         _ => {
@@ -44,6 +47,28 @@ fn readable(planner: &Planner, matrices: &RawArray) -> Result<RawArray> {
     let (distinct, batch_rank) = (matrices.layout.without_repeats(), matrices.layout.rank() - 2);
     let shape = [&distinct.shape()[..batch_rank], &matrices.shape()[batch_rank..]].concat();
     planner.copied(&matrices.viewed(distinct.broadcast(&shape)?), matrices.dtype)?.broadcast(matrices.shape())
+}
+
+/// If an addend is one row repeated, but scaled or not laid out as cuBLASLt reads a bias, a copy takes its place.
+fn with_plain_bias(planner: &Planner, mut product: Product) -> Result<Product> {
+    let shape = product.c.shape();
+    for addend in product.epilogue.addends.iter_mut().filter(|_| has_bias_epilogue(product.c.dtype)) {
+        let Addend { factor, array } = addend;
+        let (last, distinct) = (shape.len() - 1, array.layout.without_repeats());
+        let is_plain = factor.is_none() && array.layout.strides()[last] == 1 && array.address() % KNOWN_ALIGNMENT == 0;
+        if !is_plain && distinct.shape()[..last].iter().all(|&len| len == 1) {
+            let row = planner.array(&with_length(distinct.shape(), last, shape[last]), array.dtype)?;
+            let scaling = Epilogue { alpha: *factor, ..Epilogue::default() };
+            scaling.apply(planner, &array.viewed(distinct).broadcast(row.shape())?, &row)?;
+            *addend = Addend { factor: None, array: row.broadcast(shape)? };
+        }
+    }
+    Ok(product)
+}
+
+/// For `f64` a bias or relu takes cuBLASLt longer than a map, and for complex numbers it has none.
+fn has_bias_epilogue(dtype: DType) -> bool {
+    dtype.wide() == DType::F32
 }
 
 /// A product's batch as calls of the library, each of which covers its longest axis.
@@ -140,8 +165,7 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
         }
     }
     let is_suited = match bias.is_some() || epilogue.has_relu {
-        // For `f64` these take longer than a map, and complex numbers have none.
-        true => c.dtype.wide() == DType::F32,
+        true => has_bias_epilogue(c.dtype),
         false => epilogue.addends.iter().any(|addend| !addend.is_in(c)),
     };
     if !is_suited {

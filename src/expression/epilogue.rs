@@ -1,0 +1,222 @@
+//! Finds the steps around a matrix product that it can take as its epilogue: host scalars that multiply an operand or
+//! the result, then up to two addends, then relu. A term is taken whole or not at all: a map that followed would do
+//! those steps for nothing.
+
+use smallvec::SmallVec;
+
+use super::Term;
+use super::product::multiply;
+use super::term::{Kind, Node};
+use crate::base::operations::Builtin;
+use crate::primitives::Runner;
+use crate::primitives::kernels::matmul::MAX_ADDENDS;
+use crate::primitives::map::Function;
+use crate::primitives::matmul::{Addend, Epilogue};
+use crate::runtime::RawArray;
+use crate::{Complex, DType, Op, Precision, Result, Scalar};
+
+/// The scalars that may be multiplied into one factor.
+const MAX_SCALARS: usize = 4;
+
+/// All that matching looks at in a scalar, and so a part of a cached plan's key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Magnitude {
+    /// Never folded: BLAS would skip the product, and lose its NaNs.
+    Zero,
+    NegativeZero,
+    /// `MAX_SCALARS` of these have a product that is a normal number. All integers count.
+    Moderate,
+    /// It may be there to keep the sums in range, so it stays where it is written.
+    Extreme,
+}
+
+impl Magnitude {
+    pub fn of(scalar: Scalar) -> Magnitude {
+        let (value, dtype) = (scalar.to::<Complex<f64>>(), scalar.dtype());
+        let limit = if dtype.real() == DType::F64 { 1e75 } else { 1e9 };
+        match value.l1_norm() {
+            _ if !dtype.is_inexact() => Magnitude::Moderate,
+            0.0 if value.re.is_sign_negative() => Magnitude::NegativeZero,
+            0.0 => Magnitude::Zero,
+            size if (1.0 / limit..=limit).contains(&size) => Magnitude::Moderate,
+            _ => Magnitude::Extreme,
+        }
+    }
+}
+
+/// A product of host scalars.
+#[derive(Clone, Default)]
+struct Factor {
+    is_negated: bool,
+    multipliers: SmallVec<[Scalar; 2]>,
+    divisors: SmallVec<[Scalar; 1]>,
+}
+
+impl Factor {
+    fn scalars(&self) -> impl Iterator<Item = Scalar> {
+        self.multipliers.iter().chain(&self.divisors).copied()
+    }
+
+    /// `None` if the term is no scalar, or one that does not fold. `may_be_extreme` admits such a one if it is alone.
+    fn admit(&self, term: &Term, may_be_extreme: bool) -> Option<Scalar> {
+        let (&Term::Scalar(scalar), count) = (term, self.scalars().count()) else { return None };
+        let are_moderate = self.scalars().chain([scalar]).all(|scalar| Magnitude::of(scalar) == Magnitude::Moderate);
+        let is_alone = may_be_extreme && count == 0 && Magnitude::of(scalar) == Magnitude::Extreme;
+        (are_moderate && count < MAX_SCALARS || is_alone).then_some(scalar)
+    }
+
+    /// In the type that sums of `dtype` are kept in; `None` for one.
+    fn value(&self, runner: &dyn Runner, dtype: DType) -> Option<Scalar> {
+        let (sign, multipliers, dtype) = (if self.is_negated { -1 } else { 1 }, self.multipliers.len(), dtype.wide());
+        match (self.is_negated, &self.multipliers[..], &self.divisors[..]) {
+            (false, [], []) => return None,
+            (false, &[alone], []) => return Some(alone),
+            _ => {}
+        }
+        let product = move |scalars: &[Scalar]| {
+            let (above, below) = scalars.split_at(multipliers);
+            let real = |scalars: &[Scalar]| scalars.iter().map(|scalar| scalar.to::<f64>()).product::<f64>();
+            let above_as_complex = above.iter().map(|scalar| scalar.to::<Complex<f64>>());
+            let value: Scalar = match dtype {
+                _ if dtype.is_integer() => above.iter().map(|scalar| scalar.to()).fold(sign, i64::wrapping_mul).into(),
+                _ if dtype.is_float() => (sign as f64 * real(above) / real(below)).into(),
+                _ => {
+                    let inverses = below.iter().map(|scalar| scalar.to::<Complex<f64>>().inv());
+                    (above_as_complex.chain(inverses).product::<Complex<f64>>() * sign as f64).into()
+                }
+            };
+            value.cast(dtype)
+        };
+        Some(runner.derived_scalar(self.scalars().collect(), Box::new(product)))
+    }
+}
+
+/// A term times a factor.
+#[derive(Clone)]
+struct Scaled<'a> {
+    term: &'a Term,
+    factor: Factor,
+}
+
+/// The operation that a term is, with its operands.
+pub(super) fn as_operation(term: &Term) -> Option<(Op, &[Term])> {
+    match term.as_node().map(|node| (&node.kind, &node.operands[..]))? {
+        (Kind::Step(Function::Builtin(Builtin::Op(op, _))), operands) => Some((*op, operands)),
+        _ => None,
+    }
+}
+
+impl<'a> Scaled<'a> {
+    fn negated(mut self) -> Self {
+        self.factor.is_negated ^= true;
+        self
+    }
+
+    /// One of two terms times the other, if that folds.
+    fn of_pair(mut factor: Factor, [x, y]: [&'a Term; 2], may_be_extreme: bool) -> Option<Self> {
+        let order = |(scalar, term)| Some((factor.admit(scalar, may_be_extreme)?, term));
+        let (scalar, term) = [(x, y), (y, x)].into_iter().find_map(order)?;
+        factor.multipliers.push(scalar);
+        Some(Scaled { term, factor })
+    }
+
+    /// With one more of the term's steps in the factor.
+    fn peeled_once(&self, may_be_extreme: bool) -> Option<Self> {
+        let mut factor = self.factor.clone();
+        match as_operation(self.term)? {
+            (Op::Neg, [term]) => Some(Scaled { term, factor }.negated()),
+            (Op::Mul, [x, y]) => Scaled::of_pair(factor, [x, y], may_be_extreme),
+            (Op::Div, [term, divisor]) if term.dtype().is_ok_and(DType::is_inexact) => {
+                factor.divisors.push(factor.admit(divisor, false)?);
+                Some(Scaled { term, factor })
+            }
+            _ => None,
+        }
+    }
+
+    /// With all the steps that fold, of those that `may_take` allows.
+    fn peeled(mut self, may_be_extreme: bool, may_take: &dyn Fn(&Term) -> bool) -> Self {
+        while let Some(next) = self.peeled_once(may_be_extreme).filter(|_| may_take(self.term)) {
+            self = next;
+        }
+        self
+    }
+}
+
+/// A term as a product and its epilogue.
+pub(super) struct Fused<'a> {
+    pub product: &'a Term,
+    precision: Precision,
+    alpha: Factor,
+    addends: Vec<Scaled<'a>>,
+    has_relu: bool,
+}
+
+impl<'a> Fused<'a> {
+    /// `is_used_once` tells the nodes below the root that nothing else needs.
+    pub fn of(root: &'a Term, is_used_once: &dyn Fn(&Term) -> bool) -> Option<Self> {
+        let may_take = |term: &Term| std::ptr::eq(term, root) || is_used_once(term);
+        let is_zero = |term: &Term| matches!(*term, Term::Scalar(value) if Magnitude::of(value) == Magnitude::Zero);
+        let inside_relu = match as_operation(root) {
+            Some((Op::Relu, [sum])) => Some(sum),
+            Some((Op::Maximum, [x, y])) => [(x, y), (y, x)].into_iter().find(|pair| is_zero(pair.1)).map(|pair| pair.0),
+            _ => None,
+        };
+        let sum = Scaled { term: inside_relu.unwrap_or(root), factor: Factor::default() };
+        let fused = Fused { has_relu: inside_relu.is_some(), ..Fused::of_sum(sum, MAX_ADDENDS, &may_take)? };
+        // Sums of nothing are just zeros.
+        let has_depth = fused.node().operands[0].shape().ok()?.last() != Some(&0);
+        (fused.product.shape().ok()? == root.shape().ok()? && has_depth).then_some(fused)
+    }
+
+    /// Of at most `room` additions, which keep their order.
+    fn of_sum(sum: Scaled<'a>, room: usize, may_take: &dyn Fn(&Term) -> bool) -> Option<Self> {
+        let Scaled { term, factor } = sum.peeled(true, may_take);
+        if let Kind::Product(precision) = term.as_node().filter(|_| may_take(term))?.kind {
+            return Some(Fused { product: term, precision, alpha: factor, addends: Vec::new(), has_relu: false });
+        }
+        // Only a sign passes into a sum, as scaled parts might overflow where their sum does not.
+        let signed = |term| Scaled { term, factor: factor.clone() };
+        let [x, y] = match as_operation(term).filter(|_| room > 0 && factor.scalars().count() == 0)? {
+            (Op::Add, [x, y]) => [signed(x), signed(y)],
+            (Op::Sub, [x, y]) => [signed(x), signed(y).negated()],
+            (Op::MulAdd, [x, y, z]) => [Scaled::of_pair(factor.clone(), [x, y], true)?, signed(z)],
+            _ => return None,
+        };
+        [(x.clone(), y.clone()), (y, x)].into_iter().find_map(|(rest, addend)| {
+            let mut fused = Fused::of_sum(rest, room - 1, may_take)?;
+            let addend = addend.peeled(true, may_take);
+            // A map in place computes this without storing it.
+            let is_own_step = addend.term.as_node().is_some_and(|node| !node.kind.is_stage()) && may_take(addend.term);
+            (!is_own_step || addend.term.shape().ok()? != fused.product.shape().ok()?).then_some(())?;
+            fused.addends.push(addend);
+            Some(fused)
+        })
+    }
+
+    fn node(&self) -> &'a Node {
+        self.product.as_node().expect("a product is a node")
+    }
+
+    /// `c` has the product's shape, and may overlap anything.
+    pub fn store(mut self, what: &str, runner: &dyn Runner, c: &RawArray) -> Result<()> {
+        let operands = &self.node().operands;
+        let mut operand = |term: &Term| {
+            // An operand with other steps is stored anyway.
+            let peeled = Scaled { term, factor: self.alpha.clone() }.peeled(false, &|_| true);
+            if !matches!(peeled.term, Term::Array(_)) {
+                return term.to_array(what, runner);
+            }
+            self.alpha = peeled.factor;
+            peeled.term.to_array(what, runner)
+        };
+        let operands = [operand(&operands[0])?, operand(&operands[1])?];
+        let addend = |Scaled { term, factor }: &Scaled| {
+            let array = term.to_array(what, runner)?.broadcast(c.shape())?;
+            Ok(Addend { factor: factor.value(runner, c.dtype), array })
+        };
+        let addends = self.addends.iter().map(addend).collect::<Result<_>>()?;
+        let epilogue = Epilogue { alpha: self.alpha.value(runner, c.dtype), addends, has_relu: self.has_relu };
+        multiply(runner, operands, epilogue, c, self.precision)
+    }
+}

@@ -1,0 +1,83 @@
+//! The passes that formulas with products come to on an H100.
+
+use super::*;
+
+fn plan(formula: impl Fn(&dyn Fn(&[usize]) -> Term) -> Term, dtype: DType) -> Vec<String> {
+    let planner = Planner::new(cards()[3].1, Device::cpu(), []);
+    let array = |shape: &[usize]| Term::array(&planner.array(shape, dtype).unwrap());
+    formula(&array).evaluate("eval", &planner).unwrap();
+    planner.finish(None).names().map(String::from).collect()
+}
+
+fn product(a: Term, b: Term) -> Term {
+    Term::product("matmul", a, b).unwrap()
+}
+
+fn add(x: Term, y: Term) -> Term {
+    Term::apply(Op::Add, [x, y])
+}
+
+fn times(factor: f64, x: Term) -> Term {
+    Term::apply(Op::Mul, [Term::constant(factor, x.dtype().unwrap()), x])
+}
+
+#[test]
+fn an_epilogue_adds_no_pass() {
+    let sizes = [[30, 20, 10], [1 << 20, 16, 16], [4096, 64, 4096], [4096, 1024, 4096]];
+    for (dtype, [rows, depth, columns]) in
+        [DType::BF16, DType::F32, DType::I32].into_iter().flat_map(|d| sizes.map(|s| (d, s)))
+    {
+        let bare = plan(|array| product(array(&[rows, depth]), array(&[depth, columns])), dtype);
+        let layer = |array: &dyn Fn(&[usize]) -> Term| {
+            let scaled = product(times(2.0, array(&[rows, depth])), times(3.0, array(&[depth, columns])));
+            let sum = Term::apply(Op::Sub, [times(5.0, array(&[rows, columns])), times(7.0, scaled)]);
+            let sum = add(sum, array(&[columns]));
+            if dtype.is_float() { Term::apply(Op::Maximum, [sum, Term::constant(0.0, dtype)]) } else { sum }
+        };
+        assert_eq!(plan(layer, dtype), bare, "{dtype} {rows} {depth} {columns}");
+    }
+}
+
+#[test]
+fn layers_have_no_map_between_them() {
+    let network = |array: &dyn Fn(&[usize]) -> Term| {
+        (0..3).fold(array(&[4096, 512]), |x, _| {
+            let hidden = Term::apply(Op::Relu, [add(product(x.clone(), array(&[512, 2048])), array(&[2048]))]);
+            add(x, add(product(hidden, array(&[2048, 512])), array(&[512])))
+        })
+    };
+    assert_eq!(plan(network, DType::BF16), ["cuBLAS"; 6]);
+}
+
+#[test]
+fn other_steps_are_one_map_that_is_named_for_them() {
+    let layer = |array: &dyn Fn(&[usize]) -> Term| {
+        Term::apply(Op::Gelu, [add(product(array(&[4096, 512]), array(&[512, 2048])), array(&[2048]))])
+    };
+    assert_eq!(plan(layer, DType::BF16), ["cuBLAS", "cuarray_map_flat_bf16_add_gelu"]);
+}
+
+#[test]
+fn a_factor_on_the_device_copies_no_matrix() {
+    // A copy of the matrix would not fit on the card.
+    let planner = Planner::new(cards()[3].1, Device::cpu(), []);
+    let [factor, element, vector] =
+        [&[][..], &[1, 1], &[1 << 18]].map(|shape| planner.array(shape, DType::F32).unwrap());
+    let matrix = Term::array(&element.broadcast(&[1 << 18, 1 << 18]).unwrap());
+    for factor in [Term::array(&factor), Term::constant(2.0, DType::F32)] {
+        let scaled = Term::apply(Op::Mul, [factor, matrix.clone()]);
+        product(scaled, Term::array(&vector)).evaluate("eval", &planner).unwrap();
+    }
+}
+
+#[test]
+fn a_reduced_shallow_product_is_never_stored() {
+    for (name, card) in cards() {
+        // The scores would not fit on the card.
+        let planner = Planner::new(card, Device::cpu(), []);
+        let array = |shape: &[usize]| Term::array(&planner.array(shape, DType::F32).unwrap());
+        let scores = add(times(2.0, product(array(&[1 << 22, 32]), array(&[32, 6000]))), array(&[6000]));
+        let nearest = reduce::reduce(&planner, &scores, Reduction::ArgMax, Some(&[1]));
+        nearest.unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+}
