@@ -5,12 +5,12 @@
 //! `--cpu` times the CPU path on a sixteenth of each case, for `numpy_peer.py`.
 
 mod common;
+#[path = "common/harness.rs"]
+mod harness;
 
-use std::sync::LazyLock;
-
-use common::{limits, microseconds};
 use cuarray::prelude::*;
-use cuarray::{DynExpr, Result, Shape};
+use cuarray::{DynExpr, Result};
+use harness::{Bench, cases, input, scaled};
 
 const N: usize = 1 << 26;
 const S: usize = 8192;
@@ -21,98 +21,16 @@ const WIDE: [usize; 2] = [4, N / 4];
 
 type C32 = Complex<f32>;
 
-fn has_flag(flag: &str) -> bool {
-    std::env::args().any(|word| word == flag)
-}
-
-fn scaled(shape: &[usize]) -> Vec<usize> {
-    static IS_SCALED: LazyLock<bool> = LazyLock::new(|| has_flag("--cpu"));
-    let divisor = |axis: usize| match shape[axis] {
-        _ if !*IS_SCALED => 1,
-        _ if shape.len() == 4 => [16, 1, 1, 1][axis],
-        0x10000.. => 16,
-        2048.. => 4,
-        _ => 1,
+fn agrees(name: &str, actual: &DynTensor, expected: &DynTensor) -> Result<bool> {
+    let relative = match actual.dtype() {
+        DType::F16 => f16::EPSILON.to_f64(),
+        DType::BF16 => bf16::EPSILON.to_f64(),
+        DType::F64 => 64.0 * f64::EPSILON,
+        dtype => f64::from(dtype.is_inexact()) * 64.0 * f64::from(f32::EPSILON),
     };
-    (0..shape.len()).map(|axis| shape[axis] / divisor(axis)).collect()
-}
-
-/// Uniform in [0.5, 1.5); `u8` in 0..100. The same on every device.
-fn input<T: Element, Sh: Shape>(stream: &Stream, rng: &mut Rng, shape: Sh) -> Result<Array<T, Sh::Rank>> {
-    let mut unit = CuTensor::<f32>::zeros(stream, scaled(shape.lengths()))?;
-    rng.fill_uniform(&mut unit, if T::DTYPE == DType::U8 { 0.0..100.0 } else { 0.5..1.5 })?;
-    let mut values = unit.cast::<T>().eval()?.into_untyped();
-    if T::DTYPE.is_complex() {
-        rng.fill_uniform(&mut values.im_mut()?.into_typed::<f32, Sh::Rank>()?, 0.5..1.5)?;
-    }
-    values.into_typed()
-}
-
-/// What a case returns, as arrays on the CPU.
-trait Outcome {
-    fn on_cpu(self) -> Result<Vec<DynTensor>>;
-}
-
-impl<T: Element, R: Rank> Outcome for Array<T, R> {
-    fn on_cpu(self) -> Result<Vec<DynTensor>> {
-        Ok(vec![self.to_device(&Device::cpu().stream())?.into()])
-    }
-}
-
-impl<A: Outcome> Outcome for (A, A, A) {
-    fn on_cpu(self) -> Result<Vec<DynTensor>> {
-        Ok([self.0.on_cpu()?, self.1.on_cpu()?, self.2.on_cpu()?].into_iter().flatten().collect())
-    }
-}
-
-impl Outcome for Vec<f32> {
-    fn on_cpu(self) -> Result<Vec<DynTensor>> {
-        CuVector::from_slice(&Device::cpu().stream(), &self)?.on_cpu()
-    }
-}
-
-impl Outcome for f32 {
-    fn on_cpu(self) -> Result<Vec<DynTensor>> {
-        vec![self].on_cpu()
-    }
-}
-
-struct Bench {
-    stream: Stream,
-    prefixes: Vec<String>,
-    checks: bool,
-}
-
-impl Bench {
-    /// `prepare` makes the inputs on a stream, and returns the call.
-    fn run<O: Outcome, Call: FnMut() -> Result<O>>(
-        &self,
-        name: &str,
-        prepare: impl Fn(Stream) -> Result<Call>,
-    ) -> Result<()> {
-        if !self.prefixes.is_empty() && !self.prefixes.iter().any(|prefix| name.starts_with(prefix)) {
-            return Ok(());
-        }
-        let mut call = prepare(self.stream.clone())?;
-        if self.checks {
-            for (actual, expected) in call()?.on_cpu()?.iter().zip(&prepare(Device::cpu().stream())?()?.on_cpu()?) {
-                let relative = match actual.dtype() {
-                    DType::F16 => f16::EPSILON.to_f64(),
-                    DType::BF16 => bf16::EPSILON.to_f64(),
-                    DType::F64 => 64.0 * f64::EPSILON,
-                    dtype => f64::from(dtype.is_inexact()) * 64.0 * f64::from(f32::EPSILON),
-                };
-                // Only these have results that cancel to nearly zero.
-                let absolute = if ["fused.layer_norm", "random.normal"].contains(&name) { relative } else { 0.0 };
-                assert!(
-                    DynExpr::from(actual).allclose(expected.into(), relative, absolute)?,
-                    "{name} differs from the CPU"
-                );
-            }
-        }
-        println!("cuarray\t{name}\t{:.2}", microseconds(&self.stream, call)?);
-        Ok(())
-    }
+    // Only these have results that cancel to nearly zero.
+    let absolute = if ["fused.layer_norm", "random.normal"].contains(&name) { relative } else { 0.0 };
+    DynExpr::from(actual).allclose(expected.into(), relative, absolute)
 }
 
 /// A fresh array of samples.
@@ -123,28 +41,8 @@ fn sampled(stream: &Stream, fill: impl FnOnce(&mut CuVector<f32>) -> Result<()>)
 }
 
 fn main() -> Result<()> {
-    let device = if has_flag("--cpu") { Device::cpu() } else { Device::best() };
-    let prefixes = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    let bench = Bench { stream: device.stream(), prefixes, checks: device.is_gpu() && !has_flag("--unchecked") };
-    eprintln!("device: {device}");
-    if bench.stream.device().is_gpu() {
-        let [launch, copy] = limits(&bench.stream)?;
-        println!("limit\tlaunch\t{launch:.2}\nlimit\tcopy\t{copy:.2}");
-    }
-
-    macro_rules! cases {
-        ($($name:literal: $T:ty, $($array:ident = $shape:expr),+ => $call:expr;)*) => {$(
-            bench.run($name, |stream| {
-                let mut rng = Rng::new(1);
-                $(let $array = input::<$T, _>(&stream, &mut rng, $shape)?;)+
-                Ok(move || {
-                    $(let $array = &$array;)+
-                    $call
-                })
-            })?;
-        )*};
-    }
-    cases! {
+    let bench = Bench::new(agrees)?;
+    cases! { bench;
         "small.add": f32, a = 1024, b = 1024 => (a + b).eval();
         "small.add_row": f32, a = [32, 128], b = 128 => (a + b).eval();
         "small.sum_axis1": f32, a = [32, 128] => a.sum_axis(1);

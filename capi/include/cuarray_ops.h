@@ -80,4 +80,5 @@ enum {
   CUARRAY_GELU_GRAD = 55,  // (T) -> T
   CUARRAY_SOFTSIGN = 56,  // (T) -> T
   CUARRAY_SOFTSIGN_GRAD = 57,  // (T) -> T
+  CUARRAY_IM = 58,  // (T) -> real T
 };

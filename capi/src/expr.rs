@@ -1,6 +1,6 @@
-//! Elementwise expressions.
+//! Expressions: their elementwise steps, and running them.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 use cuarray::{DynExpr, DynTensor, Op, Result, Scalar};
 
@@ -11,7 +11,7 @@ use crate::status::*;
 /// An elementwise operation: one of the constants in `cuarray_ops.h`.
 pub type cuarray_op = i32;
 
-/// Elementwise work that has not run yet, and reads its arrays when it does. Building one cannot fail: running it
+/// Work that has not run yet, and reads its arrays when it does. Building one cannot fail: running it
 /// reports the first mistake. Every function that takes an expression frees it, on failure too.
 pub struct cuarray_expr(Result<DynExpr<'static>>);
 
@@ -152,5 +152,19 @@ pub unsafe extern "C" fn cuarray_assign_all(
         let mut arrays =
             items(arrays, count, "arrays")?.iter().map(|&array| alias(array)).collect::<Result<Vec<_>>>()?;
         DynTensor::assign_all(&mut arrays, &values)
+    })
+}
+
+/// Writes how a GPU would evaluate an expression, a line for each pass, as text that ends in a zero. Nothing runs, and
+/// the expression is not freed. Fails, naming the size that is needed, if `capacity` is too small.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_explain(x: *const cuarray_expr, text: *mut c_char, capacity: usize) -> cuarray_status {
+    guard(|| {
+        let lines = format!("{}\0", borrow(x, "x")?.0.clone()?.explain()?);
+        if text.is_null() || capacity < lines.len() {
+            return Err(bad_argument(format!("explain: the text needs {} bytes", lines.len())));
+        }
+        text.copy_from_nonoverlapping(lines.as_ptr().cast(), lines.len());
+        Ok(())
     })
 }

@@ -14,6 +14,7 @@ mod expr;
 #[cfg(feature = "fft")]
 mod fft;
 mod graph;
+mod lazy;
 #[cfg(feature = "linalg")]
 mod linalg;
 #[cfg(feature = "nccl")]

@@ -223,7 +223,7 @@ pub unsafe extern "C" fn cuarray_argsort(
     new_array(out, || x?.argsort(axis))
 }
 
-fn is_vector(indices: &DynExpr) -> Result<bool> {
+pub fn is_vector(indices: &DynExpr) -> Result<bool> {
     Ok(indices.shape()?.len() == 1)
 }
 

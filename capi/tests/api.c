@@ -19,7 +19,7 @@ static cuarray_device device;
 static cuarray_stream *stream;
 
 // Handles that are freed at the end.
-static cuarray_array *kept[100];
+static cuarray_array *kept[200];
 static size_t kept_count;
 static cuarray_array **keep(void) { return &kept[kept_count++]; }
 #define LAST kept[kept_count - 1]
@@ -114,6 +114,34 @@ static void operations_compute(void) {
   OK(cuarray_full(stream, CUARRAY_I64, SIZES(1), &(int64_t){-1}, keep()));
   OK(cuarray_put(m, 1, OF(LAST), number(7)));
   HOLDS(m, 1, 7, -2, 7);
+}
+
+#define EVAL(expression) OK(cuarray_eval(expression, stream, keep()))
+
+static void formulas_stay_lazy(void) {
+  cuarray_array *m = square();
+  cuarray_expr *doubled = cuarray_binary(CUARRAY_MUL, OF(m), number(2));
+  EVAL(cuarray_slice_expr(cuarray_transpose_expr(cuarray_expr_clone(doubled)), 1, 0, 2, -1));
+  HOLDS(LAST, -4, 2, 8, 4);
+  EVAL(cuarray_reshape_expr(cuarray_permute_expr(cuarray_expr_clone(doubled), SIZES(1, 0)), SIZES(4)));
+  HOLDS(LAST, 2, -4, 4, 8);
+  EVAL(cuarray_outer_expr(cuarray_diagonal_expr(OF(m), 0), cuarray_index_expr(OF(m), 0, 1)));
+  HOLDS(LAST, -2, 4, -8, 16);
+  EVAL(cuarray_broadcast_expr(cuarray_insert_axis_expr(cuarray_indices(CUARRAY_F32, SIZES(2), 0), 1), SIZES(2, 2)));
+  HOLDS(LAST, 0, 0, 1, 1);
+  EVAL(cuarray_take_expr(cuarray_roll(OF(m), 1, 1), 0, cuarray_indices(CUARRAY_I64, SIZES(1), 0)));
+  HOLDS(LAST, 2, 1);
+  EVAL(cuarray_pad(OF(m), (size_t[]){0, 0, 1, 0}, 2, &(float){7}));
+  HOLDS(LAST, 7, 1, 2, 7, -2, 4);
+  cuarray_expr *pair = cuarray_stack_expr((cuarray_expr *[]){number(5), number(6)}, 2, 0);
+  EVAL(cuarray_concat_expr((cuarray_expr *[]){pair, cuarray_diagonal_expr(OF(m), 0)}, 2, 0));
+  HOLDS(LAST, 5, 6, 1, 4);
+
+  char text[400];
+  OK(cuarray_explain(doubled, text, sizeof text));
+  REQUIRE(strstr(text, "pass 1: cuarray_") && !strstr(text, "pass 2"));
+  FAILS(ARGUMENT, "bytes", cuarray_explain(doubled, text, 10));
+  FAILS(INDEX, "roll", cuarray_eval(cuarray_roll(doubled, 2, 1), stream, &m));
 }
 
 static void operands_may_overlap_the_destination(void) {
@@ -313,6 +341,7 @@ int main(void) {
   OK(cuarray_stream_default(device, &stream));
   views_share_their_elements();
   operations_compute();
+  formulas_stay_lazy();
   operands_may_overlap_the_destination();
   mistakes_are_errors();
   an_error_stays_until_it_is_taken();

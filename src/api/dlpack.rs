@@ -62,8 +62,9 @@ unsafe extern "C" fn release(tensor: *mut ManagedTensor) {
     let export = unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx.cast::<Export>()) };
     let before = LEAVES_NO_TRACE.replace(true);
     // The consumer may have used any stream, and destroyed it since. It may also be capturing one.
-    export.array.buffer.note_unknown_use();
-    drop(export);
+    let (device, buffer) = (export.array.buffer.device, export.array.buffer);
+    buffer.note_unknown_use();
+    device.release_without_waiting(buffer);
     LEAVES_NO_TRACE.set(before);
 }
 
@@ -120,6 +121,8 @@ impl Drop for Import {
 impl DynTensor {
     /// Takes over another library's tensor. Its deleter is called when the array and its work have ended, or
     /// at once if this fails. A tensor that is read-only, or repeats elements, cannot be written.
+    ///
+    /// On a GPU, one that was exported again is released at the next import or [`Device::synchronize`](crate::Device::synchronize).
     ///
     /// # Safety
     /// `tensor` must describe valid memory, and its producer must have ordered it for [`stream.raw()`](Stream::raw).

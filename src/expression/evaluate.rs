@@ -6,7 +6,7 @@ use super::assign::compute;
 use super::cache::{self, Call};
 use super::graph::Graph;
 use super::term::{Kind, Node};
-use super::view::MAX_SUNK;
+use super::view::{MAX_SUNK, is_reshape};
 use super::{Term, assign, join, product};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::{Runner, check_device};
@@ -86,7 +86,7 @@ impl Term {
                     .map(|()| vector)
             }
             // A reshape of new values needs no copy.
-            Kind::View(view) if view.is_contiguous() && view.len() == operands[0].shape()?.iter().product() => {
+            Kind::View(view) if is_reshape(view, operands[0].shape()?) => {
                 let values = operands[0].evaluate(what, runner)?;
                 Ok(values.viewed(Layout::row_major(shape)?))
             }

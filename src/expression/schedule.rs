@@ -17,6 +17,7 @@ use super::graph::{Graph, count};
 use super::lookup::looked_up;
 use super::reduce::reduce_together;
 use super::term::{Kind, Node};
+use super::view::is_reshape;
 use super::{Term, assign, lookup};
 use crate::Result;
 use crate::primitives::lines::Lines;
@@ -86,6 +87,9 @@ struct Pieces {
 impl Schedule<'_> {
     fn stages(&self) -> Result<()> {
         let graph = &self.graph;
+        if let Some((outputs, terms)) = self.with_dropped_axis() {
+            return assign(self.what, self.runner, &outputs, &terms);
+        }
         let is_opaque = graph
             .mark(|node| node.kind.fold().is_some() || (node.kind.is_stage() && !matches!(node.kind, Kind::Join(_))));
         match self.boxes(&graph.below(&is_opaque)) {
@@ -95,6 +99,32 @@ impl Schedule<'_> {
             Some(_) if is_opaque.contains(&true) => self.after_storing(&is_opaque),
             Some(boxes) => self.in_pieces(boxes, graph.arrays.iter().any(|array| clashes(array, self.outputs))),
         }
+    }
+
+    /// A view that drops a reduced axis would store pairwise values. Giving everything else that axis cancels the view.
+    fn with_dropped_axis(&self) -> Option<(Vec<RawArray>, Vec<Term>)> {
+        let graph = &self.graph;
+        let hidden = graph.below(&graph.mark(|node| node.kind.is_stage()));
+        let dropped = |(node, _): (&&Arc<Node>, _)| {
+            let (Kind::View(view), Some(Ok(whole))) = (&node.kind, node.operands.first().map(Term::shape)) else {
+                return None;
+            };
+            let behind = view.shape().iter().rev().zip(whole.iter().rev()).take_while(|(a, b)| a == b).count();
+            let drops = view.rank() < whole.len() && whole[whole.len() - 1 - behind] == 1 && is_reshape(view, whole);
+            (drops && graph.is_pairwise(whole) && node.operands[0].has_reduction()).then_some(behind)
+        };
+        let behind = graph
+            .nodes
+            .iter()
+            .zip(hidden)
+            .filter(|(_, is_hidden)| !is_hidden)
+            .find_map(dropped)
+            .filter(|_| self.can_be_cut())?;
+        let widen = |output: &RawArray| {
+            Some(output.viewed(output.layout.insert_axis(output.layout.rank().checked_sub(behind)?).ok()?))
+        };
+        let terms = self.terms.iter().map(|term| term.widened(behind)).collect::<Option<_>>()?;
+        Some((self.outputs.iter().map(widen).collect::<Option<_>>()?, terms))
     }
 
     /// The parts of the outermost join, if cutting along all that are not `hidden` costs less than storing them.

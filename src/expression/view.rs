@@ -8,7 +8,8 @@ use smallvec::smallvec;
 use super::Term;
 use super::term::{Kind, Leaf, Node};
 use crate::base::error::ensure;
-use crate::base::layout::check_size;
+use crate::base::layout::{AxisSet, check_size};
+use crate::primitives::map::Function;
 use crate::{DType, Layout, Result, Slice};
 
 /// A view of a larger term stores it. Otherwise a stencil of a stencil would multiply its steps without end.
@@ -20,8 +21,9 @@ impl Term {
         let shape = self.shape()?;
         let dense = view(Layout::row_major(shape)?)?;
         let place = |layout: Layout| layout.broadcast(shape).and_then(&view).ok().map(Layout::without_repeats);
-        let mut sinking = Sinking { place: &place, cut: None, copies: FxHashMap::default() };
-        match (self.size() <= MAX_SUNK).then(|| sinking.sink(self)).flatten() {
+        // Sinking would part reductions from the steps after them, while reshaping a stored result is free.
+        let sinks = self.size() <= MAX_SUNK && !(self.has_reduction() && is_reshape(&dense, shape));
+        match sinks.then(|| Sinking::new(&place, Change::Other).sink(self)).flatten() {
             Some(sunk) => sunk.broadcast(dense.shape()),
             None => self.stored_as(dense),
         }
@@ -40,11 +42,23 @@ impl Term {
     /// and not empty, and the term shallow enough to recurse on.
     pub(super) fn narrowed(&self, back: usize, range: Slice) -> Result<Term> {
         let place = |layout: Layout| layout.slice_axis(layout.rank() - back, range).ok();
-        let mut sinking = Sinking { place: &place, cut: Some(Cut { back, range }), copies: FxHashMap::default() };
-        match sinking.sink(self) {
+        match Sinking::new(&place, Change::Slice { back, range }).sink(self) {
             Some(sunk) => Ok(sunk),
             None => self.viewed(|layout| layout.slice_axis(layout.rank() - back, range)),
         }
+    }
+
+    /// This sinks through reductions too.
+    pub(crate) fn with_new_axis(&self, axis: usize) -> Result<Term> {
+        let dense = Layout::row_major(self.shape()?)?.insert_axis(axis)?;
+        let sunk = (self.size() <= MAX_SUNK).then(|| self.widened(dense.rank() - 1 - axis)).flatten();
+        sunk.map_or_else(|| self.stored_as(dense), |sunk| sunk.broadcast(dense.shape()))
+    }
+
+    /// With a new axis before the last `behind`, if the term has so many. It must be shallow enough to recurse on.
+    pub(super) fn widened(&self, behind: usize) -> Option<Term> {
+        let place = |layout: Layout| layout.insert_axis(layout.rank() - behind).ok();
+        Sinking::new(&place, Change::NewAxis { behind }).sink(self)
     }
 
     pub(crate) fn broadcast(self, shape: &[usize]) -> Result<Term> {
@@ -63,43 +77,57 @@ impl Term {
         check_size(&[len], dtype.size())?;
         let vector = Term::node(Kind::Indices, smallvec![], smallvec![len], dtype);
         let trailing = shape.len() - 1 - axis;
-        (0..trailing).try_fold(vector, |term, _| term.viewed(|layout| layout.insert_axis(1)))?.broadcast(shape)
+        (0..trailing).try_fold(vector, |term, _| term.with_new_axis(1))?.broadcast(shape)
     }
 
     fn stored_as(&self, layout: Layout) -> Result<Term> {
-        if layout.shape() == self.shape()? && layout.is_contiguous() && layout.offset() == 0 {
+        if layout.shape() == self.shape()? && is_reshape(&layout, self.shape()?) {
             return Ok(self.clone());
         }
         Ok(Term::node(Kind::View(Box::new(layout)), smallvec![self.clone()], layout.shape().into(), self.dtype()?))
     }
 }
 
-/// A slice of one axis, which is counted from the end as broadcasting aligns shapes there.
+/// Whether a view of values in row-major order has all of them, in that order.
+pub fn is_reshape(view: &Layout, of: &[usize]) -> bool {
+    view.is_contiguous() && view.len() == of.iter().product()
+}
+
+/// What a view does. Axes are counted from the end, as broadcasting aligns shapes there.
 #[derive(Clone, Copy)]
-struct Cut {
-    back: usize,
-    range: Slice,
+enum Change {
+    Slice { back: usize, range: Slice },
+    NewAxis { behind: usize },
+    Other,
 }
 
 struct Sinking<'a> {
     /// The view of an operand's layout; `None` if strides cannot express it.
     place: &'a dyn Fn(Layout) -> Option<Layout>,
-    cut: Option<Cut>,
+    change: Change,
     /// So that shared nodes stay shared.
     copies: FxHashMap<*const Node, Term>,
 }
 
-impl Sinking<'_> {
+impl<'a> Sinking<'a> {
+    fn new(place: &'a dyn Fn(Layout) -> Option<Layout>, change: Change) -> Self {
+        Sinking { place, change, copies: FxHashMap::default() }
+    }
+
     fn sink(&mut self, term: &Term) -> Option<Term> {
         let shape = term.shape().ok()?;
-        let is_broadcast = |Cut { back, .. }| shape.len() < back || shape[shape.len() - back] == 1;
+        let is_changed = match self.change {
+            Change::Slice { back, .. } => shape.len() >= back && shape[shape.len() - back] != 1,
+            Change::NewAxis { behind } => shape.len() >= behind,
+            Change::Other => true,
+        };
         match term {
-            Term::Array(leaf) if !self.cut.is_some_and(is_broadcast) => {
+            Term::Array(leaf) if is_changed => {
                 let array = leaf.array.viewed((self.place)(leaf.array.layout)?);
                 Some(Term::Array(Box::new(Leaf { array, stream: leaf.stream.clone() })))
             }
             Term::Node(node) if let Some(copy) = self.copies.get(&Arc::as_ptr(node)) => Some(copy.clone()),
-            Term::Node(node) if !self.cut.is_some_and(is_broadcast) => {
+            Term::Node(node) if is_changed => {
                 let copy = self.sink_node(term, node)?;
                 self.copies.insert(Arc::as_ptr(node), copy.clone());
                 Some(copy)
@@ -111,20 +139,28 @@ impl Sinking<'_> {
     fn sink_node(&mut self, term: &Term, node: &Node) -> Option<Term> {
         let (Node { kind, operands, shape, .. }, place) = (node, self.place);
         let dense = || place(Layout::row_major(shape).ok()?);
-        match (kind, self.cut) {
+        match (kind, self.change) {
             (Kind::Step(function), _) if function.fold().is_none() => {
                 Some(Term::call(function.clone(), operands.iter().map(|term| self.sink(term)).collect::<Option<_>>()?))
             }
-            (Kind::Step(function), Some(_)) => {
-                let fold = function.fold()?;
+            (Kind::Step(Function::Reduce(fold)), Change::Slice { .. }) => {
                 self.sink(&operands[0])?.reduced(fold.reduction, fold.axes).ok()
+            }
+            (Kind::Step(Function::Reduce(fold)), Change::NewAxis { behind }) => {
+                let (axis, operand) = (shape.len() - behind, self.sink(&operands[0])?);
+                let moved = fold.axes.0 >> axis << axis;
+                operand
+                    .broadcast(&[&fold.shape[..axis], &[1], &fold.shape[axis..]].concat())
+                    .ok()?
+                    .reduced(fold.reduction, AxisSet(fold.axes.0 + moved))
+                    .ok()
             }
             (Kind::Broadcast, _) => self.sink(&operands[0])?.broadcast(dense()?.shape()).ok(),
             (Kind::View(layout), _) => operands[0].stored_as(place(**layout)?).ok(),
-            (&Kind::Join(axis), Some(Cut { back, .. })) if axis + back != shape.len() => {
+            (&Kind::Join(axis), Change::Slice { back, .. }) if axis + back != shape.len() => {
                 Term::join("slice", axis, operands.iter().map(|part| self.sink(part)).collect::<Option<_>>()?).ok()
             }
-            (&Kind::Join(axis), Some(Cut { back, range: Slice { start, end, step: 1 } })) => {
+            (&Kind::Join(axis), Change::Slice { back, range: Slice { start, end, step: 1 } }) => {
                 let (end, mut parts) = (end.unwrap_or(shape[axis]), Vec::new());
                 for (part, span) in operands.iter().zip(node.spans(axis)) {
                     let (from, to) = (start.max(span.start), end.min(span.end));

@@ -66,7 +66,7 @@ pub fn outer_factors(what: &str, [x, y]: [&Term; 2]) -> Result<[Term; 2]> {
         Shape,
         "{what}: shapes {left:?} and {right:?} are not those of vectors"
     );
-    Ok([x.viewed(|layout| layout.insert_axis(1))?, y.clone()])
+    Ok([x.with_new_axis(1)?, y.clone()])
 }
 
 /// The terms are the image and the filter.

@@ -19,7 +19,7 @@ pub fn stack(axis: usize, parts: Vec<Term>) -> Result<Term> {
     let widen = |part: &Term| {
         let own = part.shape()?;
         ensure!(own == first, Shape, "stack: shapes {first:?} and {own:?} do not join along axis {axis}");
-        part.viewed(|layout| layout.insert_axis(axis))
+        part.with_new_axis(axis)
     };
     Term::join("stack", axis, parts.iter().map(widen).collect::<Result<_>>()?)
 }

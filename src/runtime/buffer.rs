@@ -96,6 +96,10 @@ impl Buffer {
         }
     }
 
+    pub(super) fn is_foreign(&self) -> bool {
+        matches!(self.origin, Origin::Foreign { .. })
+    }
+
     pub(crate) fn is_read_only(&self) -> bool {
         matches!(self.origin, Origin::Foreign { is_read_only: true, .. })
     }

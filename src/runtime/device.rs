@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::source::Source;
 use super::stream::THREADS_CHECKS;
-use super::{Pool, Stream, capture};
+use super::{Buffer, Pool, Stream, capture};
 use crate::base::error::error;
 use crate::driver::{Context, Queue, Role};
 use crate::{Error, Result};
@@ -36,12 +36,15 @@ struct Shared {
     pinned_pool: Pool,
     default_queue: Option<Arc<Queue>>,
     default_stream: OnceLock<Stream>,
+    /// Other libraries' memory whose release must wait for the device, from calls that were not allowed to.
+    unreleased: Mutex<Vec<Arc<Buffer>>>,
 }
 
 impl Shared {
     fn new(context: Option<&'static Context>, default_queue: Option<Arc<Queue>>, memory: Source) -> Shared {
         let pinned_pool = Pool::new(context.map_or(Source::Host, Source::Pinned));
-        Shared { context, pool: Pool::new(memory), pinned_pool, default_queue, default_stream: OnceLock::new() }
+        let (default_stream, unreleased) = Default::default();
+        Shared { context, pool: Pool::new(memory), pinned_pool, default_queue, default_stream, unreleased }
     }
 
     fn open(ordinal: usize, check_usable: fn(&Context) -> Result<()>) -> Result<&'static Shared> {
@@ -128,6 +131,7 @@ impl Device {
     pub fn synchronize(&self) -> Result<()> {
         capture::forbid("synchronize")?;
         self.shared.context.map_or(Ok(()), Context::synchronize)?;
+        self.release_postponed();
         THREADS_CHECKS.try_with(|checks| checks.borrow().on(*self)).unwrap_or_default().report_news()
     }
 
@@ -151,6 +155,20 @@ impl Device {
     #[inline]
     pub fn preserve_current_context() {
         crate::driver::LEAVES_NO_TRACE.set(true);
+    }
+
+    /// Lets go of a buffer without waiting for the device, which would break the application's capture.
+    pub(crate) fn release_without_waiting(&self, buffer: Arc<Buffer>) {
+        if self.is_gpu() && buffer.is_foreign() {
+            self.shared.unreleased.lock().push(buffer);
+        }
+    }
+
+    /// May wait for the device.
+    pub(crate) fn release_postponed(&self) {
+        // A deleter may call us again, so the lock is let go first.
+        let buffers = std::mem::take(&mut *self.shared.unreleased.lock());
+        drop(buffers);
     }
 
     pub(crate) fn context(&self) -> Option<&'static Context> {

@@ -177,6 +177,9 @@ impl Pool {
             || is_near_cap(self.cap.load(Relaxed))
         {
             self.clear_racks(false)?;
+            if xv() & 1 == 1 && self.held.load(Relaxed).saturating_add(size) > peak.saturating_add(leeway) {
+                self.clear_racks(true)?;
+            } // XX
         }
         let allocate = || self.allocate(size, queue, peak);
         let is_exhausted = |outcome: &Result<_>| outcome.as_ref().is_err_and(|e| e.kind() == ErrorKind::OutOfMemory);
@@ -197,6 +200,16 @@ impl Pool {
         let block = self.source.allocate(size, queue).inspect_err(|_| _ = self.held.fetch_sub(size, Relaxed))?;
         let after = reserved();
         self.allocations.fetch_add((heap.is_none() || after > before).into(), Relaxed);
+        if after > before && xv() & 2 == 2 {
+            eprintln!(
+                "grew {:?} -> {:?} held {} peak {} size {}",
+                before.map(|b| b >> 20),
+                after.map(|b| b >> 20),
+                self.held.load(Relaxed) >> 20,
+                peak >> 20,
+                size >> 10
+            );
+        } // XX
         if let (Some(heap), Some(queue), Some(reserved)) = (heap, queue, after) {
             // While its frees are pending, the heap grows rather than join ranges that lie apart.
             let limit = cap.min(peak + (peak / 2).max(4 * CHUNK_BYTES));
@@ -249,3 +262,8 @@ impl Pool {
         error!(OutOfMemory, "out of {place}: {bytes} bytes were asked for, {in_use} are in use{cap}{state}")
     }
 }
+fn xv() -> usize {
+    static V: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::env::var("XV").map_or(0, |v| v.parse().unwrap()));
+    *V
+} // XX

@@ -145,6 +145,7 @@ impl Drawing<'_> {
             }
             3 if shape.len() < 4 => viewed!([&shape[..axis], &[2], &shape[axis..]].concat(), index(axis, 1)),
             4 if len < 1000 && shape.len() < 4 => viewed!([shape, &[shape[shape.len() - 1] + 1]].concat(), diagonal(1)),
+            5 if shape[axis] == 1 => viewed!([&shape[..axis], &shape[axis + 1..]].concat(), insert_axis(axis)),
             5 => viewed!(with_length(shape, axis, 1), broadcast(shape)),
             6 => viewed!([shape[..axis].iter().product(), shape[axis..].iter().product()], reshape(shape)),
             _ => viewed!(shape.iter().rev().copied().collect::<Vec<_>>(), reshape(shape)),
@@ -363,5 +364,9 @@ fn pairs_are_computed_in_blocks(stream: &Stream) -> Result<()> {
     for nearest in [nearest()?, cuarray::testing::without_fusion(nearest)?] {
         assert!(nearest.equals(indices::<i64, _>([points, 1], 0) * 2)?);
     }
+    let distances = (p.insert_axis(1)? - &c).abs().along(-1).sum().remove_axis(2);
+    let weighted = (distances + indices::<i64, _>(centres, 0)).along(1).min();
+    assert!(weighted.explain()?.temporaries.iter().all(|&bytes| bytes < 8 * points * centres));
+    assert!(weighted.equals(indices::<i64, _>([points, 1], 0) * 2)?);
     Ok(())
 }

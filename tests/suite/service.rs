@@ -212,15 +212,24 @@ fn libraries_get_the_cached_memory(stream: &Stream) -> Result<()> {
 fn a_deleter_leaves_a_capture_alone(stream: &Stream) -> Result<()> {
     let (pool, null) = (stream.device().pool(), std::ptr::null_mut());
     let (mut theirs, mut graph) = (null, std::ptr::null_mut());
-    for (len, allocates) in [(100, false), (64 * MIB, false), (100, true), (64 * MIB, true)] {
+    let cases =
+        [100, 64 * MIB].into_iter().flat_map(|len| [(len, false, false), (len, true, false), (len, false, true)]);
+    for (len, allocates, is_an_import) in cases {
         // SAFETY: the streams are live, and the deleter is called once.
         unsafe {
-            let tensor = CuVector::<u8>::ones(stream, len)?.into_dlpack(None)?.as_ptr();
+            let mut tensor = CuVector::<u8>::ones(stream, len)?.into_dlpack(None)?;
+            if is_an_import {
+                tensor = DynTensor::from_dlpack(stream, tensor)?.into_dlpack(None)?;
+            }
+            let tensor = tensor.as_ptr();
             assert_eq!(cuda::cuStreamCreateWithPriority(&mut theirs, cuda::CU_STREAM_NON_BLOCKING, 0), 0);
             assert_eq!(cuda::cuStreamBeginCapture_v2(theirs, cuda::CU_STREAM_CAPTURE_MODE_GLOBAL), 0);
             (*tensor).deleter.unwrap()(tensor);
             drop(allocates.then(|| CuVector::<u8>::ones(stream, len)).transpose()?);
             assert_eq!(cuda::cuStreamEndCapture(theirs, &mut graph), 0, "{len} bytes; allocates: {allocates}");
+        }
+        if is_an_import {
+            stream.device().synchronize()?;
         }
         pool.trim()?;
         assert_eq!((pool.usage().in_use, pool.usage().cached), (0, 0));

@@ -46,6 +46,8 @@ impl DynTensor {
             Argument,
             "from_raw_parts: {base:p} is not the address of {dtype} elements"
         );
+        // So that a loop of imports holds only the last.
+        stream.device().release_postponed();
         // SAFETY: the caller's.
         let buffer = unsafe { Buffer::foreign(stream.device(), (address, bytes), is_read_only, deleter) };
         let array = RawArray { buffer, layout, dtype };

@@ -55,7 +55,7 @@ views! {
     permute(order: impl AsRef<[usize]>) -> R = |this| this.viewed(|layout| layout.permute(&order));
     flip(axis: usize) -> R = |this| this.viewed(|layout| layout.flip(axis));
     reshape[Sh: Shape](shape: Sh) -> Sh::Rank = |this| this.viewed(|layout| layout.reshape(shape.lengths()));
-    insert_axis(axis: usize) -> R::Higher = |this| this.viewed(|layout| layout.insert_axis(axis));
+    insert_axis(axis: usize) -> R::Higher = |this| DynExpr::new(this.term.with_new_axis(axis).into());
     remove_axis(axis: usize) -> R::Lower = |this| this.viewed(|layout| layout.remove_axis(axis));
     broadcast[Sh: Shape](shape: Sh) -> Sh::Rank = |this| DynExpr::new(this.term.clone().broadcast(shape.lengths()).into());
 }
