@@ -2,7 +2,7 @@
 
 use crate::base::error::{ensure, error};
 use crate::base::layout::broadcast_pair;
-use crate::primitives::solve::{Check, Cholesky, Det, Eigh, LeastSquares, Qr, Solve, Svd, conjugated};
+use crate::primitives::solve::{Check, Goal, Solve, conjugated};
 use crate::primitives::{Primitive, Runner, check_type};
 use crate::runtime::{DeviceCheck, RawArray, capture};
 use crate::{Array, CuMatrix, CuVector, DynExpr, DynTensor, Element, Field, Join, Math, Rank, Result, Stream, Value};
@@ -95,33 +95,27 @@ pub trait Linalg<'a>: Math<'a, Element: Field> {
 
 impl<'a, M: Math<'a, Element: Field>> Linalg<'a> for M {}
 
-#[derive(Clone, Copy, PartialEq)]
-enum Takes {
-    Matrix,
-    Square,
-    Squares,
-}
-
 /// An operation and its checked first operand.
 struct Problem {
     what: &'static str,
+    goal: Goal,
     stream: Stream,
     a: RawArray,
 }
 
 impl Problem {
-    fn new(what: &'static str, matrices: DynExpr, takes: Takes) -> Result<Problem> {
+    fn new(what: &'static str, matrices: DynExpr, goal: Goal) -> Result<Problem> {
         capture::forbid(what)?;
         let (dtype, shape) = (matrices.dtype()?, matrices.shape()?);
         ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
-        let (fits, wanted) = match takes {
-            Takes::Matrix => (shape.len() == 2, "a matrix"),
-            Takes::Square => (matches!(shape, [rows, columns] if rows == columns), "a square matrix"),
-            Takes::Squares => (matches!(shape, [.., rows, columns] if rows == columns), "square matrices"),
+        let (fits, wanted) = match goal {
+            Goal::Qr | Goal::LeastSquares | Goal::Svd { .. } => (shape.len() == 2, "a matrix"),
+            Goal::Eigh { .. } => (matches!(shape, [rows, columns] if rows == columns), "a square matrix"),
+            _ => (matches!(shape, [.., rows, columns] if rows == columns), "square matrices"),
         };
         ensure!(fits, Shape, "{what}: shape {shape:?} is not that of {wanted}");
         let stream = matrices.term.stream(what)?.clone();
-        Ok(Problem { what, a: matrices.term.to_array(what, &stream)?, stream })
+        Ok(Problem { what, goal, a: matrices.term.to_array(what, &stream)?, stream })
     }
 
     fn check(&self, fault: &'static str) -> Result<Check> {
@@ -140,13 +134,27 @@ impl Problem {
         Array::from_raw(array, &self.stream)
     }
 
-    fn zeros(&self, shape: &[usize], dtype: crate::DType) -> Result<DynTensor> {
-        DynTensor::filled(&self.stream, shape, crate::Scalar::of(0.0, dtype))
+    /// `a` is the first operand, or its transpose.
+    fn run(&self, a: &RawArray, b: Option<&RawArray>) -> Result<Vec<RawArray>> {
+        let (Problem { goal, stream, .. }, solve) = (self, Solve { goal: self.goal, a, b, check: None });
+        if a.layout.is_empty() || b.is_some_and(|b| b.layout.is_empty()) {
+            // The determinant of nothing is one.
+            let value = |dtype| crate::Scalar::from(*goal == Goal::Determinant).cast(dtype);
+            let filled = |(shape, dtype): (Vec<_>, _)| Ok(DynTensor::filled(stream, &shape, value(dtype))?.raw());
+            return solve.results().into_iter().map(filled).collect();
+        }
+        let check = goal.fault().map(|fault| self.check(fault)).transpose()?;
+        Solve { check: check.as_ref(), ..solve }.perform(stream)
+    }
+
+    /// For a goal that has no `b`, and `N` results.
+    fn results<const N: usize>(&self) -> Result<[DynTensor; N]> {
+        self.run(&self.a, None).map(|parts| std::array::from_fn(|place| self.wrap(parts[place].clone())))
     }
 
     /// Has `solve` work on `b` as matrices, and takes a vector's axis back from its result.
     fn with_right(&self, b: DynExpr, solve: impl FnOnce(RawArray) -> Result<RawArray>) -> Result<DynTensor> {
-        let (Problem { what, stream, a }, shape) = (self, b.shape()?);
+        let (Problem { what, stream, a, .. }, shape) = (self, b.shape()?);
         check_type(what, b.dtype()?, a.dtype)?;
         let fits = shape.get(shape.len().saturating_sub(2)) == Some(&a.shape()[a.layout.rank() - 2]);
         ensure!(fits, Shape, "{what}: shapes {:?} and {shape:?} are not the sides of a system", a.shape());
@@ -159,7 +167,7 @@ impl Problem {
     }
 
     fn solve(&self, b: RawArray) -> Result<RawArray> {
-        let (Problem { what, stream, a }, rank) = (self, b.layout.rank());
+        let (Problem { what, stream, a, .. }, rank) = (self, b.layout.rank());
         if a.layout.rank() == 2 && rank > 2 && !b.layout.is_empty() {
             // A batch that shares its matrix is one system with many columns.
             let mut order: Vec<_> = (0..rank).collect();
@@ -170,134 +178,81 @@ impl Problem {
             return x.viewed(x.layout.reshape(columns.shape())?).permuted(&order);
         }
         let [left, right] = broadcast_pair(what, [&a.layout, &b.layout], 2)?;
-        if right.is_empty() {
-            return RawArray::new(stream, right.shape(), a.dtype);
-        }
-        let check = Problem { what, stream: stream.clone(), a: a.viewed(left) }.check("is singular")?;
-        Solve { a: &a.viewed(left), b: Some(&b.viewed(right)), check: &check }.perform(stream)
+        let widened = Problem { stream: stream.clone(), a: a.viewed(left), ..*self };
+        Ok(widened.run(&widened.a, Some(&b.viewed(right)))?.remove(0))
     }
 
     fn least_squares(&self, b: RawArray) -> Result<RawArray> {
-        let Problem { what, stream, a } = self;
-        let (&[_, columns], &[_, count]) = (a.shape(), b.shape()) else {
-            return Err(error!(Shape, "{what}: shape {:?} is not that of a vector or a matrix", b.shape()));
-        };
-        if a.layout.is_empty() || count == 0 {
-            return self.zeros(&[columns, count], a.dtype).map(|zeros| zeros.raw());
-        }
-        LeastSquares { a, b: &b, check: &self.check("is not of full rank")? }.perform(stream)
+        let (what, shape) = (self.what, b.shape());
+        ensure!(shape.len() == 2, Shape, "{what}: shape {shape:?} is not that of a vector or a matrix");
+        Ok(self.run(&self.a, Some(&b))?.remove(0))
     }
 
     /// The values, and then `u` and `vh` if they are wanted.
-    fn svd(&self, wants_vectors: bool) -> Result<Vec<DynTensor>> {
-        let (a, [rows, columns]) = (&self.a, [0, 1].map(|axis| self.a.shape()[axis]));
-        if a.layout.is_empty() {
-            return Ok(vec![
-                self.zeros(&[0], a.dtype.real())?,
-                self.zeros(&[rows, 0], a.dtype)?,
-                self.zeros(&[0, columns], a.dtype)?,
-            ]);
-        }
-        let tall = if rows < columns { a.viewed(a.layout.t()) } else { a.clone() };
-        let mut parts =
-            Svd { a: &tall, wants_vectors, check: &self.check("did not converge")? }.perform(&self.stream)?;
+    fn svd<const N: usize>(&self) -> Result<[DynTensor; N]> {
+        let (a, is_wide) = (&self.a, self.a.shape()[0] < self.a.shape()[1]);
+        let mut parts = self.run(&a.viewed(if is_wide { a.layout.t() } else { a.layout }), None)?;
         if let [_, u, v] = &mut parts[..] {
             *v = conjugated(&self.stream, v)?;
-            if rows < columns {
+            if is_wide {
                 std::mem::swap(u, v);
             }
             v.layout = v.layout.t();
         }
-        Ok(parts.into_iter().map(|part| self.wrap(part)).collect())
-    }
-
-    fn eigh(&self, wants_vectors: bool) -> Result<Vec<DynTensor>> {
-        if self.a.layout.is_empty() {
-            return Ok(vec![self.zeros(&[0], self.a.dtype.real())?, self.zeros(&[0, 0], self.a.dtype)?]);
-        }
-        let parts =
-            Eigh { a: &self.a, wants_vectors, check: &self.check("did not converge")? }.perform(&self.stream)?;
-        Ok(parts.into_iter().map(|part| self.wrap(part)).collect())
-    }
-
-    /// For a result of the operand's shape.
-    fn factor(&self, fault: &'static str, compute: impl FnOnce(&Check) -> Result<RawArray>) -> Result<DynTensor> {
-        let a = &self.a;
-        if a.layout.is_empty() {
-            self.zeros(a.shape(), a.dtype)
-        } else {
-            compute(&self.check(fault)?).map(|x| self.wrap(x))
-        }
+        Ok(std::array::from_fn(|place| self.wrap(parts[place].clone())))
     }
 }
 
 impl DynExpr<'_> {
     /// See [`Linalg::solve`].
     pub fn solve(self, b: DynExpr) -> Result<DynTensor> {
-        let problem = Problem::new("solve", self, Takes::Squares)?;
+        let problem = Problem::new("solve", self, Goal::Solution)?;
         problem.with_right(b, |b| problem.solve(b))
     }
 
     /// See [`Linalg::inverse`].
     pub fn inverse(self) -> Result<DynTensor> {
-        let it = Problem::new("inverse", self, Takes::Squares)?;
-        it.factor("is singular", |check| Solve { a: &it.a, b: None, check }.perform(&it.stream))
+        Problem::new("inverse", self, Goal::Inverse)?.results().map(|[inverse]| inverse)
     }
 
     /// See [`Linalg::det`].
     pub fn det(self) -> Result<DynTensor> {
-        let it = Problem::new("det", self, Takes::Squares)?;
-        match it.a.layout.is_empty() {
-            true => DynTensor::filled(
-                &it.stream,
-                &it.a.shape()[..it.a.layout.rank() - 2],
-                crate::Scalar::of(1.0, it.a.dtype),
-            ),
-            false => Det { a: &it.a }.perform(&it.stream).map(|det| it.wrap(det)),
-        }
+        Problem::new("det", self, Goal::Determinant)?.results().map(|[det]| det)
     }
 
     /// See [`Linalg::cholesky`].
     pub fn cholesky(self) -> Result<DynTensor> {
-        let it = Problem::new("cholesky", self, Takes::Squares)?;
-        it.factor("is not positive definite", |check| Cholesky { a: &it.a, check }.perform(&it.stream))
+        Problem::new("cholesky", self, Goal::Cholesky)?.results().map(|[l]| l)
     }
 
     /// See [`Linalg::qr`].
     pub fn qr(self) -> Result<(DynTensor, DynTensor)> {
-        let it = Problem::new("qr", self, Takes::Matrix)?;
-        if let (true, &[rows, columns]) = (it.a.layout.is_empty(), it.a.shape()) {
-            return Ok((it.zeros(&[rows, 0], it.a.dtype)?, it.zeros(&[0, columns], it.a.dtype)?));
-        }
-        let mut parts = Qr { a: &it.a }.perform(&it.stream)?;
-        Ok((it.wrap(parts.remove(1)), it.wrap(parts.remove(0))))
+        Problem::new("qr", self, Goal::Qr)?.results().map(|[r, q]| (q, r))
     }
 
     /// See [`Linalg::least_squares`].
     pub fn least_squares(self, b: DynExpr) -> Result<DynTensor> {
-        let problem = Problem::new("least_squares", self, Takes::Matrix)?;
+        let problem = Problem::new("least_squares", self, Goal::LeastSquares)?;
         problem.with_right(b, |b| problem.least_squares(b))
     }
 
     /// See [`Linalg::svd`].
     pub fn svd(self) -> Result<(DynTensor, DynTensor, DynTensor)> {
-        let mut parts = Problem::new("svd", self, Takes::Matrix)?.svd(true)?;
-        Ok((parts.remove(1), parts.remove(0), parts.remove(0)))
+        Problem::new("svd", self, Goal::Svd { wants_vectors: true })?.svd().map(|[s, u, vh]| (u, s, vh))
     }
 
     /// See [`Linalg::singular_values`].
     pub fn singular_values(self) -> Result<DynTensor> {
-        Ok(Problem::new("singular_values", self, Takes::Matrix)?.svd(false)?.remove(0))
+        Problem::new("singular_values", self, Goal::Svd { wants_vectors: false })?.svd().map(|[s]| s)
     }
 
     /// See [`Linalg::eigh`].
     pub fn eigh(self) -> Result<(DynTensor, DynTensor)> {
-        let mut parts = Problem::new("eigh", self, Takes::Square)?.eigh(true)?;
-        Ok((parts.remove(0), parts.remove(0)))
+        Problem::new("eigh", self, Goal::Eigh { wants_vectors: true })?.results().map(Into::into)
     }
 
     /// See [`Linalg::eigvalsh`].
     pub fn eigvalsh(self) -> Result<DynTensor> {
-        Ok(Problem::new("eigvalsh", self, Takes::Square)?.eigh(false)?.remove(0))
+        Problem::new("eigvalsh", self, Goal::Eigh { wants_vectors: false })?.results().map(|[values]| values)
     }
 }

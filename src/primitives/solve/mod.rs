@@ -1,7 +1,6 @@
 //! Dense solvers and factorisations: cuSOLVER and our own kernels on a GPU, faer on the CPU.
 //!
-//! The operands are any views, and each result is a new array, which may be column-major. Where `a` may be a batch,
-//! that is any axes before its last two.
+//! The operands are any views, and each result is a new array, which may be column-major.
 
 mod cpu;
 pub mod gpu;
@@ -9,84 +8,87 @@ pub mod gpu;
 use std::slice::from_ref;
 use std::sync::Arc;
 
-use super::kernels::solve::{Scaling, Undo};
+use super::kernels::solve::Scaling;
 use super::map::Job;
 use super::{Primitive, Runner};
 use crate::runtime::{DeviceCheck, RawArray};
-use crate::{Op, Result, Stream};
+use crate::{DType, Op, Result, Stream};
 
 /// It gets the row-major number of a matrix that fails.
 pub type Check = Arc<DeviceCheck>;
 
-/// The `x` with `a x = b`, for a batch.
-pub struct Solve<'a> {
-    pub a: &'a RawArray,
-    /// It has the batch of `a`. `None` stands for the identity.
-    pub b: Option<&'a RawArray>,
-    pub check: &'a Check,
+/// What is wanted of a matrix `a`. The first four also take a batch: any axes before the last two.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    /// The `x` with `a x = b`.
+    Solution,
+    /// The same for the identity.
+    Inverse,
+    /// It is zero for a singular matrix.
+    Determinant,
+    /// The lower triangular factor.
+    Cholesky,
+    /// `r`, and then `q`.
+    Qr,
+    /// The `x` that brings `a x` nearest to `b`.
+    LeastSquares,
+    /// The singular values of a matrix that is not wide, and then `u` and `v` if they are wanted.
+    Svd { wants_vectors: bool },
+    /// A Hermitian matrix's eigenvalues, and then its eigenvectors if they are wanted.
+    Eigh { wants_vectors: bool },
 }
 
-pub struct LeastSquares<'a> {
-    pub a: &'a RawArray,
-    pub b: &'a RawArray,
-    pub check: &'a Check,
-}
-
-/// The determinants of a batch.
-pub struct Det<'a> {
-    pub a: &'a RawArray,
-}
-
-/// The lower triangular factors of a batch.
-pub struct Cholesky<'a> {
-    pub a: &'a RawArray,
-    pub check: &'a Check,
-}
-
-/// Gives `r`, and then `q`.
-pub struct Qr<'a> {
-    pub a: &'a RawArray,
-}
-
-/// Gives the singular values of a matrix that is not wide, and then `u` and `v` if they are wanted.
-pub struct Svd<'a> {
-    pub a: &'a RawArray,
-    pub wants_vectors: bool,
-    pub check: &'a Check,
-}
-
-/// Gives a Hermitian matrix's eigenvalues, and then its eigenvectors if they are wanted.
-pub struct Eigh<'a> {
-    pub a: &'a RawArray,
-    pub wants_vectors: bool,
-    pub check: &'a Check,
-}
-
-/// Each row is a primitive, the name of its function in both `cpu` and `gpu`, and its result.
-macro_rules! primitives {
-    ($($primitive:ident: $function:ident -> $output:ty;)*) => {$(
-        impl Primitive for $primitive<'_> {
-            type Output = $output;
-
-            fn on_cpu(self, stream: &Stream) -> Result<$output> {
-                cpu::$function(stream, self)
-            }
-
-            fn on_gpu(self, stream: &Stream) -> Result<$output> {
-                gpu::$function(stream, self)
-            }
+impl Goal {
+    /// What is wrong with a matrix that fails, if one can.
+    pub fn fault(self) -> Option<&'static str> {
+        match self {
+            Goal::Determinant | Goal::Qr => None,
+            Goal::Solution | Goal::Inverse => Some("is singular"),
+            Goal::Cholesky => Some("is not positive definite"),
+            Goal::LeastSquares => Some("is not of full rank"),
+            Goal::Svd { .. } | Goal::Eigh { .. } => Some("did not converge"),
         }
-    )*};
+    }
 }
 
-primitives! {
-    Solve: solve -> RawArray;
-    LeastSquares: least_squares -> RawArray;
-    Det: det -> RawArray;
-    Cholesky: cholesky -> RawArray;
-    Qr: qr -> Vec<RawArray>;
-    Svd: svd -> Vec<RawArray>;
-    Eigh: eigh -> Vec<RawArray>;
+pub struct Solve<'a> {
+    pub goal: Goal,
+    pub a: &'a RawArray,
+    /// For the goals that name it. It has the batch of `a`.
+    pub b: Option<&'a RawArray>,
+    /// For the goals that have a fault.
+    pub check: Option<&'a Check>,
+}
+
+impl Solve<'_> {
+    /// The shape and the type of each result.
+    pub fn results(&self) -> Vec<(Vec<usize>, DType)> {
+        let (Solve { goal, a, b, .. }, [rows, columns]) = (*self, sizes(self.a));
+        let (batch, least) = (&a.shape()[..a.layout.rank() - 2], rows.min(columns));
+        let of = |sizes: &[usize]| ([batch, sizes].concat(), if sizes.len() == 1 { a.dtype.real() } else { a.dtype });
+        match goal {
+            Goal::Solution | Goal::LeastSquares | Goal::Inverse | Goal::Cholesky => {
+                vec![of(&[columns, sizes(b.unwrap_or(a))[1]])]
+            }
+            Goal::Determinant => vec![of(&[])],
+            Goal::Qr => vec![of(&[least, columns]), of(&[rows, least])],
+            Goal::Svd { wants_vectors: true } => vec![of(&[columns]), of(&[rows, columns]), of(&[columns; 2])],
+            Goal::Eigh { wants_vectors: true } => vec![of(&[columns]), of(&[columns; 2])],
+            Goal::Svd { .. } | Goal::Eigh { .. } => vec![of(&[columns])],
+        }
+    }
+}
+
+impl Primitive for Solve<'_> {
+    type Output = Vec<RawArray>;
+
+    fn on_cpu(self, stream: &Stream) -> Result<Vec<RawArray>> {
+        cpu::solve(stream, self)
+    }
+
+    fn on_gpu(self, stream: &Stream) -> Result<Vec<RawArray>> {
+        gpu::solve(stream, self)
+    }
 }
 
 impl Scaling {

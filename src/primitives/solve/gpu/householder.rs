@@ -8,11 +8,11 @@ use super::{Matrices, call, card};
 use crate::launch::fields::Pointer;
 use crate::launch::{Card, Grid, Planner, WARP};
 use crate::primitives::kernels::solve::{QR, QR_WARPS, QrParams, Scaling, Undo};
-use crate::primitives::solve::{Qr, sizes};
+use crate::primitives::solve::sizes;
 use crate::runtime::RawArray;
 use crate::{DType, Result, Stream};
 
-pub fn qr(stream: &Stream, Qr { a }: Qr) -> Result<Vec<RawArray>> {
+pub fn qr(stream: &Stream, a: &RawArray) -> Result<Vec<RawArray>> {
     if let Some(grid) = one_block(&card(stream), a) {
         return in_one_block(stream, grid, a, true);
     }

@@ -8,11 +8,11 @@ use crate::primitives::Runner;
 use crate::primitives::join::Copies;
 use crate::primitives::kernels::solve::{Scaling, Task, Undo};
 use crate::primitives::map::{Job, Value};
-use crate::primitives::solve::{Check, LeastSquares, conjugated, rank_tolerance, sizes};
+use crate::primitives::solve::{Check, conjugated, rank_tolerance, sizes};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Reduction, Result, Scalar, Stream};
 
-pub fn least_squares(stream: &Stream, LeastSquares { a, b, check }: LeastSquares) -> Result<RawArray> {
+pub fn least_squares(stream: &Stream, a: &RawArray, b: &RawArray, check: &Check) -> Result<RawArray> {
     let ([rows, columns], tolerance) = (sizes(a), rank_tolerance(a));
     let (balanced, x, status);
     if rows >= columns {

@@ -7,17 +7,15 @@ use cuarray_sys::{cublas, cusolver};
 
 use self::balance::{Balanced, Verdict};
 use self::factor::{Factor, determinants, origins};
-pub use self::householder::qr;
-pub use self::least_squares::least_squares;
+use self::least_squares::least_squares;
 use self::solver::Solver;
-pub use self::spectral::{eigh, svd};
 use self::steps::{counting, job, write_lower_triangle, write_ones};
-use super::{Cholesky, Det, Scaling, Solve, Undo};
+use super::{Check, Goal, Solve};
 use crate::base::error::ensure;
 use crate::driver::blas;
 use crate::launch::Card;
 use crate::primitives::Runner;
-use crate::primitives::kernels::solve::Task;
+use crate::primitives::kernels::solve::{Scaling, Task, Undo};
 use crate::primitives::map::Value;
 use crate::runtime::RawArray;
 use crate::{DType, Op, Result, Scalar, Stream};
@@ -230,11 +228,29 @@ fn substitute(stream: &Stream, a: &Matrices, pivots: Option<&RawArray>, b: &Matr
     }
 }
 
-pub fn solve(stream: &Stream, Solve { a, b, check }: Solve) -> Result<RawArray> {
-    let (task, undo) = if b.is_some() { (Task::Solve, Undo::Solution) } else { (Task::Invert, Undo::Inverse) };
-    if let Some(factor) = Factor::new(&card(stream), task, a, b) {
-        return factor.run(stream, Some(check));
-    }
+pub fn solve(stream: &Stream, Solve { goal, a, b, check }: Solve) -> Result<Vec<RawArray>> {
+    let (checked, right) = (|| check.expect("the goal has a fault"), || b.expect("the goal names it"));
+    let task = match goal {
+        Goal::Solution => Task::Solve,
+        Goal::Inverse => Task::Invert,
+        Goal::Determinant => Task::Determinant,
+        Goal::Cholesky => Task::Cholesky,
+        Goal::Qr => return householder::qr(stream, a),
+        Goal::LeastSquares => return Ok(vec![least_squares(stream, a, right(), checked())?]),
+        Goal::Svd { wants_vectors } => return spectral::svd(stream, a, wants_vectors, checked()),
+        Goal::Eigh { wants_vectors } => return spectral::eigh(stream, a, wants_vectors, checked()),
+    };
+    let result = match Factor::new(&card(stream), task, a, b) {
+        Some(factor) => factor.run(stream, check),
+        None if task == Task::Determinant => det(stream, a),
+        None if task == Task::Cholesky => cholesky(stream, a, checked()),
+        None => solution(stream, a, b, checked()),
+    };
+    Ok(vec![result?])
+}
+
+/// Without `b`, the inverse.
+fn solution(stream: &Stream, a: &RawArray, b: Option<&RawArray>, check: &Check) -> Result<RawArray> {
     let x = b.map_or_else(|| Matrices::new(stream, a.shape(), a.dtype), |b| Matrices::copy(stream, b))?;
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, b.and(Some(&x.array)))?;
@@ -252,23 +268,18 @@ pub fn solve(stream: &Stream, Solve { a, b, check }: Solve) -> Result<RawArray> 
     }
     substitute(stream, &a, b.and(Some(&pivots)), &x)?;
     let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
+    let undo = if b.is_some() { Undo::Solution } else { Undo::Inverse };
     balanced.restore(stream, &x.array, undo, Some(verdict)).map(|()| x.array)
 }
 
-pub fn det(stream: &Stream, Det { a }: Det) -> Result<RawArray> {
-    if let Some(factor) = Factor::new(&card(stream), Task::Determinant, a, None) {
-        return factor.run(stream, None);
-    }
+fn det(stream: &Stream, a: &RawArray) -> Result<RawArray> {
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, None)?;
     let [pivots, statuses] = lu(stream, &a)?;
     determinants(stream, [&a.array, &pivots, &statuses], &balanced)
 }
 
-pub fn cholesky(stream: &Stream, Cholesky { a, check }: Cholesky) -> Result<RawArray> {
-    if let Some(factor) = Factor::new(&card(stream), Task::Cholesky, a, None) {
-        return factor.run(stream, Some(check));
-    }
+fn cholesky(stream: &Stream, a: &RawArray, check: &Check) -> Result<RawArray> {
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::Diagonal, &a.array, None)?;
     let (dtype, n, statuses) = (a.array.dtype, a.rows, a.statuses(stream)?);

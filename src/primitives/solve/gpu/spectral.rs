@@ -12,8 +12,9 @@ use super::steps::{computed, job, product, reduced};
 use super::{LOWER, Matrices, call_with_bytes, card, householder};
 use crate::driver::library_error;
 use crate::driver::plans::Owned;
+use crate::primitives::kernels::solve::{Scaling, Undo};
 use crate::primitives::map::{Job, Value};
-use crate::primitives::solve::{Check, Eigh, Scaling, Svd, Undo, conjugated};
+use crate::primitives::solve::{Check, conjugated};
 use crate::primitives::{Runner, transfer};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Reduction, Result, Scalar, Stream};
@@ -166,7 +167,7 @@ fn restored(
     balanced.restore(stream, &column, Undo::ByRow, Some(verdict)).map(|()| parts)
 }
 
-pub fn svd(stream: &Stream, Svd { a: input, wants_vectors, check }: Svd) -> Result<Vec<RawArray>> {
+pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>> {
     let (dtype, rows, columns) = (input.dtype, input.shape()[0], input.shape()[1]);
     let wanted = |parts: Vec<RawArray>| parts[..if wants_vectors { 3 } else { 1 }].to_vec();
     if let Some(jacobi) = Jacobi::new(&card(stream), [rows, columns], dtype, false) {
@@ -196,7 +197,7 @@ pub fn svd(stream: &Stream, Svd { a: input, wants_vectors, check }: Svd) -> Resu
     restored(stream, &balanced, wanted(svd.parts.to_vec()), Some(&svd.parts[3]), check)
 }
 
-pub fn eigh(stream: &Stream, Eigh { a, wants_vectors, check }: Eigh) -> Result<Vec<RawArray>> {
+pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>> {
     if let Some(jacobi) = Jacobi::new(&card(stream), [a.shape()[0]; 2], a.dtype, true) {
         return jacobi.run(stream, a, check).map(|parts| parts[..1 + usize::from(wants_vectors)].to_vec());
     }
