@@ -70,6 +70,6 @@ impl Primitive for &dyn Planned {
     }
 
     fn on_gpu(self, stream: &Stream) -> Result<()> {
-        stream.plan(&self.accesses(), self.checks(), |planner| self.plan(planner))
+        Runner::plan(stream, &self.accesses(), self.checks(), &|planner| self.plan(planner))
     }
 }

@@ -1,13 +1,14 @@
 //! What primitives are given to: a stream, which runs them, or a planner, which adds them to its plan.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::map::{Job, Map, Value};
 use super::{Planned, Primitive};
 use crate::base::error::ensure;
 use crate::base::layout::Lattice;
 use crate::launch::{Card, Planner};
-use crate::runtime::RawArray;
+use crate::runtime::{Access, DeviceCheck, RawArray};
 use crate::{DType, Device, Layout, Result, Scalar, Stream};
 
 pub trait Runner {
@@ -19,6 +20,13 @@ pub trait Runner {
     /// A row-major array with arbitrary contents.
     fn array(&self, shape: &[usize], dtype: DType) -> Result<RawArray>;
     fn apply(&self, primitive: &dyn Planned) -> Result<()>;
+    /// Work that only a GPU has, such as a kernel between a library's calls.
+    fn plan(
+        &self,
+        accesses: &[Access],
+        checks: &[Arc<DeviceCheck>],
+        plan: &dyn Fn(&Planner) -> Result<()>,
+    ) -> Result<()>;
 
     /// A [`Map`] of a job that may be empty, or have bare results.
     fn compute(&self, job: &Job, outputs: &[RawArray]) -> Result<()> {
@@ -112,6 +120,15 @@ impl Runner for Stream {
     fn apply(&self, primitive: &dyn Planned) -> Result<()> {
         primitive.perform(self)
     }
+
+    fn plan(
+        &self,
+        accesses: &[Access],
+        checks: &[Arc<DeviceCheck>],
+        plan: &dyn Fn(&Planner) -> Result<()>,
+    ) -> Result<()> {
+        Stream::plan(self, accesses, checks, plan)
+    }
 }
 
 impl Runner for Planner {
@@ -133,6 +150,10 @@ impl Runner for Planner {
 
     fn apply(&self, primitive: &dyn Planned) -> Result<()> {
         primitive.plan(self)
+    }
+
+    fn plan(&self, _: &[Access], _: &[Arc<DeviceCheck>], plan: &dyn Fn(&Planner) -> Result<()>) -> Result<()> {
+        plan(self)
     }
 }
 

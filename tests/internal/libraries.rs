@@ -24,12 +24,11 @@ mod fft {
 mod solve {
     use std::iter::repeat_with;
 
-    use crate::launch::fields::Pointer;
     use crate::planning::{Case, plan_for_all};
     use crate::primitives::Runner;
     use crate::primitives::kernels::solve::{Scaling, Task, Undo};
-    use crate::primitives::solve::gpu::balance::Balanced;
-    use crate::primitives::solve::gpu::factor::{Factor, plan_determinants, plan_origins};
+    use crate::primitives::solve::gpu::balance::{Balanced, Verdict};
+    use crate::primitives::solve::gpu::factor::{Factor, determinants, origins};
     use crate::primitives::solve::gpu::jacobi::Jacobi;
     use crate::primitives::solve::gpu::{Matrices, householder};
     use crate::runtime::RawArray;
@@ -67,10 +66,8 @@ mod solve {
         let batch = case.shape(case.below(3));
         let [left, right] = [n, columns].map(|columns| [&batch[..], &[n, columns]].concat());
         let (a, b) = (case.input(&left, dtype)?, has_b.then(|| case.input(&right, dtype)).transpose()?);
-        let (shape, report) =
-            if task == Determinant { (&batch, Pointer::default()) } else { (&right, case.check.pointer()) };
-        let result = case.planner.array(shape, dtype)?;
-        Factor::new(card, task, &a, b.as_ref()).unwrap().plan(case.planner, &result, report)
+        let check = (task != Determinant).then_some(case.check);
+        Factor::new(card, task, &a, b.as_ref()).unwrap().run(case.planner, check).map(drop)
     }
 
     fn jacobi(case: &Case, dtype: DType) -> Result<()> {
@@ -81,18 +78,15 @@ mod solve {
         let sizes = tall(if is_hermitian { 1 } else { size(case, |more| new(tall(more)).is_some()) });
         // The padding varies, so a matrix may be refused although a larger one is not.
         let Some(jacobi) = new(sizes) else { return Ok(()) };
-        let (a, values) = (case.input(&sizes, dtype)?, case.planner.array(&[columns], dtype.real())?);
-        let (u, v) = (matrices(case, &[], sizes, dtype)?, matrices(case, &[], [columns; 2], dtype)?);
-        jacobi.plan(case.planner, [&a, &values, &v], (!is_hermitian).then_some(&u), case.check)
+        jacobi.run(case.planner, &case.input(&sizes, dtype)?, case.check).map(drop)
     }
 
     fn qr(case: &Case, dtype: DType) -> Result<()> {
         let grid = |sizes| householder::one_block(&case.planner.card, &model(case, sizes, dtype));
         let columns = size(case, |columns| grid([1, columns]).is_some());
         let rows = size(case, |rows| grid([rows, columns]).is_some());
-        let (a, least) = (case.input(&[rows, columns], dtype)?, rows.min(columns));
-        let factors = [matrices(case, &[], [least, columns], dtype)?, matrices(case, &[], [rows, least], dtype)?];
-        householder::plan(case.planner, grid([rows, columns]).unwrap(), &a, &factors[..1 + case.below(2)])
+        let a = case.input(&[rows, columns], dtype)?;
+        householder::in_one_block(case.planner, grid([rows, columns]).unwrap(), &a, case.below(2) == 1).map(drop)
     }
 
     /// The kernels that go before and after a library's.
@@ -115,14 +109,13 @@ mod solve {
             a = matrices(case, &[], [a.shape()[1], a.shape()[0]], dtype)?.permuted(&[1, 0])?;
         }
         let b = (matches!(scaling, RowsAndColumns | Columns | Rows) && case.below(2) == 0).then_some(&b);
-        let (planner, balanced) = (case.planner, Balanced::blank(case.planner, scaling, &a, b)?);
-        balanced.plan(planner, &a, b)?;
+        let (planner, balanced) = (case.planner, Balanced::new(case.planner, scaling, &a, b)?);
 
         let statuses = planner.array(&[batch.iter().product()], DType::I32)?;
         if scaling == RowsAndColumns {
             let pivots = planner.array(&a.shape()[..=batch_rank], DType::I32)?;
-            plan_origins(planner, &pivots, &planner.array(pivots.shape(), DType::I32)?)?;
-            plan_determinants(planner, [&a, &pivots, &statuses], &balanced, &planner.array(&batch, dtype)?)?;
+            origins(planner, &pivots)?;
+            determinants(planner, [&a, &pivots, &statuses], &balanced)?;
         }
         let (result, undo) = match (scaling, b) {
             (_, Some(b)) => (b.clone(), Undo::Solution),
@@ -133,7 +126,7 @@ mod solve {
         };
         let (check, statuses) =
             case.one_of(&[(None, None), (Some(case.check), None), (Some(case.check), Some(&statuses))]);
-        balanced.plan_restore(planner, &result, undo, check, statuses)
+        balanced.restore(planner, &result, undo, Verdict { check, statuses, others: &[] })
     }
 
     #[test]

@@ -2,13 +2,12 @@
 
 use std::slice::from_ref;
 
-use crate::launch::fields::Pointer;
-use crate::launch::{Card, Grid, Planner, WARP};
+use crate::launch::{Card, Grid, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::solve::*;
 use crate::primitives::solve::{Check, sizes};
 use crate::runtime::RawArray;
-use crate::{DType, Result, Stream};
+use crate::{DType, Result};
 
 /// The elements that are worth a thread.
 const SHARE: usize = 8;
@@ -27,9 +26,10 @@ pub struct Balanced {
     pub ledgers: RawArray,
 }
 
-/// What decides whether a result stands.
+/// What decides whether a result stands. By default nothing does.
+#[derive(Default)]
 pub struct Verdict<'a> {
-    pub check: &'a Check,
+    pub check: Option<&'a Check>,
     /// A dense `i32` for each matrix, which fails if it is not zero.
     pub statuses: Option<&'a RawArray>,
     /// The other results that a failure spoils.
@@ -44,37 +44,28 @@ pub fn matrix(array: &RawArray) -> Matrix {
 
 impl Balanced {
     /// Scales a system in place. Each side is one matrix, or a dense batch.
-    pub fn new(stream: &Stream, scaling: Scaling, a: &RawArray, b: Option<&RawArray>) -> Result<Balanced> {
-        let balanced = Balanced::blank(stream, scaling, a, b)?;
-        let accesses = [a.modify(), b.unwrap_or(a).modify(), balanced.ledgers.write()];
-        stream.plan(&accesses, &[], |planner| balanced.plan(planner, a, b)).map(|()| balanced)
-    }
-
-    /// With ledgers that are yet to be written.
-    pub fn blank(runner: &dyn Runner, scaling: Scaling, a: &RawArray, b: Option<&RawArray>) -> Result<Balanced> {
+    pub fn new(runner: &dyn Runner, scaling: Scaling, a: &RawArray, b: Option<&RawArray>) -> Result<Balanced> {
+        use Step::*;
         let ([rows, columns], count) = (sizes(a), a.shape().iter().rev().skip(2).product());
         let bytes_each = ledger_bytes(rows, columns + b.map_or(0, |b| sizes(b)[1]));
-        Ok(Balanced { scaling, ledgers: runner.array(&[count, bytes_each], DType::U8)? })
-    }
-
-    pub fn plan(&self, planner: &Planner, a: &RawArray, b: Option<&RawArray>) -> Result<()> {
-        use Step::*;
-        let (blocks, grid) = self.crew(&planner.card, a.layout.len() + b.map_or(0, |b| b.layout.len()));
-        let steps: &[Step] = match self.scaling {
+        let balanced = Balanced { scaling, ledgers: runner.array(&[count, bytes_each], DType::U8)? };
+        let steps: &[Step] = match scaling {
             Scaling::RowsAndColumns => &[Clear, Survey, Measure, TryRows, WeighRows, ChooseRows, ChooseColumns, Apply],
             _ => &[Clear, Survey, Measure, ChooseRows, ChooseColumns, Apply],
         };
-        steps.chunks(if blocks == 1 { steps.len() } else { 1 }).try_for_each(|together| {
-            let params = BalanceParams {
-                ledgers: self.ledgers(blocks),
-                a: matrix(a),
-                b: b.map_or_else(Matrix::default, matrix),
-                first: together[0],
-                last: together[together.len() - 1],
-                scaling: self.scaling,
-            };
-            planner.launch(BALANCE.of(a.dtype), grid, params)
-        })
+        runner.plan(&[a.modify(), b.unwrap_or(a).modify(), balanced.ledgers.write()], &[], &|planner| {
+            let (blocks, grid) = balanced.crew(&planner.card, a.layout.len() + b.map_or(0, |b| b.layout.len()));
+            steps.chunks(if blocks == 1 { steps.len() } else { 1 }).try_for_each(|together| {
+                let (ledgers, first, last) = (balanced.ledgers(blocks), together[0], together[together.len() - 1]);
+                let b = b.map(matrix).unwrap_or_default();
+                planner.launch(
+                    BALANCE.of(a.dtype),
+                    grid,
+                    BalanceParams { ledgers, a: matrix(a), b, first, last, scaling },
+                )
+            })
+        })?;
+        Ok(balanced)
     }
 
     pub fn ledgers(&self, blocks: usize) -> Ledgers {
@@ -92,33 +83,18 @@ impl Balanced {
     }
 
     /// Scales a result back in place. It is one matrix, or a dense batch.
-    pub fn restore(&self, stream: &Stream, result: &RawArray, undo: Undo, verdict: Option<Verdict>) -> Result<()> {
-        let (checks, statuses, others) = match verdict {
-            Some(Verdict { check, statuses, others }) => (from_ref(check), statuses, others),
-            None => (&[][..], None, &[][..]),
-        };
+    pub fn restore(&self, runner: &dyn Runner, result: &RawArray, undo: Undo, verdict: Verdict) -> Result<()> {
+        let Verdict { check, statuses, others } = verdict;
         let mut accesses = vec![self.ledgers.read(), result.modify()];
         accesses.extend(statuses.map(RawArray::read).into_iter().chain(others.iter().map(RawArray::modify)));
-        stream.plan(&accesses, checks, |planner| self.plan_restore(planner, result, undo, checks.first(), statuses))
-    }
-
-    pub fn plan_restore(
-        &self,
-        planner: &Planner,
-        result: &RawArray,
-        undo: Undo,
-        check: Option<&Check>,
-        statuses: Option<&RawArray>,
-    ) -> Result<()> {
-        let (blocks, grid) = self.crew(&planner.card, result.layout.len());
-        let params = RestoreParams {
-            ledgers: self.ledgers(blocks),
-            result: matrix(result),
-            report: check.map_or_else(Pointer::default, |check| check.pointer()),
-            statuses: statuses.map_or_else(Pointer::default, RawArray::pointer),
-            undo,
-            needs_finite: self.scaling.needs_finite(),
-        };
-        planner.launch(RESTORE.of(result.dtype), grid, params)
+        let report = check.map(|check| check.pointer()).unwrap_or_default();
+        let (statuses, needs_finite) =
+            (statuses.map(RawArray::pointer).unwrap_or_default(), self.scaling.needs_finite());
+        runner.plan(&accesses, check.map_or(&[], from_ref), &|planner| {
+            let (blocks, grid) = self.crew(&planner.card, result.layout.len());
+            let ledgers = self.ledgers(blocks);
+            let params = RestoreParams { ledgers, result: matrix(result), report, statuses, undo, needs_finite };
+            planner.launch(RESTORE.of(result.dtype), grid, params)
+        })
     }
 }

@@ -6,10 +6,11 @@ use super::balance::{Balanced, ledger_bytes, matrix};
 use crate::base::layout::{Axis, Track, Walk};
 use crate::launch::fields::Pointer;
 use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::primitives::Runner;
 use crate::primitives::kernels::solve::*;
 use crate::primitives::solve::{Check, sizes};
 use crate::runtime::RawArray;
-use crate::{Layout, Result, Stream};
+use crate::{Layout, Result};
 
 /// From here on, blocked algorithms win.
 const MAX_SIZE: usize = 96;
@@ -47,17 +48,17 @@ impl<'a> Factor<'a> {
     }
 
     /// Only a determinant has no check.
-    pub fn run(&self, stream: &Stream, check: Option<&Check>) -> Result<RawArray> {
+    pub fn run(&self, runner: &dyn Runner, check: Option<&Check>) -> Result<RawArray> {
         let (a, right) = (self.a, self.b.unwrap_or(self.a));
         let shape = if self.task == Task::Determinant { self.batch() } else { right.shape() };
-        let result = RawArray::new(stream, shape, a.dtype)?;
+        let result = runner.array(shape, a.dtype)?;
         let report = check.map_or_else(Pointer::default, |check| check.pointer());
         let accesses = [a.read(), right.read(), result.write()];
-        stream.plan(&accesses, check.map_or(&[], from_ref), |planner| self.plan(planner, &result, report))?;
+        runner.plan(&accesses, check.map_or(&[], from_ref), &|planner| self.plan(planner, &result, report))?;
         Ok(result)
     }
 
-    pub fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
+    fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
         let Factor { task, a, b, tolerance, right_columns, width, team_size } = *self;
         let ([size, _], rank, team_bytes) = (sizes(a), a.layout.rank(), team_size * a.dtype.size());
         // A few matrices are done soonest by many threads each; many, with the least waiting.
@@ -98,31 +99,29 @@ impl<'a> Factor<'a> {
 }
 
 /// For the dense `i32` pivots of a batch, the row that ends up in each place.
-pub fn origins(stream: &Stream, pivots: &RawArray) -> Result<RawArray> {
-    let origins = RawArray::new(stream, pivots.shape(), pivots.dtype)?;
-    stream.plan(&[pivots.read(), origins.write()], &[], |planner| plan_origins(planner, pivots, &origins))?;
+pub fn origins(runner: &dyn Runner, pivots: &RawArray) -> Result<RawArray> {
+    let origins = runner.array(pivots.shape(), pivots.dtype)?;
+    let (count, size) = (pivots.layout.len(), pivots.shape()[pivots.layout.rank() - 1]);
+    runner.plan(&[pivots.read(), origins.write()], &[], &|planner| {
+        let params = OriginParams { origins: origins.pointer(), pivots: pivots.pointer(), count, size };
+        planner.launch(ORIGINS.of(()), Grid::of(count.div_ceil(THREADS)), params)
+    })?;
     Ok(origins)
 }
 
-pub fn plan_origins(planner: &Planner, pivots: &RawArray, origins: &RawArray) -> Result<()> {
-    let (count, size) = (pivots.layout.len(), pivots.shape()[pivots.layout.rank() - 1]);
-    let params = OriginParams { origins: origins.pointer(), pivots: pivots.pointer(), count, size };
-    planner.launch(ORIGINS.of(()), Grid::of(count.div_ceil(THREADS)), params)
-}
-
 /// From a library's dense factors, pivots and statuses.
-pub fn determinants(stream: &Stream, lu: [&RawArray; 3], balanced: &Balanced) -> Result<RawArray> {
-    let [factors, pivots, statuses] = lu;
-    let dense = RawArray::new(stream, &factors.shape()[..factors.layout.rank() - 2], factors.dtype)?;
-    let accesses = [factors.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()];
-    stream.plan(&accesses, &[], |planner| plan_determinants(planner, lu, balanced, &dense))?;
+pub fn determinants(runner: &dyn Runner, arrays: [&RawArray; 3], balanced: &Balanced) -> Result<RawArray> {
+    let [lu, pivots, statuses] = arrays;
+    let dense = runner.array(&lu.shape()[..lu.layout.rank() - 2], lu.dtype)?;
+    runner.plan(
+        &[lu.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()],
+        &[],
+        &|planner| {
+            let [pivots, statuses, results] = [pivots, statuses, &dense].map(RawArray::pointer);
+            let params =
+                DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(lu), pivots, statuses, results };
+            planner.launch(DETERMINANTS.of(lu.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
+        },
+    )?;
     Ok(dense)
-}
-
-pub fn plan_determinants(planner: &Planner, lu: [&RawArray; 3], balanced: &Balanced, dense: &RawArray) -> Result<()> {
-    let [factors, pivots, statuses] = lu;
-    let [pivots, statuses, results] = [pivots, statuses, dense].map(RawArray::pointer);
-    let params =
-        DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(factors), pivots, statuses, results };
-    planner.launch(DETERMINANTS.of(dense.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
 }

@@ -2,11 +2,11 @@
 
 use cuarray_sys::cusolver;
 
-use super::balance::{Balanced, ledger_bytes, matrix};
+use super::balance::{Balanced, Verdict, ledger_bytes, matrix};
 use super::steps::write_lower_triangle;
 use super::{Matrices, call, card};
-use crate::launch::fields::Pointer;
-use crate::launch::{Card, Grid, Planner, WARP};
+use crate::launch::{Card, Grid, WARP};
+use crate::primitives::Runner;
 use crate::primitives::kernels::solve::{QR, QR_WARPS, QrParams, Scaling, Undo};
 use crate::primitives::solve::sizes;
 use crate::runtime::RawArray;
@@ -19,8 +19,8 @@ pub fn qr(stream: &Stream, a: &RawArray) -> Result<Vec<RawArray>> {
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::Columns, &a.array, None)?;
     let factors = by_library(stream, a, true)?;
-    balanced.restore(stream, &factors[0], Undo::ByColumn, None)?;
-    balanced.restore(stream, &factors[1], Undo::Nothing, None).map(|()| factors)
+    balanced.restore(stream, &factors[0], Undo::ByColumn, Verdict::default())?;
+    balanced.restore(stream, &factors[1], Undo::Nothing, Verdict::default()).map(|()| factors)
 }
 
 /// For a matrix that is scaled already.
@@ -69,16 +69,12 @@ pub fn one_block(card: &Card, a: &RawArray) -> Option<Grid> {
     (shared_bytes <= card.dynamic_shared_bytes()).then_some(Grid { blocks: 1, threads: WARP * QR_WARPS, shared_bytes })
 }
 
-fn in_one_block(stream: &Stream, grid: Grid, a: &RawArray, wants_q: bool) -> Result<Vec<RawArray>> {
+pub fn in_one_block(runner: &dyn Runner, grid: Grid, a: &RawArray, wants_q: bool) -> Result<Vec<RawArray>> {
     let [rows, columns] = sizes(a);
     let shapes = [[rows.min(columns), columns], [rows, rows.min(columns)]].into_iter().take(1 + usize::from(wants_q));
-    let factors = shapes.map(|shape| Ok(Matrices::new(stream, &shape, a.dtype)?.array)).collect::<Result<Vec<_>>>()?;
+    let factors = shapes.map(|shape| Ok(Matrices::new(runner, &shape, a.dtype)?.array)).collect::<Result<Vec<_>>>()?;
     let accesses: Vec<_> = factors.iter().map(RawArray::write).chain([a.read()]).collect();
-    stream.plan(&accesses, &[], |planner| plan(planner, grid, a, &factors))?;
+    let [r, q] = [0, 1].map(|place| factors.get(place).map(RawArray::pointer).unwrap_or_default());
+    runner.plan(&accesses, &[], &|planner| planner.launch(QR.of(a.dtype), grid, QrParams { a: matrix(a), r, q }))?;
     Ok(factors)
-}
-
-pub fn plan(planner: &Planner, grid: Grid, a: &RawArray, factors: &[RawArray]) -> Result<()> {
-    let [r, q] = [0, 1].map(|place| factors.get(place).map_or_else(Pointer::default, RawArray::pointer));
-    planner.launch(QR.of(a.dtype), grid, QrParams { a: matrix(a), r, q })
 }

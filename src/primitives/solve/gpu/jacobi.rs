@@ -3,12 +3,12 @@
 use std::slice::from_ref;
 
 use super::Matrices;
-use crate::launch::fields::Pointer;
-use crate::launch::{Card, Grid, Planner, THREADS, bits_for};
+use crate::launch::{Card, Grid, THREADS, bits_for};
+use crate::primitives::Runner;
 use crate::primitives::kernels::solve::{JACOBI, JacobiParams};
 use crate::primitives::solve::{Check, sizes};
 use crate::runtime::RawArray;
-use crate::{DType, Result, Stream};
+use crate::{DType, Result};
 
 /// The most shared memory at which the kernel beats cuSOLVER, which is far quicker at eigenvalues than at singular values.
 const EIGENVALUE_BYTES: usize = 34 << 10;
@@ -37,37 +37,20 @@ impl Jacobi {
     }
 
     /// The values; then `u`, unless the matrix is Hermitian; then `v`.
-    pub fn run(&self, stream: &Stream, a: &RawArray, check: &Check) -> Result<Vec<RawArray>> {
-        let [rows, columns] = sizes(a);
-        let matrix = |rows| Matrices::new(stream, &[rows, columns], a.dtype).map(|matrix| matrix.array);
-        let (values, v) = (RawArray::new(stream, &[columns], a.dtype.real())?, matrix(columns)?);
-        let u = (!self.is_hermitian).then(|| matrix(rows)).transpose()?;
+    pub fn run(&self, runner: &dyn Runner, a: &RawArray, check: &Check) -> Result<Vec<RawArray>> {
+        let (Jacobi { is_hermitian, lanes, pitch, shared_bytes }, [rows, columns]) = (*self, sizes(a));
+        let matrix = |rows| Matrices::new(runner, &[rows, columns], a.dtype).map(|matrix| matrix.array);
+        let (values, v) = (runner.array(&[columns], a.dtype.real())?, matrix(columns)?);
+        let u = (!is_hermitian).then(|| matrix(rows)).transpose()?;
         let accesses: Vec<_> = [&values, &v].into_iter().chain(&u).map(RawArray::write).chain([a.read()]).collect();
-        stream.plan(&accesses, from_ref(check), |planner| self.plan(planner, [a, &values, &v], u.as_ref(), check))?;
+        runner.plan(&accesses, from_ref(check), &|planner| {
+            let [input, values, v] = [a, &values, &v].map(RawArray::pointer);
+            let (report, u) = (check.pointer(), u.as_ref().map(RawArray::pointer).unwrap_or_default());
+            let [row_stride, column_stride] = [0, 1].map(|axis| a.layout.strides()[axis]);
+            let params =
+                JacobiParams { report, input, values, v, u, row_stride, column_stride, rows, columns, lanes, pitch };
+            planner.launch(JACOBI.of(a.dtype), Grid { shared_bytes, ..Grid::of(1) }, params)
+        })?;
         Ok([values].into_iter().chain(u).chain([v]).collect())
-    }
-
-    pub fn plan(
-        &self,
-        planner: &Planner,
-        [a, values, v]: [&RawArray; 3],
-        u: Option<&RawArray>,
-        check: &Check,
-    ) -> Result<()> {
-        let ([rows, columns], strides) = (sizes(a), a.layout.strides());
-        let params = JacobiParams {
-            report: check.pointer(),
-            input: a.pointer(),
-            values: values.pointer(),
-            v: v.pointer(),
-            u: u.map_or_else(Pointer::default, RawArray::pointer),
-            row_stride: strides[0],
-            column_stride: strides[1],
-            rows,
-            columns,
-            lanes: self.lanes,
-            pitch: self.pitch,
-        };
-        planner.launch(JACOBI.of(a.dtype), Grid { shared_bytes: self.shared_bytes, ..Grid::of(1) }, params)
     }
 }

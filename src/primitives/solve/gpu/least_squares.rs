@@ -36,8 +36,8 @@ pub fn least_squares(stream: &Stream, a: &RawArray, b: &RawArray, check: &Check)
         (y, status) = solve_triangle(stream, Task::TriangleOfRows, [&upper, &flipped], tolerance, check)?;
         x = product(stream, &conjugated(stream, &factors[1])?, &y.viewed(y.layout.flip(0)?))?;
     }
-    let verdict = Verdict { check, statuses: status.as_ref(), others: &[] };
-    balanced.restore(stream, &x, Undo::Solution, Some(verdict)).map(|()| x)
+    let verdict = Verdict { check: Some(check), statuses: status.as_ref(), others: &[] };
+    balanced.restore(stream, &x, Undo::Solution, verdict).map(|()| x)
 }
 
 /// The solution, and a status for the triangle's rank unless a check has that already. `has_dependent_line` in

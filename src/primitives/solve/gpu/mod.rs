@@ -267,9 +267,9 @@ fn solution(stream: &Stream, a: &RawArray, b: Option<&RawArray>, check: &Check) 
         write_ones(stream, &x.array, &origins(stream, &pivots)?)?;
     }
     substitute(stream, &a, b.and(Some(&pivots)), &x)?;
-    let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
+    let verdict = Verdict { check: Some(check), statuses: Some(&statuses), others: &[] };
     let undo = if b.is_some() { Undo::Solution } else { Undo::Inverse };
-    balanced.restore(stream, &x.array, undo, Some(verdict)).map(|()| x.array)
+    balanced.restore(stream, &x.array, undo, verdict).map(|()| x.array)
 }
 
 fn det(stream: &Stream, a: &RawArray) -> Result<RawArray> {
@@ -306,6 +306,6 @@ fn cholesky(stream: &Stream, a: &RawArray, check: &Check) -> Result<RawArray> {
         }
     }?;
     write_lower_triangle(stream, &a.array, &a.array)?;
-    let verdict = Verdict { check, statuses: Some(&statuses), others: &[] };
-    balanced.restore(stream, &a.array, Undo::ByRow, Some(verdict)).map(|()| a.array)
+    let verdict = Verdict { check: Some(check), statuses: Some(&statuses), others: &[] };
+    balanced.restore(stream, &a.array, Undo::ByRow, verdict).map(|()| a.array)
 }

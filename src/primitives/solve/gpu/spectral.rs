@@ -163,8 +163,8 @@ fn restored(
     check: &Check,
 ) -> Result<Vec<RawArray>> {
     let column = parts[0].viewed(parts[0].layout.insert_axis(1)?);
-    let verdict = Verdict { check, statuses, others: &parts[1..] };
-    balanced.restore(stream, &column, Undo::ByRow, Some(verdict)).map(|()| parts)
+    let verdict = Verdict { check: Some(check), statuses, others: &parts[1..] };
+    balanced.restore(stream, &column, Undo::ByRow, verdict).map(|()| parts)
 }
 
 pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>> {
