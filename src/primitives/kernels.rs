@@ -1,6 +1,10 @@
 //! Every primitive's declarations. The build script shares this file and those, and compiles what they list.
 
-use crate::launch::declare::Declared;
+// What a declaration needs, for its `use super::*`.
+use crate::base::dtype::DType;
+use crate::launch::declare::{Declared, declare};
+use crate::launch::fields::*;
+use crate::launch::kernel::{Kernels, Occupancy, Variant, types};
 
 macro_rules! primitives {
     ($($(#[$wanted:meta])? $name:ident = $path:literal;)*) => {

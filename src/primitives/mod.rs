@@ -62,6 +62,27 @@ pub trait Planned {
     }
 }
 
+/// Implements [`Planned`] from the primitive's accesses, and the function of one name in its `cpu` and `gpu`.
+macro_rules! planned {
+    ($primitive:ident, $function:ident, |$it:ident| $accesses:expr) => {
+        impl $crate::primitives::Planned for $primitive<'_> {
+            fn accesses(&self) -> $crate::primitives::Accesses<'_> {
+                let $it = self;
+                $accesses.into_iter().collect()
+            }
+
+            fn on_cpu(&self, stream: &$crate::Stream) -> $crate::Result<()> {
+                cpu::$function(stream, self)
+            }
+
+            fn plan(&self, planner: &$crate::launch::Planner) -> $crate::Result<()> {
+                gpu::$function(planner, self)
+            }
+        }
+    };
+}
+use planned;
+
 impl Primitive for &dyn Planned {
     type Output = ();
 

@@ -1,9 +1,6 @@
 //! The kernels of pooling and of small convolutions.
 
-use crate::base::dtype::DType;
-use crate::launch::declare::declare;
-use crate::launch::fields::*;
-use crate::launch::kernel::{Kernels, Occupancy, types};
+use super::*;
 
 declare! {
     enums {

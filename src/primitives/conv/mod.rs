@@ -7,9 +7,8 @@ mod cudnn;
 pub mod gpu;
 
 pub use super::kernels::conv::Pass;
-use super::{Accesses, Planned, Primitive, Runner};
+use super::{Accesses, Primitive, Runner, planned};
 use crate::base::error::{ensure, error};
-use crate::launch::Planner;
 use crate::runtime::RawArray;
 use crate::{DType, Result, Stream};
 
@@ -72,7 +71,7 @@ impl Convolve<'_> {
     }
 }
 
-/// It is not [`Planned`], because only cuDNN can say whether it has a suitable algorithm.
+/// It is not [`Planned`](super::Planned), because only cuDNN can say whether it has a suitable algorithm.
 impl Primitive for Convolve<'_> {
     type Output = ();
 
@@ -96,19 +95,7 @@ pub struct Pool<'a> {
     pub output: &'a RawArray,
 }
 
-impl Planned for Pool<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        [self.input.read(), self.output.write()][..].into()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::pool(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::pool(planner, self)
-    }
-}
+planned!(Pool, pool, |it| [it.input.read(), it.output.write()]);
 
 /// The gradient of the largest if there is an `input`, and of the mean otherwise.
 pub struct PoolGrad<'a> {
@@ -118,19 +105,12 @@ pub struct PoolGrad<'a> {
     pub gradient: &'a RawArray,
 }
 
-impl Planned for PoolGrad<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        self.input.map(RawArray::read).into_iter().chain([self.upstream.read(), self.gradient.write()]).collect()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::pool_grad(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::pool_grad(planner, self)
-    }
-}
+planned!(PoolGrad, pool_grad, |it| it
+    .input
+    .into_iter()
+    .chain([it.upstream])
+    .map(RawArray::read)
+    .chain([it.gradient.write()]));
 
 pub fn has_channels_last(images: &RawArray) -> bool {
     images.shape()[1] > 1 && images.layout.strides()[1] == 1 && images.shape()[2..] != [1, 1]

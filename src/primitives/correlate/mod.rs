@@ -3,10 +3,8 @@
 mod cpu;
 mod gpu;
 
-use super::{Accesses, Planned};
-use crate::launch::Planner;
+use super::planned;
 use crate::runtime::RawArray;
-use crate::{Result, Stream};
 
 pub struct Correlate<'a> {
     pub image: &'a RawArray,
@@ -16,16 +14,4 @@ pub struct Correlate<'a> {
     pub dense: &'a RawArray,
 }
 
-impl Planned for Correlate<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        [self.image.read(), self.filter.read(), self.dense.write()][..].into()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::correlate(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::correlate(planner, self)
-    }
-}
+planned!(Correlate, correlate, |it| [it.image.read(), it.filter.read(), it.dense.write()]);

@@ -1,9 +1,6 @@
 //! The kernel of random samples.
 
-use crate::base::dtype::DType;
-use crate::launch::declare::declare;
-use crate::launch::fields::*;
-use crate::launch::kernel::{Kernels, Variant};
+use super::*;
 
 declare! {
     constants {

@@ -5,10 +5,9 @@ mod gpu;
 
 use std::sync::Arc;
 
-use super::{Accesses, Planned};
-use crate::launch::Planner;
+use super::planned;
+use crate::DType;
 use crate::runtime::{Access, Buffer, Intent, RawArray};
-use crate::{DType, Result, Stream};
 
 /// A distribution, with its parameters exact in the element type's arithmetic.
 #[derive(Clone, Copy, Debug)]
@@ -62,16 +61,4 @@ pub struct Sampling<'a> {
     pub dense: &'a RawArray,
 }
 
-impl Planned for Sampling<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        self.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([self.dense.write()]).collect()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::sample(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::sample(planner, self)
-    }
-}
+planned!(Sampling, sample, |it| it.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([it.dense.write()]));

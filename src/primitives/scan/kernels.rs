@@ -1,10 +1,7 @@
 //! The kernel of running sums.
 
-use crate::base::dtype::DType;
+use super::*;
 use crate::base::reductions::Reducer;
-use crate::launch::declare::declare;
-use crate::launch::fields::*;
-use crate::launch::kernel::{Kernels, Occupancy, types};
 
 declare! {
     structs {

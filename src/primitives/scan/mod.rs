@@ -3,10 +3,8 @@
 pub(super) mod cpu;
 mod gpu;
 
-use super::{Accesses, Planned};
-use crate::launch::Planner;
+use super::planned;
 use crate::runtime::RawArray;
-use crate::{Result, Stream};
 
 pub struct Cumsum<'a> {
     pub input: &'a RawArray,
@@ -14,16 +12,4 @@ pub struct Cumsum<'a> {
     pub dense: &'a RawArray,
 }
 
-impl Planned for Cumsum<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        [self.input.read(), self.dense.write()][..].into()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::cumsum(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::cumsum(planner, self)
-    }
-}
+planned!(Cumsum, cumsum, |it| [it.input.read(), it.dense.write()]);

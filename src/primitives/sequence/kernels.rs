@@ -1,9 +1,6 @@
 //! The kernel of evenly spaced values.
 
-use crate::base::dtype::DType;
-use crate::launch::declare::declare;
-use crate::launch::fields::*;
-use crate::launch::kernel::{Kernels, types};
+use super::*;
 
 declare! {
     structs {

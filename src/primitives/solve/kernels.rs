@@ -1,9 +1,7 @@
 //! The kernels that factor small matrices, and those that go before and after cuSOLVER's.
 
-use crate::base::dtype::DType;
-use crate::launch::declare::{WARP, declare};
-use crate::launch::fields::*;
-use crate::launch::kernel::{Kernels, types};
+use super::*;
+use crate::launch::declare::WARP;
 
 declare! {
     constants {

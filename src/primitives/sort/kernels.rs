@@ -1,9 +1,6 @@
 //! The sorting kernels.
 
-use crate::base::dtype::DType;
-use crate::launch::declare::declare;
-use crate::launch::fields::*;
-use crate::launch::kernel::Kernels;
+use super::*;
 
 declare! {
     structs {

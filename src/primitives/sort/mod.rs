@@ -3,10 +3,8 @@
 mod cpu;
 mod gpu;
 
-use super::{Accesses, Planned};
-use crate::launch::Planner;
+use super::planned;
 use crate::runtime::RawArray;
-use crate::{Result, Stream};
 
 /// What a sort gives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,16 +20,4 @@ pub struct Sort<'a> {
     pub output: &'a RawArray,
 }
 
-impl Planned for Sort<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        [self.input.read(), self.output.write()][..].into()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::sort(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::sort(planner, self)
-    }
-}
+planned!(Sort, sort, |it| [it.input.read(), it.output.write()]);

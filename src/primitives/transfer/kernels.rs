@@ -1,8 +1,6 @@
 //! The kernel that hands a few bytes to the host.
 
-use crate::launch::declare::declare;
-use crate::launch::fields::*;
-use crate::launch::kernel::Kernels;
+use super::*;
 
 declare! {
     structs {
