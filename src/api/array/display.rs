@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use super::{Array, Rank, Storage, to_vec};
+use super::{Array, Rank, Storage};
 use crate::base::scalar::shortest_decimal;
-use crate::primitives::Runner;
-use crate::primitives::check_device;
+use crate::primitives::{Runner, check_device, transfer};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Element, Layout, Result, Stream, with_element};
 
@@ -70,8 +69,7 @@ fn fetch(stream: &Stream, array: &RawArray, shape: &[usize]) -> Result<RawArray>
 fn words(stream: &Stream, array: &RawArray, precision: Option<usize>) -> Result<Vec<String>> {
     let dtype = array.dtype;
     with_element!(dtype, T => {
-        // SAFETY: the type is the array's.
-        let values = unsafe { to_vec::<T>(stream, array) }?;
+        let values = transfer::to_vec::<T>(stream, array)?;
         Ok(match dtype.is_inexact() {
             true if array.shape().is_empty() => vec![scalar_word(values[0].cast(), dtype, precision)],
             true => inexact_words(&values.iter().map(|x| x.cast()).collect::<Vec<_>>(), dtype, precision.unwrap_or(DECIMALS)),

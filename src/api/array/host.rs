@@ -1,46 +1,17 @@
 //! Copies: to and from ordinary host memory, and to new arrays.
 
-use std::mem::MaybeUninit;
-
 use super::{Array, R0, Rank, Storage, StorageMut};
 use crate::base::element::as_bytes;
-use crate::base::error::{ensure, error};
-use crate::primitives::Runner;
-use crate::primitives::check_device;
-use crate::primitives::check_writable;
-use crate::primitives::transfer;
-use crate::runtime::{Buffer, RawArray, advise_huge_pages};
+use crate::base::error::ensure;
+use crate::primitives::transfer::{self, as_uninit_bytes};
+use crate::primitives::{Runner, check_device, check_writable};
+use crate::runtime::{Buffer, RawArray};
 use crate::{Device, Element, Error, Layout, Result, Stream};
-
-/// # Safety
-/// Only initialised values of `T` may be written through the result.
-unsafe fn as_uninit_bytes<T>(values: &mut [T]) -> &mut [MaybeUninit<u8>] {
-    // SAFETY: the same memory, under the same borrow.
-    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
-}
-
-/// # Safety
-/// `T` must be `u8` or the array's element type.
-pub(crate) unsafe fn to_vec<T>(stream: &Stream, array: &RawArray) -> Result<Vec<T>> {
-    let bytes = RawArray::bytes_for(array.shape(), array.dtype)?;
-    let (mut values, len) = (Vec::<T>::new(), bytes / size_of::<T>());
-    values
-        .try_reserve_exact(len)
-        .map_err(|_| error!(OutOfMemory, "out of host memory: {bytes} bytes were asked for"))?;
-    advise_huge_pages(values.as_mut_ptr().cast(), bytes);
-    // SAFETY: a download that succeeds writes every element, with valid values.
-    unsafe {
-        transfer::download(stream, as_uninit_bytes(&mut values.spare_capacity_mut()[..len]), array)?;
-        values.set_len(len);
-    }
-    Ok(values)
-}
 
 impl<T, R: Rank, S: Storage> Array<T, R, S> {
     /// The elements' bytes in row-major order. Waits for the array's values.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        // SAFETY: the type is `u8`.
-        unsafe { to_vec(self.stream(), &self.raw()) }
+        transfer::to_vec(self.stream(), &self.raw())
     }
 
     /// Reads the elements' bytes in row-major order. Waits for the array's values.
@@ -101,8 +72,7 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
 impl<T: Element, R: Rank, S: Storage> Array<T, R, S> {
     /// The elements in row-major order. Waits for the array's values.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        // SAFETY: the type is the array's.
-        unsafe { to_vec(self.stream(), &self.raw()) }
+        transfer::to_vec(self.stream(), &self.raw())
     }
 
     /// Reads the elements in row-major order into a slice of the same length. Waits for the array's values.

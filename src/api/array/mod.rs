@@ -21,7 +21,6 @@ mod write;
 use std::marker::PhantomData;
 
 pub use create::Nested;
-pub(crate) use host::to_vec;
 pub use pieces::Carver;
 pub use rank::{Admits, Dyn, Join, JoinAll, ProductRank, R0, R1, R2, Rank, Shape};
 pub use raw::{Deleter, RawParts};

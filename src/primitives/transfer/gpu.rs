@@ -28,6 +28,7 @@ const SINGLE_BYTES: usize = 256 << 10;
 const MAX_PIECE: usize = 2 << 20;
 const MAX_WORKERS: usize = 12;
 
+/// Of one shape and type. One side is contiguous: pinned memory, or another GPU's.
 pub fn transfer(stream: &Stream, to: &RawArray, from: &RawArray) -> Result<()> {
     let is_near = [to, from].iter().all(|array| array.buffer.device == stream.device());
     if to.bytes() <= KERNEL_BYTES && is_near {
@@ -37,9 +38,8 @@ pub fn transfer(stream: &Stream, to: &RawArray, from: &RawArray) -> Result<()> {
     stream.write_dense(to, &mut |to| {
         let (destination, source, bytes) = (to.address(), from.address(), to.bytes());
         // SAFETY: both arrays are dense and of this size, and `submit` orders them.
-        stream.submit(&[from.read(), to.write()], move |stream| unsafe {
-            stream.gpu_queue().copy(destination, source, bytes)
-        })
+        let copy = move |stream: &Stream| unsafe { stream.gpu_queue().copy(destination, source, bytes) };
+        stream.submit(&[from.read(), to.write()], copy)
     })
 }
 

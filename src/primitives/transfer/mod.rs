@@ -1,56 +1,14 @@
-//! Moving elements between the host and devices.
+//! Moving elements between the host and devices. Ordinary host memory is free again, or all written, on return.
 
 mod gpu;
 
 use std::mem::MaybeUninit;
 
 use super::cpu::copy_bytes;
-use super::{Primitive, Runner, check_device, check_writable};
+use super::{Runner, check_device, check_writable};
 use crate::base::error::ensure;
-use crate::runtime::{RawArray, capture};
-use crate::{DType, Layout, Result, Stream};
-
-/// Between sides of one size. Ordinary host memory is free again, or all written, on return.
-enum Transfer<'a> {
-    /// Of one shape and type. One side is contiguous: pinned memory, or another GPU's.
-    Between {
-        to: &'a RawArray,
-        from: &'a RawArray,
-    },
-    Upload {
-        dense: &'a RawArray,
-        from: &'a [u8],
-    },
-    Download {
-        to: &'a mut [MaybeUninit<u8>],
-        dense: &'a RawArray,
-    },
-}
-
-impl Primitive for Transfer<'_> {
-    type Output = ();
-
-    fn on_cpu(self, stream: &Stream) -> Result<()> {
-        // SAFETY: the sizes are equal, and no slice ever points into an array.
-        let copy = |to: usize, from: usize, bytes: usize| unsafe { copy_bytes(to, from, bytes) };
-        match self {
-            Transfer::Between { to, from } => stream.copy(to, from),
-            Transfer::Upload { dense, from } => {
-                stream.run("an upload", &[dense.write()], || copy(dense.address(), from.as_ptr() as _, from.len()))
-            }
-            Transfer::Download { to, dense } => stream
-                .read("reading a value", &[dense.read()], || copy(to.as_mut_ptr() as _, dense.address(), to.len())),
-        }
-    }
-
-    fn on_gpu(self, stream: &Stream) -> Result<()> {
-        match self {
-            Transfer::Between { to, from } => gpu::transfer(stream, to, from),
-            Transfer::Upload { dense, from } => gpu::upload(stream, dense, from),
-            Transfer::Download { to, dense } => gpu::download(stream, to, dense),
-        }
-    }
-}
+use crate::runtime::{RawArray, advise_huge_pages, capture};
+use crate::{DType, Element, Layout, Result, Stream};
 
 pub fn check_host_size(what: &str, layout: &Layout, dtype: DType, bytes: usize) -> Result<()> {
     let (shape, given) = (layout.shape(), bytes as f64 / dtype.size() as f64);
@@ -66,7 +24,15 @@ pub fn upload(stream: &Stream, to: &RawArray, bytes: &[u8]) -> Result<()> {
         // The graph keeps today's values, and writes them on every replay.
         return transfer(stream, to, &RawArray::pinned_copy(stream.device(), to.shape(), to.dtype, bytes)?);
     }
-    stream.write_dense(to, &mut |dense| Transfer::Upload { dense, from: bytes }.perform(stream))
+    stream.write_dense(to, &mut |dense| {
+        // SAFETY: the sizes are equal, and no slice ever points into an array.
+        let copy = || unsafe { copy_bytes(dense.address(), bytes.as_ptr() as _, bytes.len()) };
+        if stream.device().is_gpu() {
+            gpu::upload(stream, dense, bytes)
+        } else {
+            stream.run("an upload", &[dense.write()], copy)
+        }
+    })
 }
 
 pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], from: &RawArray) -> Result<()> {
@@ -76,16 +42,44 @@ pub fn download(stream: &Stream, to: &mut [MaybeUninit<u8>], from: &RawArray) ->
     if to.is_empty() {
         return stream.device().check_health();
     }
-    Transfer::Download { to, dense: &stream.contiguous(&stream.with_valid_values(from)?)? }.perform(stream)
+    let dense = &stream.contiguous(&stream.with_valid_values(from)?)?;
+    if stream.device().is_gpu() {
+        return gpu::download(stream, to, dense);
+    }
+    // SAFETY: the sizes are equal, and no slice ever points into an array.
+    let copy = || unsafe { copy_bytes(to.as_mut_ptr() as _, dense.address(), to.len()) };
+    stream.read("reading a value", &[dense.read()], copy)
+}
+
+/// # Safety
+/// Only initialised values of `T` may be written through the result.
+pub unsafe fn as_uninit_bytes<T>(values: &mut [T]) -> &mut [MaybeUninit<u8>] {
+    // SAFETY: the same memory, under the same borrow.
+    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
+}
+
+/// The elements in row-major order. `T` must be their type, or `u8` for their bytes.
+pub fn to_vec<T: Element>(stream: &Stream, array: &RawArray) -> Result<Vec<T>> {
+    assert!(T::DTYPE == array.dtype || T::DTYPE == DType::U8);
+    let bytes = RawArray::bytes_for(array.shape(), array.dtype)?;
+    let (mut values, len) = (Vec::<T>::new(), bytes / size_of::<T>());
+    ensure!(values.try_reserve_exact(len).is_ok(), OutOfMemory, "out of host memory: {bytes} bytes were asked for");
+    advise_huge_pages(values.as_mut_ptr().cast(), bytes);
+    // SAFETY: a download that succeeds writes every element, with valid values.
+    unsafe {
+        download(stream, as_uninit_bytes(&mut values.spare_capacity_mut()[..len]), array)?;
+        values.set_len(len);
+    }
+    Ok(values)
 }
 
 /// Between an array and contiguous pinned memory of the same shape and type.
 pub fn transfer(stream: &Stream, to: &RawArray, from: &RawArray) -> Result<()> {
     if to.layout.is_empty() {
-        Ok(())
-    } else {
-        Transfer::Between { to, from: &stream.with_valid_values(from)? }.perform(stream)
+        return Ok(());
     }
+    let from = &stream.with_valid_values(from)?;
+    if stream.device().is_gpu() { gpu::transfer(stream, to, from) } else { stream.copy(to, from) }
 }
 
 /// A row-major copy on `stream` of an array whose own stream is `source`.

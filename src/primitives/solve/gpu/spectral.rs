@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 
 use cuarray_sys::cusolver::*;
 
@@ -103,10 +102,7 @@ impl Decomposition<'_> {
             let has_converged = job.push(Op::BitNot, &[has_failed]);
             job.push(Op::BitAnd, &[is_finite, has_converged])
         });
-        let mut byte = [MaybeUninit::new(0)];
-        transfer::download(self.stream, &mut byte, &reduced(self.stream, Reduction::All, &is_sound, 0)?)?;
-        // SAFETY: the byte had a value, and a download writes only values.
-        Ok(unsafe { byte[0].assume_init() } != 0)
+        Ok(transfer::to_vec(self.stream, &reduced(self.stream, Reduction::All, &is_sound, 0)?)?[0])
     }
 
     fn by_qr_iteration(&mut self) -> Result<()> {
@@ -233,11 +229,7 @@ mod tests {
             |k: i32| Complex::new(f64::from(k / 5 == k % 5), 0.0) + Complex::from_polar(1e-10, f64::from(k * k));
         let (near, array) = (Vec::from_iter((0..45).map(element)), stream.array(&[9, 5], DType::C64)?);
         transfer::upload(&stream, &array, bytemuck::cast_slice(&near))?;
-        let mut bytes = [MaybeUninit::new(0); 45 * 16];
-        transfer::download(&stream, &mut bytes, &orthonormalized(&stream, &array)?)?;
-        // SAFETY: every byte has a value.
-        let bytes = bytes.map(|byte| unsafe { byte.assume_init() });
-        let exact: Vec<Complex<f64>> = bytes.chunks(16).map(bytemuck::pod_read_unaligned).collect();
+        let exact = transfer::to_vec::<Complex<f64>>(&stream, &orthonormalized(&stream, &array)?)?;
         for (i, j) in (0..25).map(|k| (k / 5, k % 5)) {
             let overlap: Complex<f64> = exact.chunks(5).map(|row| row[i].conj() * row[j]).sum();
             assert!((overlap - f64::from(i == j)).norm() <= 4.0 * f64::EPSILON);

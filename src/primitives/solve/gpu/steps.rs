@@ -78,28 +78,19 @@ pub fn write_ones(stream: &Stream, to: &RawArray, places: &RawArray) -> Result<(
 
 #[cfg(test)]
 mod tests {
-    use std::mem::MaybeUninit;
-
     use super::*;
     use crate::Device;
-    use crate::primitives::transfer::download;
-
-    fn bytes(stream: &Stream, matrix: &RawArray) -> Result<[u8; 6]> {
-        let mut bytes = [MaybeUninit::new(0); 6];
-        download(stream, &mut bytes, matrix)?;
-        // SAFETY: every byte has a value.
-        Ok(bytes.map(|byte| unsafe { byte.assume_init() }))
-    }
+    use crate::primitives::transfer::to_vec;
 
     #[test]
     fn ones_and_zeros_land_in_their_places() -> Result<()> {
         let stream = &Device::best().stream();
         let matrix = stream.array(&[2, 3], DType::U8)?;
         write_ones(stream, &matrix, &counting(stream, DType::I32, 2, -2, 2)?)?;
-        assert_eq!(bytes(stream, &matrix)?, [0, 0, 1, 1, 0, 0]);
+        assert_eq!(to_vec::<u8>(stream, &matrix)?, [0, 0, 1, 1, 0, 0]);
         stream.fill(&matrix, 7.0)?;
         write_lower_triangle(stream, &matrix, &matrix)?;
-        assert_eq!(bytes(stream, &matrix)?, [7, 0, 0, 7, 7, 0]);
+        assert_eq!(to_vec::<u8>(stream, &matrix)?, [7, 0, 0, 7, 7, 0]);
         Ok(())
     }
 }
