@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{BufWriter, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -9,10 +9,14 @@ use npyz::{NpyHeader, Order, WriterBuilder};
 
 use crate::base::error::{ensure, error};
 use crate::runtime::RawArray;
-use crate::{Array, DType, DynTensor, Element, Error, Rank, Result, Storage, Stream};
+use crate::{Array, DType, DynTensor, Error, Rank, Result, Storage, Stream};
 
 /// NumPy's own limit.
 const MAX_HEADER: usize = 10_000;
+const NATIVE_ORDER: char = if cfg!(target_endian = "little") { '<' } else { '>' };
+/// NumPy's letter for each kind of number, with a type of that kind.
+const KINDS: [(&str, DType); 5] =
+    [("b", DType::Bool), ("i", DType::I8), ("u", DType::U8), ("f", DType::F32), ("c", DType::C32)];
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     error!(Io, "{cause}")
@@ -59,11 +63,10 @@ fn element_type(descr: &str) -> Option<(DType, bool)> {
         "D" | "complex128" | "cdouble" | "complex" | "complex_" | "cfloat" => C64,
         _ => {
             let (kind, size) = code.split_at_checked(1)?;
-            let kinds = [("b", Bool), ("i", I8), ("u", U8), ("f", F32), ("c", C32)];
-            DType::like(kinds.iter().find(|known| known.0 == kind)?.1, size.trim_start().parse().ok()?)?
+            DType::like(KINDS.iter().find(|known| known.0 == kind)?.1, size.trim_start().parse().ok()?)?
         }
     };
-    Some((dtype, descr.starts_with(if cfg!(target_endian = "little") { '>' } else { '<' })))
+    Some((dtype, descr.starts_with(['<', '>']) && !descr.starts_with(NATIVE_ORDER)))
 }
 
 /// Where the text of the header's `descr` string lies.
@@ -102,8 +105,7 @@ fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, String, usize)> {
     let plain = words.replacen(shape, &shape.replace('L', " "), 1);
     let header_bytes = bytes.len() + size.len() + len;
     bytes.extend(plain.len().to_le_bytes().into_iter().take(size.len()).chain(plain.bytes()));
-    let header =
-        NpyHeader::from_reader(&bytes[..]).map_err(|cause| damaged(format!("the header is damaged: {cause}")))?;
+    let header = NpyHeader::from_reader(&bytes[..]).map_err(|cause| error!(Io, "the header is damaged: {cause}"))?;
     Ok((header, descr.ok_or_else(|| damaged("the header is damaged: it names no type"))?, header_bytes))
 }
 
@@ -184,39 +186,14 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
 
     /// Writes the array in the `.npy` format.
     pub fn write_npy(&self, writer: impl Write) -> Result<()> {
-        macro_rules! write_as {
-            ($($T:ty),*) => {$(
-                if self.dtype() == <$T>::DTYPE {
-                    let values = self.view().into_typed::<$T, R>()?.to_vec()?;
-                    return write(writer, self.shape(), values).map_err(damaged);
-                }
-            )*};
-        }
-        write_as!(
-            bool,
-            i8,
-            i16,
-            i32,
-            i64,
-            u8,
-            u16,
-            u32,
-            u64,
-            crate::f16,
-            f32,
-            f64,
-            crate::Complex<f32>,
-            crate::Complex<f64>
-        );
-        Err(error!(DType, "NumPy has no {}; cast the array first", self.dtype()))
+        let (dtype, size) = (self.dtype(), self.dtype().size());
+        let kind = KINDS.iter().find(|kind| DType::like(kind.1, size) == Some(dtype));
+        let (letter, _) = kind.ok_or_else(|| error!(DType, "NumPy has no {dtype}; cast the array first"))?;
+        let order = if size == 1 { '|' } else { NATIVE_ORDER };
+        let descr = npyz::DType::Plain(format!("{order}{letter}{size}").parse().map_err(damaged)?);
+        let (shape, bytes) = (Vec::from_iter(self.shape().iter().map(|&len| len as u64)), self.to_bytes()?);
+        let header = npyz::WriteOptions::new_header_only().dtype(descr).shape(&shape);
+        let mut writer = header.writer(BufWriter::new(writer)).write_header_only().map_err(damaged)?;
+        writer.write_all(&bytes).and_then(|()| writer.flush()).map_err(damaged)
     }
-}
-
-fn write<T: npyz::AutoSerialize>(writer: impl Write, shape: &[usize], values: Vec<T>) -> io::Result<()> {
-    let shape: Vec<_> = shape.iter().map(|&len| len as u64).collect();
-    let mut buffered = BufWriter::with_capacity(1 << 16, writer);
-    let mut file = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(&mut buffered).begin_nd()?;
-    file.extend(values)?;
-    file.finish()?;
-    buffered.flush()
 }
