@@ -107,16 +107,6 @@ impl<T, R> Array<T, R> {
     }
 }
 
-/// Calls a tensor's deleter when it is dropped.
-struct Import(Handle<*mut ManagedTensor>);
-
-impl Drop for Import {
-    fn drop(&mut self) {
-        // SAFETY: the tensor is ours. Every version of DLPack has the deleter in this place.
-        unsafe { (*self.0.0).deleter.inspect(|deleter| deleter(self.0.0)) };
-    }
-}
-
 impl DynTensor {
     /// Takes over another library's tensor. Its deleter is called when the array and its work have ended, or
     /// at once if this fails. A tensor that is read-only, or repeats elements, cannot be written.
@@ -125,30 +115,20 @@ impl DynTensor {
     /// `tensor` must describe valid memory, and its producer must have ordered it for [`stream.raw()`](Stream::raw).
     /// The producer's later use of the memory must be ordered with cuarray's.
     pub unsafe fn from_dlpack(stream: &Stream, tensor: NonNull<ManagedTensor>) -> Result<DynTensor> {
-        let import = Import(Handle(tensor.as_ptr()));
+        // SAFETY: the tensor is ours. Every version of DLPack has the deleter in this place.
+        let delete = |Handle::<*mut ManagedTensor>(raw)| _ = unsafe { (*raw).deleter.inspect(|deleter| deleter(raw)) };
+        let import = scopeguard::guard(Handle(tensor.as_ptr()), delete);
         // SAFETY: the caller's; every version starts with its number.
         let [major, minor] = unsafe { (*tensor.as_ptr()).version };
         ensure!(major == 1, Argument, "from_dlpack: the tensor is of DLPack {major}.{minor}, not 1.x");
         // SAFETY: the caller's.
-        let &ManagedTensor {
-            flags,
-            data,
-            device_type,
-            device_id,
-            ndim,
-            code,
-            bits,
-            lanes,
-            shape,
-            strides,
-            byte_offset,
-            ..
-        } = unsafe { tensor.as_ref() };
-        let is_there = match stream.device().ordinal() {
+        let tensor = unsafe { tensor.as_ref() };
+        let ManagedTensor { device_type, device_id, ndim, code, bits, lanes, shape, strides, .. } = *tensor;
+        let device = stream.device();
+        let is_there = match device.ordinal() {
             Some(ordinal) => matches!(device_type, CUDA | CUDA_MANAGED) && device_id as usize == ordinal,
             None => matches!(device_type, CPU | CUDA_HOST),
         };
-        let device = stream.device();
         ensure!(
             is_there,
             DeviceMismatch,
@@ -170,10 +150,10 @@ impl DynTensor {
             false => unsafe { strides.add(axis).read() as isize },
         };
         let layout = Layout::around_first(&shape, &(0..shape.len()).map(stride).collect::<Vec<_>>())?;
-        let base =
-            data.wrapping_byte_add(byte_offset as usize).wrapping_byte_sub(layout.offset().wrapping_mul(dtype.size()));
-        let deleter = Box::new(move || drop(import));
-        let parts = RawParts { base, layout, dtype, is_read_only: flags & READ_ONLY != 0, deleter: Some(deleter) };
+        let first = tensor.data.wrapping_byte_add(tensor.byte_offset as usize);
+        let base = first.wrapping_byte_sub(layout.offset().wrapping_mul(dtype.size()));
+        let is_read_only = tensor.flags & READ_ONLY != 0;
+        let parts = RawParts { base, layout, dtype, is_read_only, deleter: Some(Box::new(move || drop(import))) };
         // SAFETY: the caller's.
         unsafe { DynTensor::from_raw_parts(stream, parts) }
     }

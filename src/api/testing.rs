@@ -118,13 +118,7 @@ pub fn gpu() -> Option<Device> {
 
 /// Runs `work` with this thread's expressions computed one step at a time on a GPU.
 pub fn without_fusion<R>(work: impl FnOnce() -> R) -> R {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IS_FUSION_SUSPENDED.set(self.0);
-        }
-    }
-    let _restore = Restore(IS_FUSION_SUSPENDED.replace(true));
+    let _restore = scopeguard::guard(IS_FUSION_SUSPENDED.replace(true), |before| IS_FUSION_SUSPENDED.set(before));
     work()
 }
 

@@ -43,13 +43,7 @@ impl Precision {
 
     /// Runs `work` under this setting.
     pub fn scope<R>(self, work: impl FnOnce() -> R) -> R {
-        struct Restore(Precision);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                self.0.set();
-            }
-        }
-        let _restore = Restore(self.set());
+        let _restore = scopeguard::guard(self.set(), |before| CURRENT.set(before));
         work()
     }
 }

@@ -23,6 +23,7 @@ thread_local! {
 }
 
 /// Never released: CUDA calls after `main` are undefined.
+#[derive(Default)]
 pub struct Context {
     raw: Handle<cuda::CUcontext>,
     pub ordinal: usize,
@@ -72,52 +73,28 @@ impl Context {
     pub fn open(ordinal: usize) -> Result<Context> {
         let count = Context::count()?;
         ensure!(ordinal < count, Unavailable, "the driver sees {count} GPUs");
-        let (mut device, mut raw, mut name, mut driver_version) = (0, null_mut(), [0u8; 256], 0);
-        let (mut major, mut minor, mut multiprocessors, mut shared_bytes) = (0, 0, 0, 0);
-        let (mut memory_bytes, mut has_memory_pools, mut resident_threads, mut l2_bytes) = (0, 0, 0, 0);
+        let (mut context, mut device, mut name) = (Context { ordinal, ..Context::default() }, 0, [0u8; 256]);
         // SAFETY: every pointer is to a live value, and the name's length is the buffer's.
         unsafe {
-            plain!(cuDriverGetVersion(&mut driver_version))?;
+            plain!(cuDriverGetVersion(&mut context.driver_version))?;
             plain!(cuDeviceGet(&mut device, ordinal as i32))?;
             plain!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, device))?;
-            plain!(cuDeviceTotalMem_v2(&mut memory_bytes, device))?;
-            for (value, attribute) in [
-                (&mut major, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                (&mut minor, cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-                (&mut multiprocessors, cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                (&mut shared_bytes, cuda::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
-                (&mut resident_threads, cuda::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
-                (&mut l2_bytes, cuda::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-                (&mut has_memory_pools, cuda::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
-            ] {
-                plain!(cuDeviceGetAttribute(value, attribute, device))?;
-            }
-            plain!(cuDevicePrimaryCtxRetain(&mut raw, device))?;
+            plain!(cuDeviceTotalMem_v2(&mut context.memory_bytes, device))?;
+            let get = |attribute| {
+                let mut value = 0;
+                plain!(cuDeviceGetAttribute(&mut value, attribute, device)).map(|()| value as usize)
+            };
+            let major = get(cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+            context.architecture = (10 * major + get(cuda::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?) as u32;
+            context.multiprocessors = get(cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+            context.shared_bytes = get(cuda::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+            context.threads_per_multiprocessor = get(cuda::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?;
+            context.l2_bytes = get(cuda::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
+            context.has_memory_pools = get(cuda::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+            plain!(cuDevicePrimaryCtxRetain(&mut context.raw.0, device))?;
         }
-        Ok(Context {
-            raw: Handle(raw),
-            ordinal,
-            name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-            architecture: (10 * major + minor) as u32,
-            multiprocessors: multiprocessors as usize,
-            threads_per_multiprocessor: resident_threads as usize,
-            l2_bytes: l2_bytes as usize,
-            shared_bytes: shared_bytes as usize,
-            driver_version,
-            memory_bytes,
-            has_memory_pools: has_memory_pools != 0,
-            free_cached_memory: OnceLock::new(),
-            fault: OnceLock::new(),
-            capturing: RwLock::new(()),
-            drains: AtomicUsize::new(0),
-            queues: Mutex::default(),
-            most_queues: AtomicUsize::new(0),
-            everything: OnceLock::new(),
-            started_libraries: Mutex::default(),
-            spare_queues: Mutex::default(),
-            spare_events: Mutex::default(),
-            spare_blas: Mutex::default(),
-        })
+        context.name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        Ok(context)
     }
 
     pub fn raw(&self) -> cuda::CUcontext {
@@ -133,13 +110,8 @@ impl Context {
     /// Runs `work` with this context current, and leaves a thread that had another with that one.
     #[inline]
     pub fn enter<R>(&self, work: impl FnOnce() -> R) -> R {
-        struct Restore(cuda::CUcontext);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                // SAFETY: the context was current on this thread a moment ago.
-                unsafe { cuda::cuCtxSetCurrent(self.0) };
-            }
-        }
+        // SAFETY: the context was current on this thread a moment ago.
+        let restore = |before| _ = unsafe { cuda::cuCtxSetCurrent(before) };
         let mut current = null_mut();
         // SAFETY: the pointer is to a live handle, and ours is never released. A failure here fails `work` too.
         let _restore = unsafe {
@@ -147,7 +119,8 @@ impl Context {
             if current != self.raw.0 {
                 cuda::cuCtxSetCurrent(self.raw.0);
             }
-            (current != self.raw.0 && (!current.is_null() || LEAVES_NO_TRACE.get())).then(|| Restore(current))
+            (current != self.raw.0 && (!current.is_null() || LEAVES_NO_TRACE.get()))
+                .then(|| scopeguard::guard(current, restore))
         };
         work()
     }
@@ -171,10 +144,7 @@ impl Context {
 
     /// Turns another library's failure into the fault behind it, if there is one.
     pub fn explain(&self, error: Error) -> Error {
-        let mut sizes = (0, 0);
-        // SAFETY: the pointers are to live integers.
-        let probe = unsafe { call!(self, cuMemGetInfo_v2(&mut sizes.0, &mut sizes.1)) };
-        probe.err().filter(|cause| cause.kind() == ErrorKind::Fault).unwrap_or(error)
+        self.memory().err().filter(|cause| cause.kind() == ErrorKind::Fault).unwrap_or(error)
     }
 
     /// Turns a library's status, of which zero is success, into a `Result`.
@@ -242,14 +212,10 @@ fn driver_error(function: &str, status: cuda::CUresult) -> Error {
         }
         CStr::from_ptr(text).to_string_lossy()
     };
+    let outlook = "the GPU is unusable until the process restarts";
     let error = match status {
         cuda::CUDA_ERROR_OUT_OF_MEMORY => error!(OutOfMemory, "{function}: {meaning}"),
-        _ if STICKY.contains(&status) => {
-            error!(
-                Fault,
-                "a kernel faulted: {meaning} (status {status}); the GPU is unusable until the process restarts"
-            )
-        }
+        _ if STICKY.contains(&status) => error!(Fault, "a kernel faulted: {meaning} (status {status}); {outlook}"),
         _ => error!(Cuda, "{function}: {meaning} (status {status})"),
     };
     error.with_status(status)

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use cuarray_sys::curand;
+use cuarray_sys::curand::*;
 
 use super::{Context, Handle, library_error};
 use crate::Result;
@@ -10,37 +10,30 @@ use crate::base::error::error;
 
 pub struct Generator {
     context: &'static Context,
-    raw: Handle<curand::curandGenerator_t>,
+    raw: Handle<curandGenerator_t>,
 }
 
 impl Generator {
-    pub fn new(context: &'static Context, kind: curand::curandRngType_t) -> Result<Generator> {
-        let mut generator = Generator { context, raw: Handle(null_mut()) };
-        let mut raw = null_mut();
+    pub fn new(context: &'static Context, kind: curandRngType_t) -> Result<Generator> {
+        let (mut generator, mut raw) = (Generator { context, raw: Handle::default() }, null_mut());
         // SAFETY: the pointer is to a live handle.
-        generator.call("curandCreateGenerator", |_| unsafe { curand::curandCreateGenerator(&mut raw, kind) })?;
+        generator.call("curandCreateGenerator", |_| unsafe { curandCreateGenerator(&mut raw, kind) })?;
         generator.raw = Handle(raw);
         Ok(generator)
     }
 
-    pub fn call(
-        &mut self,
-        function: &str,
-        mut work: impl FnMut(curand::curandGenerator_t) -> curand::curandStatus_t,
-    ) -> Result<()> {
+    pub fn call(&mut self, function: &str, mut work: impl FnMut(curandGenerator_t) -> curandStatus_t) -> Result<()> {
         // cuRAND allocates, frees and waits for the device as it likes.
         let attempt = || match self.context.alone(|| work(self.raw.0)) {
-            status @ (curand::CURAND_STATUS_ALLOCATION_FAILED | curand::CURAND_STATUS_INITIALIZATION_FAILED) => {
-                Err(status)
-            }
+            status @ (CURAND_STATUS_ALLOCATION_FAILED | CURAND_STATUS_INITIALIZATION_FAILED) => Err(status),
             status => Ok(status),
         };
         let error = match self.context.with_room(attempt).unwrap_or_else(|status| status) {
-            curand::CURAND_STATUS_SUCCESS => return Ok(()),
-            curand::CURAND_STATUS_TYPE_ERROR => error!(Argument, "this kind of generator has no {function}"),
-            curand::CURAND_STATUS_OUT_OF_RANGE => error!(Argument, "{function}: the argument is out of range"),
-            curand::CURAND_STATUS_ALLOCATION_FAILED => error!(OutOfMemory, "{function}: out of memory"),
-            status => self.context.explain(library_error(&curand::LIBRARY, function, status)),
+            CURAND_STATUS_SUCCESS => return Ok(()),
+            CURAND_STATUS_TYPE_ERROR => error!(Argument, "this kind of generator has no {function}"),
+            CURAND_STATUS_OUT_OF_RANGE => error!(Argument, "{function}: the argument is out of range"),
+            CURAND_STATUS_ALLOCATION_FAILED => error!(OutOfMemory, "{function}: out of memory"),
+            status => self.context.explain(library_error(&LIBRARY, function, status)),
         };
         Err(error)
     }
@@ -51,7 +44,7 @@ impl Drop for Generator {
         if !self.raw.0.is_null() {
             let _ = self.context.synchronize();
             // SAFETY: the handle is ours, and none of its kernels is running.
-            let _ = self.call("curandDestroyGenerator", |raw| unsafe { curand::curandDestroyGenerator(raw) });
+            let _ = self.call("curandDestroyGenerator", |raw| unsafe { curandDestroyGenerator(raw) });
         }
     }
 }

@@ -1,7 +1,5 @@
 //! CUDA's events, named apart from the public `Event` that both back ends share.
 
-use std::ptr::null_mut;
-
 use cuarray_sys::driver as cuda;
 
 use super::{Context, Handle, call};
@@ -18,7 +16,7 @@ impl Fence {
     /// A `patient` fence keeps time, and waiting for it puts the thread to sleep; both make it dearer.
     pub(super) fn new(context: &'static Context, is_patient: bool) -> Result<Fence> {
         let spare = if is_patient { None } else { context.spare_events.lock().pop() };
-        let mut raw = spare.unwrap_or(Handle(null_mut()));
+        let mut raw = spare.unwrap_or_default();
         if spare.is_none() {
             let flags = if is_patient { cuda::CU_EVENT_BLOCKING_SYNC } else { cuda::CU_EVENT_DISABLE_TIMING };
             // SAFETY: the pointer is to a live handle.

@@ -31,7 +31,7 @@ macro_rules! call {
 pub(crate) use call;
 
 /// A handle that CUDA allows on any thread.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Handle<T>(pub T);
 
 // SAFETY: CUDA's handles are not tied to a thread; their owners lock those that are not thread-safe.

@@ -18,30 +18,21 @@ macro_rules! call {
     };
 }
 
-struct Program(nvrtc::nvrtcProgram);
-
-impl Drop for Program {
-    fn drop(&mut self) {
-        // SAFETY: the handle is ours.
-        unsafe { nvrtc::nvrtcDestroyProgram(&mut self.0) };
-    }
-}
-
 type SizeOf = unsafe fn(nvrtc::nvrtcProgram, *mut usize) -> nvrtc::nvrtcResult;
 type Fetch = unsafe fn(nvrtc::nvrtcProgram, *mut c_char) -> nvrtc::nvrtcResult;
 
-impl Program {
-    fn output(&self, size_of: SizeOf, fetch: Fetch) -> Vec<u8> {
-        let mut size = 0;
-        // SAFETY: the handle is live, and the buffer has the size that NVRTC asked for.
-        unsafe {
-            size_of(self.0, &mut size);
-            let mut bytes = vec![0; size];
-            if size > 0 {
-                fetch(self.0, bytes.as_mut_ptr().cast());
-            }
-            bytes
+/// # Safety
+/// The program must be live, and the two functions belong together.
+unsafe fn output(program: nvrtc::nvrtcProgram, size_of: SizeOf, fetch: Fetch) -> Vec<u8> {
+    let mut size = 0;
+    // SAFETY: the caller's; the buffer has the size that NVRTC asked for.
+    unsafe {
+        size_of(program, &mut size);
+        let mut bytes = vec![0; size];
+        if size > 0 {
+            fetch(program, bytes.as_mut_ptr().cast());
         }
+        bytes
     }
 }
 
@@ -81,19 +72,18 @@ pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], archite
 
     let (mut raw, name) = (null_mut(), c"kernel.cu".as_ptr());
     // SAFETY: the strings end in zeros and outlive the calls, and the counts are the arrays' lengths.
-    let (program, compiled) = unsafe {
+    unsafe {
         call!(nvrtcCreateProgram(&mut raw, pointers[0], name, names.len() as i32, contents.as_ptr(), names.as_ptr()))?;
-        (Program(raw), call!(nvrtcCompileProgram(raw, options.len() as i32, options.as_ptr())))
-    };
-    if let Err(cause) = compiled {
-        let log = program.output(nvrtc::nvrtcGetProgramLogSize, nvrtc::nvrtcGetProgramLog);
-        return Err(error!(Compile, "{cause}:\n{}", String::from_utf8_lossy(&log).trim_end_matches('\0')));
+        let _destroy = scopeguard::guard(raw, |mut raw| _ = nvrtc::nvrtcDestroyProgram(&mut raw));
+        if let Err(cause) = call!(nvrtcCompileProgram(raw, options.len() as i32, options.as_ptr())) {
+            let log = output(raw, nvrtc::nvrtcGetProgramLogSize, nvrtc::nvrtcGetProgramLog);
+            return Err(error!(Compile, "{cause}:\n{}", String::from_utf8_lossy(&log).trim_end_matches('\0')));
+        }
+        Ok(match nearest == architecture {
+            true => output(raw, nvrtc::nvrtcGetCUBINSize, nvrtc::nvrtcGetCUBIN),
+            false => output(raw, nvrtc::nvrtcGetPTXSize, nvrtc::nvrtcGetPTX),
+        })
     }
-    Ok(if nearest == architecture {
-        program.output(nvrtc::nvrtcGetCUBINSize, nvrtc::nvrtcGetCUBIN)
-    } else {
-        program.output(nvrtc::nvrtcGetPTXSize, nvrtc::nvrtcGetPTX)
-    })
 }
 
 /// Loads NVRTC, and returns its file.
