@@ -39,6 +39,17 @@ unsafe impl<T> Send for Handle<*mut T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for Handle<*mut T> {}
 
+/// The libraries' name for `f32`, `f64` or a complex type.
+#[cfg(any(feature = "fft", feature = "linalg"))]
+pub fn data_type(dtype: crate::DType) -> u32 {
+    match dtype {
+        crate::DType::F32 => cuarray_sys::cublas::CUDA_R_32F,
+        crate::DType::F64 => cuarray_sys::cublas::CUDA_R_64F,
+        crate::DType::C32 => cuarray_sys::cublas::CUDA_C_32F,
+        _ => cuarray_sys::cublas::CUDA_C_64F,
+    }
+}
+
 /// The error for a library's failed call.
 pub fn library_error(library: &cuarray_sys::Library, function: &str, status: u32) -> crate::Error {
     use crate::base::error::error;

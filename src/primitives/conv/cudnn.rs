@@ -86,18 +86,16 @@ impl Plan {
     /// Leaves the convolution with the algorithm's kind of arithmetic.
     fn choose(&self, key: &Key) -> Option<(u32, usize)> {
         let (handle, [x, y]) = (self.handle.lock(), self.images.each_ref().map(|images| images.raw));
-        let (w, convolution, is_half) = (self.weights.raw, self.convolution.raw, key.dtype.size() == 2);
+        let (w, convolution) = (self.weights.raw, self.convolution.raw);
         let forbids_tf32 = key.dtype == DType::F32 && !key.allows_tf32;
-        let preferred = if forbids_tf32 {
-            CUDNN_FMA_MATH
-        } else if is_half {
-            CUDNN_TENSOR_OP_MATH
-        } else {
-            CUDNN_DEFAULT_MATH
+        let preferred = match key.dtype {
+            DType::F16 | DType::BF16 => CUDNN_TENSOR_OP_MATH,
+            _ if forbids_tf32 => CUDNN_FMA_MATH,
+            _ => CUDNN_DEFAULT_MATH,
         };
         macro_rules! first_suitable {
-            ($list:ident, $size:ident, $Offer:ident, $lossy:ident, $a:expr, $b:expr, $c:expr) => {{
-                let (mut offers, mut count) = ([$Offer::default(); 16], 0);
+            ($list:ident, $size:ident, $lossy:ident, ($a:expr, $b:expr, $c:expr)) => {{
+                let (mut offers, mut count) = ([Default::default(); 16], 0);
                 cudnnSetConvolutionMathType(convolution, preferred);
                 $list(handle.raw, $a, $b, convolution, $c, offers.len() as i32, &mut count, offers.as_mut_ptr());
                 offers.iter().take(count as usize).find_map(|offer| {
@@ -105,12 +103,9 @@ impl Plan {
                     let suits = offer.status == CUDNN_STATUS_SUCCESS
                         && offer.determinism == CUDNN_DETERMINISTIC
                         && offer.algo != $lossy;
-                    let mut bytes = 0;
+                    let (mut bytes, math) = (0, if forbids_tf32 { preferred } else { offer.mathType });
                     let is_ready = suits
-                        && cudnnSetConvolutionMathType(
-                            convolution,
-                            if forbids_tf32 { preferred } else { offer.mathType },
-                        ) == CUDNN_STATUS_SUCCESS
+                        && cudnnSetConvolutionMathType(convolution, math) == CUDNN_STATUS_SUCCESS
                         && $size(handle.raw, $a, $b, convolution, $c, offer.algo, &mut bytes) == CUDNN_STATUS_SUCCESS;
                     (is_ready && bytes <= WORKSPACE_LIMIT).then_some((offer.algo, bytes))
                 })
@@ -124,29 +119,20 @@ impl Plan {
                 Pass::Forward => first_suitable!(
                     cudnnGetConvolutionForwardAlgorithm_v7,
                     cudnnGetConvolutionForwardWorkspaceSize,
-                    cudnnConvolutionFwdAlgoPerf_t,
                     CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED,
-                    x,
-                    w,
-                    y
+                    (x, w, y)
                 ),
                 Pass::InputGrad => first_suitable!(
                     cudnnGetConvolutionBackwardDataAlgorithm_v7,
                     cudnnGetConvolutionBackwardDataWorkspaceSize,
-                    cudnnConvolutionBwdDataAlgoPerf_t,
                     CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED,
-                    w,
-                    y,
-                    x
+                    (w, y, x)
                 ),
                 Pass::WeightGrad => first_suitable!(
                     cudnnGetConvolutionBackwardFilterAlgorithm_v7,
                     cudnnGetConvolutionBackwardFilterWorkspaceSize,
-                    cudnnConvolutionBwdFilterAlgoPerf_t,
                     CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED,
-                    x,
-                    y,
-                    w
+                    (x, y, w)
                 ),
             }
         }
@@ -179,28 +165,27 @@ pub fn convolve(stream: &Stream, &Convolve { pass, windows, arrays }: &Convolve)
         stream.copy(&copy, array).map(|()| copy)
     };
     let (packed, workspace) = ([packed(0)?, packed(1)?, packed(2)?], RawArray::new(stream, &[bytes], DType::U8)?);
-    let [x, w, y, scratch] = [&packed[0], &packed[1], &packed[2], &workspace].map(RawArray::address);
+    let addresses = [&packed[0], &packed[1], &packed[2], &workspace].map(RawArray::address);
     let factors = [1.0, 0.0].map(|factor| Scalar::of(factor, result.dtype.wide()).repeated());
     let task = Convolve { pass, windows, arrays: packed.each_ref() };
     stream.submit(&[&task.accesses()[..], &[workspace.write()]].concat(), move |stream| {
-        let (handle, queue, [xs, ys]) =
-            (plan.handle.lock(), stream.gpu_queue(), plan.images.each_ref().map(|images| images.raw));
-        let (ws, how, [one, zero]) =
-            (plan.weights.raw, plan.convolution.raw, factors.each_ref().map(|factor| factor.as_ptr().cast()));
-        let (raw, [x, w, y, scratch]) =
-            (handle.raw, [x, w, y, scratch].map(|address| address as *mut std::ffi::c_void));
+        let (handle, queue) = (plan.handle.lock(), stream.gpu_queue());
+        let [xs, ys] = plan.images.each_ref().map(|images| images.raw);
+        let (raw, ws, how) = (handle.raw, plan.weights.raw, plan.convolution.raw);
+        let [one, zero] = factors.each_ref().map(|factor| factor.as_ptr().cast());
+        let [x, w, y, work] = addresses.map(|address| address as *mut std::ffi::c_void);
         // SAFETY: the plan describes these arrays, which `submit` has ordered.
         context.enter(|| unsafe {
             check(context, "cudnnSetStream", cudnnSetStream(raw, queue.raw()))?;
             let status = queue.in_turn(|| match pass {
                 Pass::Forward => {
-                    cudnnConvolutionForward(raw, one, xs, x, ws, w, how, algorithm, scratch, bytes, zero, ys, y)
+                    cudnnConvolutionForward(raw, one, xs, x, ws, w, how, algorithm, work, bytes, zero, ys, y)
                 }
                 Pass::InputGrad => {
-                    cudnnConvolutionBackwardData(raw, one, ws, w, ys, y, how, algorithm, scratch, bytes, zero, xs, x)
+                    cudnnConvolutionBackwardData(raw, one, ws, w, ys, y, how, algorithm, work, bytes, zero, xs, x)
                 }
                 Pass::WeightGrad => {
-                    cudnnConvolutionBackwardFilter(raw, one, xs, x, ys, y, how, algorithm, scratch, bytes, zero, ws, w)
+                    cudnnConvolutionBackwardFilter(raw, one, xs, x, ys, y, how, algorithm, work, bytes, zero, ws, w)
                 }
             });
             check(context, "a convolution in cuDNN", status)

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use super::{Direction, Transform, fit_spectrum, scale_into};
 use crate::base::layout::{Track, Walk};
 use crate::driver::plans::{Owned, Plans};
-use crate::driver::{Context, library_error};
+use crate::driver::{Context, data_type, library_error};
 use crate::launch::{Grid, Planner, THREADS};
 use crate::primitives::Runner;
 use crate::primitives::kernels::fft::{HERMITIAN, HermitianParams};
@@ -49,15 +49,6 @@ impl Side {
         let is_aligned = array.address().is_multiple_of(2 * array.dtype.real().size());
         is_aligned.then_some(Side { dtype: array.dtype, embedding, stride, distance })
     }
-
-    fn data_type(&self) -> cufft::cudaDataType {
-        match self.dtype {
-            DType::F32 => cufft::CUDA_R_32F,
-            DType::F64 => cufft::CUDA_R_64F,
-            DType::C32 => cufft::CUDA_C_32F,
-            _ => cufft::CUDA_C_64F,
-        }
-    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -81,7 +72,7 @@ fn check(context: &Context, function: &str, status: cufft::cufftResult) -> Resul
 impl Plan {
     fn new(context: &'static Context, key: &Key) -> Result<Plan> {
         let Key { mut lengths, batch, sides: [mut from, mut to], .. } = key.clone();
-        let (mut workspace_bytes, [from_type, to_type]) = (0, [from, to].map(|side| side.data_type()));
+        let (mut workspace_bytes, [from_type, to_type]) = (0, [from, to].map(|side| data_type(side.dtype)));
         // SAFETY: the two functions belong together.
         let handle = unsafe { Owned::new(Some(context), cufft::cufftCreate, cufft::cufftDestroy) };
         let handle = handle.map_err(|status| library_error(&cufft::LIBRARY, "cufftCreate", status))?;

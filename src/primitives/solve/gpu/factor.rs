@@ -80,6 +80,7 @@ impl<'a> Factor<'a> {
         let walk = Walk::new(self.batch(), tracks.into_iter().chain([Track::counting(1, numbering.strides())]));
         walk.merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
             let grid = Grid { shared_bytes: teams * team_bytes, ..Grid::of(walk.count().div_ceil(teams)) };
+            let (batch, rows, columns) = (walk.with_lines(&[&rows, &left, &right]), rows.clone(), line(size, across));
             let params = FactorParams {
                 report,
                 row_bits,
@@ -89,9 +90,9 @@ impl<'a> Factor<'a> {
                 right_columns,
                 team_size,
                 tolerance,
-                rows: rows.clone(),
-                columns: line(size, across),
-                batch: walk.with_lines(&[&rows, &left, &right]),
+                rows,
+                columns,
+                batch,
             };
             planner.launch(FACTOR.of(a.dtype), grid, params)
         })

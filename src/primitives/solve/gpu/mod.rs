@@ -39,6 +39,10 @@ macro_rules! solver {
     ($dtype:expr, $($call:tt)*) => { typed!($dtype, cusolver::cusolverDn, $($call)*) };
 }
 
+macro_rules! batched {
+    ($dtype:expr, $($call:tt)*) => { typed!($dtype, cublas::cublas, $($call)*) };
+}
+
 pub mod balance;
 pub mod factor;
 pub mod householder;
@@ -63,11 +67,7 @@ impl Matrices {
         let (batch, [rows, columns]) = (&shape[..shape.len() - 2], [2, 1].map(|back| shape[shape.len() - back]));
         let count = batch.iter().product();
         let fits = rows.saturating_mul(columns).max(count) <= i32::MAX as usize;
-        ensure!(
-            fits,
-            Shape,
-            "shape {shape:?} has 2^31 or more matrices, or elements in one, which cuSOLVER cannot take"
-        );
+        ensure!(fits, Shape, "shape {shape:?} has 2^31 or more matrices, or elements in one: too many for cuSOLVER");
         let mut array = runner.array(&[batch, &[columns, rows]].concat(), dtype)?;
         array.layout = array.layout.swap_axes(batch.len(), batch.len() + 1)?;
         Ok(Matrices { array, rows, columns, count })
@@ -121,10 +121,9 @@ unsafe fn call(
         *bytes = usize::try_from(len).map_or(usize::MAX, |len| len * unit);
         status
     };
+    let run = |handle, work, bytes: usize| run(handle, work, (bytes / unit) as i32);
     // SAFETY: the caller's.
-    unsafe {
-        call_with_bytes(stream, name, arrays, size, |handle, work, bytes| run(handle, work, (bytes / unit) as i32))
-    }
+    unsafe { call_with_bytes(stream, name, arrays, size, run) }
 }
 
 /// The same with the workspace in bytes.
@@ -141,10 +140,10 @@ unsafe fn call_with_bytes(
     check(context.enter(|| size(solver.raw(), &mut len)))?;
     ensure!(len <= isize::MAX as usize, Shape, "{name}: the matrix is too large for cuSOLVER");
     let workspace = RawArray::new(stream, &[len], DType::U8)?;
-    let accesses: Vec<_> =
-        arrays.iter().map(|array| array.modify()).chain([workspace.write(), solver.access()]).collect();
-    stream
-        .run(name, &accesses, || check(context.enter(|| queue.in_turn(|| run(solver.raw(), workspace.address(), len)))))
+    let accesses =
+        Vec::from_iter(arrays.iter().map(|array| array.modify()).chain([workspace.write(), solver.access()]));
+    let run = || run(solver.raw(), workspace.address(), len);
+    stream.run(name, &accesses, || check(context.enter(|| queue.in_turn(run))))
 }
 
 /// The same for a batched routine of cuBLAS.
@@ -163,6 +162,11 @@ unsafe fn call_blas(
     })
 }
 
+/// The `size` of a routine that has no workspace.
+fn no_workspace(_: cusolver::cusolverDnHandle_t, _: *mut i32) -> u32 {
+    0
+}
+
 /// The first status that is not success.
 fn each(count: usize, call: impl FnMut(usize) -> u32) -> u32 {
     (0..count).map(call).find(|&status| status != 0).unwrap_or(0)
@@ -178,7 +182,7 @@ fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
         if a.are_many() {
             let all = a.addresses(stream)?;
             call_blas(stream, "getrfBatched", &[&a.array, &pivots, &statuses, &all], |handle| {
-                typed!(dtype, cublas::cublas, getrfBatched(handle, n, all.address(), n, pivot, status, a.count))
+                batched!(dtype, getrfBatched(handle, n, all.address(), n, pivot, status, a.count))
             })
         } else {
             let size = |handle, len| solver!(dtype, getrf_bufferSize(handle, n, n, a.at(0), n, len));
@@ -194,7 +198,7 @@ fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
 
 /// Overwrites `b` with the solutions, from `a`'s factors. Without pivots no rows are exchanged.
 fn substitute(stream: &Stream, a: &Matrices, pivots: Option<&RawArray>, b: &Matrices) -> Result<()> {
-    let (dtype, n, plain) = (a.array.dtype, a.rows, cublas::CUBLAS_OP_N);
+    let (dtype, n, k, plain) = (a.array.dtype, a.rows, b.columns, cublas::CUBLAS_OP_N);
     let pivot = |number: usize| pivots.map_or(0, |pivots| pivots.address() + 4 * n * number);
     let pivots = pivots.unwrap_or(&a.array);
     // SAFETY: the sizes and addresses are those of the arrays. The statuses only tell of bad arguments.
@@ -203,28 +207,14 @@ fn substitute(stream: &Stream, a: &Matrices, pivots: Option<&RawArray>, b: &Matr
             let (left, right, mut status) = (a.addresses(stream)?, b.addresses(stream)?, 0i32);
             return call_blas(stream, "getrsBatched", &[&a.array, pivots, &b.array, &left, &right], |handle| {
                 let (left, right, status) = (left.address(), right.address(), &raw mut status);
-                typed!(
-                    dtype,
-                    cublas::cublas,
-                    getrsBatched(handle, plain, n, b.columns, left, n, pivot(0), right, n, status, a.count)
-                )
+                batched!(dtype, getrsBatched(handle, plain, n, k, left, n, pivot(0), right, n, status, a.count))
             });
         }
-        let status = a.statuses(stream)?;
-        call(
-            stream,
-            "getrs",
-            &[&a.array, pivots, &b.array, &status],
-            |_, _| 0,
-            |handle, _, _| {
-                each(a.count, |i| {
-                    solver!(
-                        dtype,
-                        getrs(handle, plain, n, b.columns, a.at(i), n, pivot(i), b.at(i), n, status.address())
-                    )
-                })
-            },
-        )
+        let statuses = a.statuses(stream)?;
+        call(stream, "getrs", &[&a.array, pivots, &b.array, &statuses], no_workspace, |handle, _, _| {
+            let status = statuses.address();
+            each(a.count, |i| solver!(dtype, getrs(handle, plain, n, k, a.at(i), n, pivot(i), b.at(i), n, status)))
+        })
     }
 }
 
@@ -287,15 +277,9 @@ fn cholesky(stream: &Stream, a: &RawArray, check: &Check) -> Result<RawArray> {
     unsafe {
         if a.are_many() {
             let all = a.addresses(stream)?;
-            call(
-                stream,
-                "potrfBatched",
-                &[&a.array, &statuses, &all],
-                |_, _| 0,
-                |handle, _, _| {
-                    solver!(dtype, potrfBatched(handle, LOWER, n, all.address(), n, statuses.address(), a.count))
-                },
-            )
+            call(stream, "potrfBatched", &[&a.array, &statuses, &all], no_workspace, |handle, _, _| {
+                solver!(dtype, potrfBatched(handle, LOWER, n, all.address(), n, statuses.address(), a.count))
+            })
         } else {
             let size = |handle, len| solver!(dtype, potrf_bufferSize(handle, LOWER, n, a.at(0), n, len));
             call(stream, "potrf", &[&a.array, &statuses], size, |handle, work, len| {

@@ -9,27 +9,17 @@ use super::balance::{Balanced, Verdict};
 use super::jacobi::Jacobi;
 use super::steps::{computed, job, product, reduced};
 use super::{LOWER, Matrices, call_with_bytes, card, householder};
-use crate::driver::library_error;
 use crate::driver::plans::Owned;
+use crate::driver::{data_type, library_error};
 use crate::primitives::kernels::solve::{Scaling, Undo};
 use crate::primitives::map::{Job, Value};
-use crate::primitives::solve::{Check, conjugated};
+use crate::primitives::solve::{Check, conjugated, sizes};
 use crate::primitives::{Runner, transfer};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Reduction, Result, Scalar, Stream};
 
 fn eig_mode(wants_vectors: bool) -> u32 {
     if wants_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
-}
-
-/// Those of the matrix and of its values.
-fn data_types(dtype: DType) -> [cudaDataType; 2] {
-    match dtype {
-        DType::F32 => [CUDA_R_32F; 2],
-        DType::F64 => [CUDA_R_64F; 2],
-        DType::C32 => [CUDA_C_32F, CUDA_R_32F],
-        _ => [CUDA_C_64F, CUDA_R_64F],
-    }
 }
 
 /// A routine of the 64-bit interface, which has a second workspace on the host. Each is an address and its bytes.
@@ -60,73 +50,52 @@ unsafe fn call_generic(
     }
 }
 
-/// A decomposition of a matrix that is not wide, and its arrays.
-struct Decomposition<'a> {
-    stream: &'a Stream,
-    a: Matrices,
-    wants_vectors: bool,
-    /// The values, `u`, `v` and the status.
-    parts: [RawArray; 4],
+/// The matrix, its values, `u`, `v` and the status.
+type Decomposition<'a> = [&'a RawArray; 5];
+
+/// Returns false if the matrix is so near to singular that the routine has perturbed it.
+fn by_polar_decomposition(stream: &Stream, arrays: Decomposition, wants_vectors: bool) -> Result<bool> {
+    let ([m, n], job) = (sizes(arrays[0]).map(|len| len as i64), eig_mode(wants_vectors));
+    let [t, real] = [0, 1].map(|place| data_type(arrays[place].dtype));
+    let ([a, s, u, v, status], mut perturbation) = (arrays.map(|array| array.address() as *mut c_void), 0.0);
+    #[rustfmt::skip]
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        call_generic(stream, "gesvdp", &arrays,
+            |handle, params, device, host| cusolverDnXgesvdp_bufferSize(
+                handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t, device, host),
+            |handle, params, [device, host]| cusolverDnXgesvdp(
+                handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t,
+                device.0, device.1, host.0, host.1, status.cast(), &mut perturbation),
+        )
+    }?;
+    Ok(perturbation == 0.0 && has_succeeded(stream, arrays)?)
 }
 
-impl Decomposition<'_> {
-    fn arrays(&self) -> ([&RawArray; 5], [*mut c_void; 5]) {
-        let [s, u, v, status] = &self.parts;
-        let arrays = [&self.a.array, s, u, v, status];
-        (arrays, arrays.map(|array| array.address() as _))
-    }
+fn has_succeeded(stream: &Stream, [_, values, .., status]: Decomposition) -> Result<bool> {
+    let is_sound = job(values.shape(), [values, status], &[], |job, [values, status]| {
+        let (is_finite, has_failed) = (job.push(Op::IsFinite, &[values]), job.push_cast(status, DType::Bool));
+        let has_converged = job.push(Op::BitNot, &[has_failed]);
+        job.push(Op::BitAnd, &[is_finite, has_converged])
+    });
+    Ok(transfer::to_vec(stream, &reduced(stream, Reduction::All, &is_sound, 0)?)?[0])
+}
 
-    /// Returns false if the matrix is so near to singular that the routine has perturbed it.
-    fn by_polar_decomposition(&self) -> Result<bool> {
-        let ([m, n], job) = ([self.a.rows as i64, self.a.columns as i64], eig_mode(self.wants_vectors));
-        let ([t, real], (arrays, [a, s, u, v, status])) = (data_types(self.a.array.dtype), self.arrays());
-        let mut perturbation = 0.0;
-        #[rustfmt::skip]
-        // SAFETY: the sizes and addresses are those of the arrays.
-        unsafe {
-            call_generic(self.stream, "gesvdp", &arrays,
-                |handle, params, device, host| cusolverDnXgesvdp_bufferSize(
-                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t, device, host),
-                |handle, params, [device, host]| cusolverDnXgesvdp(
-                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t,
-                    device.0, device.1, host.0, host.1, status.cast(), &mut perturbation),
-            )
-        }?;
-        Ok(perturbation == 0.0 && self.succeeded()?)
-    }
-
-    fn succeeded(&self) -> Result<bool> {
-        let [values, _, _, status] = &self.parts;
-        let is_sound = job(values.shape(), [values, status], &[], |job, [values, status]| {
-            let (is_finite, has_failed) = (job.push(Op::IsFinite, &[values]), job.push_cast(status, DType::Bool));
-            let has_converged = job.push(Op::BitNot, &[has_failed]);
-            job.push(Op::BitAnd, &[is_finite, has_converged])
-        });
-        Ok(transfer::to_vec(self.stream, &reduced(self.stream, Reduction::All, &is_sound, 0)?)?[0])
-    }
-
-    fn by_qr_iteration(&mut self) -> Result<()> {
-        let ([m, n], job) =
-            ([self.a.rows as i64, self.a.columns as i64], if self.wants_vectors { b'S' } else { b'N' } as _);
-        let ([t, real], (arrays, [a, s, u, vh, status])) = (data_types(self.a.array.dtype), self.arrays());
-        #[rustfmt::skip]
-        // SAFETY: the sizes and addresses are those of the arrays.
-        unsafe {
-            call_generic(self.stream, "gesvd", &arrays,
-                |handle, params, device, host| cusolverDnXgesvd_bufferSize(
-                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t, device, host),
-                |handle, params, [device, host]| cusolverDnXgesvd(
-                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
-                    device.0, device.1, host.0, host.1, status.cast()),
-            )
-        }?;
-        self.parts[2].layout = self.parts[2].layout.t();
-        if self.wants_vectors {
-            let (stream, [_, u, v, _]) = (self.stream, &mut self.parts);
-            *u = orthonormalized(stream, &stream.copied(u, u.dtype)?)?;
-            *v = orthonormalized(stream, &stream.contiguous(&conjugated(stream, v)?)?)?;
-        }
-        Ok(())
+/// It writes the adjoint of `v`.
+fn by_qr_iteration(stream: &Stream, arrays: Decomposition, wants_vectors: bool) -> Result<()> {
+    let ([m, n], job) = (sizes(arrays[0]).map(|len| len as i64), if wants_vectors { b'S' } else { b'N' } as _);
+    let [t, real] = [0, 1].map(|place| data_type(arrays[place].dtype));
+    let [a, s, u, vh, status] = arrays.map(|array| array.address() as *mut c_void);
+    #[rustfmt::skip]
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        call_generic(stream, "gesvd", &arrays,
+            |handle, params, device, host| cusolverDnXgesvd_bufferSize(
+                handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t, device, host),
+            |handle, params, [device, host]| cusolverDnXgesvd(
+                handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
+                device.0, device.1, host.0, host.1, status.cast()),
+        )
     }
 }
 
@@ -173,7 +142,7 @@ pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Check
         let a = Matrices::copy(stream, input)?;
         Balanced::new(stream, Scaling::Whole, &a.array, None).map(|balanced| (a, balanced))
     };
-    let (a, balanced) = scaled()?;
+    let (mut a, balanced) = scaled()?;
     if let Some(jacobi) = Jacobi::new(&card(stream), [columns; 2], dtype, false) {
         // A tall matrix has the values and the `v` of its triangular factor.
         let factors = householder::of_balanced(stream, a, wants_vectors)?;
@@ -183,14 +152,18 @@ pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Check
         }
         return restored(stream, &balanced, wanted(parts), None, check);
     }
-    let u = Matrices::new(stream, &[rows, columns], dtype)?.array;
-    let (s, v) = (RawArray::new(stream, &[columns], dtype.real())?, Matrices::new(stream, &[columns; 2], dtype)?.array);
-    let mut svd = Decomposition { stream, wants_vectors, parts: [s, u, v, a.statuses(stream)?], a };
-    if !svd.by_polar_decomposition()? {
-        svd.a = scaled()?.0;
-        svd.by_qr_iteration()?;
+    let matrix = |rows| Matrices::new(stream, &[rows, columns], dtype).map(|matrix| matrix.array);
+    let (mut u, s, mut v) = (matrix(rows)?, stream.array(&[columns], dtype.real())?, matrix(columns)?);
+    let status = a.statuses(stream)?;
+    if !by_polar_decomposition(stream, [&a.array, &s, &u, &v, &status], wants_vectors)? {
+        a = scaled()?.0;
+        by_qr_iteration(stream, [&a.array, &s, &u, &v, &status], wants_vectors)?;
+        if wants_vectors {
+            u = orthonormalized(stream, &stream.copied(&u, dtype)?)?;
+            v = orthonormalized(stream, &stream.contiguous(&conjugated(stream, &v.viewed(v.layout.t()))?)?)?;
+        }
     }
-    restored(stream, &balanced, wanted(svd.parts.to_vec()), Some(&svd.parts[3]), check)
+    restored(stream, &balanced, wanted(vec![s, u, v]), Some(&status), check)
 }
 
 pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>> {
@@ -201,9 +174,9 @@ pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Check) -
     let (values, statuses) = (RawArray::new(stream, &[matrix.rows], a.dtype.real())?, matrix.statuses(stream)?);
     let parts: Vec<_> = [values.clone()].into_iter().chain(wants_vectors.then(|| matrix.array.clone())).collect();
     let balanced = Balanced::new(stream, Scaling::WholeHermitian, &matrix.array, None)?;
-    let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], data_types(a.dtype));
-    let (n, job, [a, w, status]) =
-        (matrix.rows as i64, eig_mode(wants_vectors), arrays.map(|array| array.address() as *mut c_void));
+    let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], [a.dtype, a.dtype.real()].map(data_type));
+    let (n, job) = (matrix.rows as i64, eig_mode(wants_vectors));
+    let [a, w, status] = arrays.map(|array| array.address() as *mut c_void);
     #[rustfmt::skip]
     // SAFETY: the sizes and addresses are those of the arrays.
     unsafe {
