@@ -63,7 +63,7 @@ pub struct Solve<'a> {
 impl Solve<'_> {
     /// The shape and the type of each result.
     pub fn results(&self) -> Vec<(Vec<usize>, DType)> {
-        let (Solve { goal, a, b, .. }, [rows, columns]) = (*self, sizes(self.a));
+        let (&Solve { goal, a, b, .. }, [rows, columns]) = (self, sizes(self.a));
         let (batch, least) = (&a.shape()[..a.layout.rank() - 2], rows.min(columns));
         let of = |sizes: &[usize]| ([batch, sizes].concat(), if sizes.len() == 1 { a.dtype.real() } else { a.dtype });
         match goal {

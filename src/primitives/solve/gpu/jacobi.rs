@@ -38,7 +38,7 @@ impl Jacobi {
 
     /// The values; then `u`, unless the matrix is Hermitian; then `v`.
     pub fn run(&self, runner: &dyn Runner, a: &RawArray, check: &Check) -> Result<Vec<RawArray>> {
-        let (Jacobi { is_hermitian, lanes, pitch, shared_bytes }, [rows, columns]) = (*self, sizes(a));
+        let (&Jacobi { is_hermitian, lanes, pitch, shared_bytes }, [rows, columns]) = (self, sizes(a));
         let matrix = |rows| Matrices::new(runner, &[rows, columns], a.dtype).map(|matrix| matrix.array);
         let (values, v) = (runner.array(&[columns], a.dtype.real())?, matrix(columns)?);
         let u = (!is_hermitian).then(|| matrix(rows)).transpose()?;

@@ -96,7 +96,8 @@ fn by_qr_iteration(stream: &Stream, arrays: Decomposition, wants_vectors: bool) 
                 handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
                 device.0, device.1, host.0, host.1, status.cast()),
         )
-    }
+    }?;
+    Ok(())
 }
 
 /// Removes the rounding of many rotations from columns that are nearly orthonormal: each of two that overlap moves
