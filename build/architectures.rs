@@ -29,14 +29,11 @@ pub fn flags(supported: &[u32]) -> Result<Vec<String>, String> {
 
 /// Reads lists such as `80,90`, `sm_86 sm_90` and `8.0;9.0`.
 fn parse(list: &str) -> Result<Vec<u32>, String> {
-    let words = list.split([',', ';', ' ']).filter(|word| !word.is_empty());
-    words
-        .map(|word| {
-            let number = word.trim_start_matches("sm_").replace('.', "").parse().ok().filter(|&arch| arch >= OLDEST);
-            number
-                .ok_or_else(|| format!("CUARRAY_ARCHS names `{word}`; it takes numbers from {OLDEST} on, as in 80,90"))
-        })
-        .collect()
+    let number = |word: &str| {
+        let number = word.trim_start_matches("sm_").replace('.', "").parse().ok().filter(|&arch| arch >= OLDEST);
+        number.ok_or_else(|| format!("CUARRAY_ARCHS names `{word}`; it takes numbers from {OLDEST} on, as in 80,90"))
+    };
+    list.split([',', ';', ' ']).filter(|word| !word.is_empty()).map(number).collect()
 }
 
 /// Not through `cuarray-sys`, whose `link` feature would make this script need cuBLAS.

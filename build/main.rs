@@ -68,12 +68,7 @@ fn build() -> Result<()> {
         }
     }
     kernels.sort_by(|a, b| a.name.cmp(&b.name));
-    let write_tables = |kernels: &[Prebuilt]| {
-        fs::write(
-            out.join("built.rs"),
-            format!("static HEADERS: &[(&str, &str)] = &[{headers}];\n{}", symbol_table(kernels)),
-        )
-    };
+    let write_tables = |kernels: &[Prebuilt]| fs::write(out.join("built.rs"), tables(&headers, kernels));
     let Ok(nvcc) = env::var("DEP_CUARRAY_TOOLKIT_NVCC") else {
         let reason = env::var("DEP_CUARRAY_TOOLKIT_MISSING")?;
         if env::var("CUARRAY_REQUIRE_GPU").is_ok_and(|value| value == "1") {
@@ -98,10 +93,8 @@ fn build() -> Result<()> {
     }
     // For dependents that compile kernels of their own.
     println!("cargo::metadata=nvcc={nvcc}");
-    println!(
-        "cargo::metadata=gencode={}",
-        flags.iter().filter(|f| f.starts_with("-gencode")).cloned().collect::<Vec<_>>().join(" ")
-    );
+    let gencode: Vec<_> = flags.into_iter().filter(|flag| flag.starts_with("-gencode")).collect();
+    println!("cargo::metadata=gencode={}", gencode.join(" "));
     Ok(())
 }
 
@@ -151,12 +144,13 @@ fn write_units(kernels: &[Prebuilt], out: &Path) -> Result<Vec<(PathBuf, bool)>>
     Ok(sources)
 }
 
-/// The kernels' names and host symbols, as Rust.
-fn symbol_table(kernels: &[Prebuilt]) -> String {
+/// The embedded headers, and the kernels' names and host symbols, as Rust.
+fn tables(headers: &str, kernels: &[Prebuilt]) -> String {
     let declarations: String = kernels.iter().map(|Prebuilt { name, .. }| format!("fn {name}();\n")).collect();
     let entries: String = kernels.iter().map(|Prebuilt { name, .. }| format!("({name:?}, {name}),\n")).collect();
     format!(
-        "unsafe extern \"C\" {{\n{declarations}}}\nstatic SYMBOLS: &[(&str, unsafe extern \"C\" fn())] = &[{entries}];\n"
+        "static HEADERS: &[(&str, &str)] = &[{headers}];\nunsafe extern \"C\" {{\n{declarations}}}\n\
+         static SYMBOLS: &[(&str, unsafe extern \"C\" fn())] = &[{entries}];\n"
     )
 }
 

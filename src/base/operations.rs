@@ -224,12 +224,10 @@ impl Op {
 /// An elementwise function that both back ends have for each element type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Builtin {
+    /// With the type that it works on.
     Op(Op, DType),
     /// To the same type it copies bits; only `bool` is made 0 or 1.
-    Cast {
-        from: DType,
-        to: DType,
-    },
+    Cast { from: DType, to: DType },
 }
 
 impl Builtin {

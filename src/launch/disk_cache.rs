@@ -20,7 +20,7 @@ const EXTENSION: &str = "kernel";
 pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], architecture: u32) -> Result<Vec<u8>> {
     let compile = || nvrtc::compile(source, headers, options, architecture);
     let cache = Cache::open().filter(|_| includes_only(source, headers));
-    let Some((cache, compiler)) = cache.and_then(|cache| Some((cache.clone(), cache.compiler()?))) else {
+    let Some((compiler, cache)) = cache.and_then(|cache| Some((cache.compiler()?, cache))) else {
         return compile();
     };
     let architecture = architecture.to_string();
@@ -41,7 +41,6 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     format!("{:x}", parts.into_iter().fold(Sha256::new(), add).finalize())
 }
 
-#[derive(Clone)]
 struct Cache {
     folder: PathBuf,
     limit: u64,
@@ -118,12 +117,11 @@ impl Cache {
     /// Removes the entries that were used longest ago, down to the limit.
     fn evict(&self) -> io::Result<()> {
         let paths = fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path());
-        let described =
-            paths.filter(|path| path.extension().is_some_and(|ours| ours == EXTENSION)).filter_map(|path| {
-                let metadata = fs::metadata(&path).ok()?;
-                Some((std::cmp::Reverse(metadata.modified().ok()?), metadata.len(), path))
-            });
-        let mut entries: Vec<_> = described.collect();
+        let describe = |path: PathBuf| {
+            let metadata = fs::metadata(&path).ok().filter(|_| path.extension() == Some(EXTENSION.as_ref()))?;
+            Some((std::cmp::Reverse(metadata.modified().ok()?), metadata.len(), path))
+        };
+        let mut entries: Vec<_> = paths.filter_map(describe).collect();
         entries.sort_unstable();
         let mut kept = 0;
         for (_, bytes, path) in entries {

@@ -103,17 +103,12 @@ fn compute(
     stream.write_dense(result, &mut |dense| {
         let sources = sources.clone();
         generate(stream, dense, &copies.iter().map(RawArray::read).collect::<Vec<_>>(), move |positions| {
-            let operands: Vec<_> = sources
-                .iter()
-                // SAFETY: the copies are dense, and locked while this runs.
-                .map(|&(address, len, shape)| Images { values: unsafe { run(address, 0..len) }, shape })
-                .collect();
-            let plane = rows * columns;
-            positions
-                .map(|i| {
-                    element(&operands, i / plane / channels, i / plane % channels, [i % plane / columns, i % columns])
-                })
-                .collect()
+            // SAFETY: the copies are dense, and locked while this runs.
+            let images = |&(address, len, shape): &_| Images { values: unsafe { run(address, 0..len) }, shape };
+            let (operands, plane) = (Vec::from_iter(sources.iter().map(images)), rows * columns);
+            let at =
+                |i| element(&operands, i / plane / channels, i / plane % channels, [i % plane / columns, i % columns]);
+            positions.map(at).collect()
         })
     })
 }

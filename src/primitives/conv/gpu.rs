@@ -51,23 +51,20 @@ pub fn convolve(planner: &Planner, task: &Convolve) -> Result<()> {
     let lane_bits = bits_for(for_occupancy.max(terms / 1024).clamp(1, THREADS));
     let (results, [input, weights, output]) = (results(result, windows), arrays.map(images));
     let (inputs, outputs) = (w.shape()[1], w.shape()[0] / windows.how.groups);
-    planner.launch(
-        CONVOLVE.of(result.dtype),
-        Grid::of(count.div_ceil(THREADS >> lane_bits)),
-        ConvolveParams {
-            results,
-            input,
-            weights,
-            output,
-            inputs,
-            outputs,
-            term_rows,
-            term_columns,
-            terms,
-            lane_bits,
-            pass,
-        },
-    )
+    let params = ConvolveParams {
+        results,
+        input,
+        weights,
+        output,
+        inputs,
+        outputs,
+        term_rows,
+        term_columns,
+        terms,
+        lane_bits,
+        pass,
+    };
+    planner.launch(CONVOLVE.of(result.dtype), Grid::of(count.div_ceil(THREADS >> lane_bits)), params)
 }
 
 /// For results that are each a sum of at most `terms` elements of the source.

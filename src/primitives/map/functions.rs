@@ -108,11 +108,8 @@ fn through_f32(function: Builtin, wide: Builtin) -> Loop {
             for (((width, cast), operand), block) in widen.iter().zip(operands).zip(blocks) {
                 cast(block, &[operand.wrapping_add(first * width)], len);
             }
-            compute(
-                if narrow.is_some() { blocks[3] } else { out },
-                &blocks.map(<*mut u8>::cast_const)[..widen.len()],
-                len,
-            );
+            let wide_out = if narrow.is_some() { blocks[3] } else { out };
+            compute(wide_out, &blocks.map(<*mut u8>::cast_const)[..widen.len()], len);
             narrow.iter().for_each(|narrow| narrow(out, &[blocks[3]], len));
         }
     })
@@ -199,14 +196,10 @@ fn float<W: Element + num_traits::Float>(op: Op) -> Loop {
     macro_rules! rounded {
         (|$($name:ident),+| $body:expr) => { lanes!(|$($name: W),+| Element::cast::<W>($body)) };
     }
-    let step = |a: W, slope: W| {
-        if a > W::zero() {
-            W::one()
-        } else if a.is_nan() {
-            a
-        } else {
-            slope
-        }
+    let step = |a: W, slope: W| match a > W::zero() {
+        true => W::one(),
+        false if a.is_nan() => a,
+        false => slope,
     };
     match op {
         Op::Add => rounded!(|a, b| a + b),

@@ -38,19 +38,8 @@ pub struct Tiles {
     /// See [`Arrangement::slack`].
     slack: usize,
     shared_bytes: usize,
-    oblong: Option<Oblong>,
-}
-
-/// See [`OblongParams`].
-struct Oblong {
-    row_packs: usize,
-    source_packs: usize,
-    pitch: usize,
-    tile_bytes: usize,
-    is_affine: bool,
-    is_one_row: bool,
-    has_one_source: bool,
-    source_stride: isize,
+    /// All but what [`Tiles::launch`] adds.
+    oblong: Option<OblongParams>,
     /// The leader and its bytes, if the blocks read it from front to back.
     swept: Option<(Pointer, usize)>,
 }
@@ -121,7 +110,8 @@ impl Tiles {
         it.forget_density();
 
         let slack = it.slack(across);
-        let mut tiles = Tiles { columns, rows, width: edge, height: edge, slack, shared_bytes: 0, oblong: None };
+        let mut tiles =
+            Tiles { columns, rows, width: edge, height: edge, slack, shared_bytes: 0, oblong: None, swept: None };
         let fills_squares =
             3 * columns * rows >= 2 * (columns + slack).next_multiple_of(edge) * rows.next_multiple_of(edge);
         if end > 2 || it.walk.axes[across].strides[leader] != widths[leader] as isize || !fills_squares {
@@ -167,8 +157,13 @@ impl Tiles {
         let axes = &it.walk.axes;
         let is_swept = has_one_source
             && is_contiguous(axes[across..end].iter().chain(&axes[..across]).chain(&axes[end..]), leader, element);
+        self.swept = is_swept.then(|| (it.walk.pointer(leader), it.walk.count() * element));
         (self.width, self.height) = (width, height);
-        self.oblong = Some(Oblong {
+        self.oblong = Some(OblongParams {
+            across: columns,
+            down: rows,
+            width,
+            height,
             row_packs: (width * if is_one_row { height } else { 1 } + self.slack).div_ceil(lanes),
             source_packs: if has_one_source { bytes } else { height * element }.div_ceil(16),
             pitch,
@@ -178,7 +173,8 @@ impl Tiles {
             is_one_row,
             has_one_source,
             source_stride,
-            swept: is_swept.then(|| (it.walk.pointer(leader), it.walk.count() * element)),
+            is_skewed: self.slack > 0,
+            ..OblongParams::default()
         });
     }
 
@@ -193,31 +189,11 @@ impl Tiles {
         let (tiles_across, tiles_down) = ((columns + margin).div_ceil(width), rows.div_ceil(height));
         let grid = Grid { shared_bytes, ..Grid::of(tiles_across * tiles_down * (it.walk.count() / (columns * rows))) };
         let Some(oblong) = &self.oblong else {
-            return planner.launch(
-                it.kernel(&TILED, code),
-                grid,
-                TiledParams { tiles_across, tiles_down, margin, map },
-            );
+            let params = TiledParams { tiles_across, tiles_down, margin, map };
+            return planner.launch(it.kernel(&TILED, code), grid, params);
         };
-        let params = OblongParams {
-            tiles_across,
-            tiles_down,
-            across: columns,
-            row_packs: oblong.row_packs,
-            source_packs: oblong.source_packs,
-            down: rows,
-            width,
-            height,
-            pitch: oblong.pitch,
-            tile_bytes: oblong.tile_bytes,
-            is_affine: oblong.is_affine,
-            is_one_row: oblong.is_one_row,
-            has_one_source: oblong.has_one_source,
-            is_skewed: slack > 0,
-            source_stride: oblong.source_stride,
-            lookahead: planner.card.lookahead(oblong.swept, grid.blocks, LOOKAHEAD_BYTES),
-            map,
-        };
+        let lookahead = planner.card.lookahead(self.swept, grid.blocks, LOOKAHEAD_BYTES);
+        let params = OblongParams { tiles_across, tiles_down, lookahead, map, ..*oblong };
         planner.launch(it.kernel(&OBLONG, code), grid, params)
     }
 }

@@ -14,12 +14,8 @@ use crate::{DType, Element, Result, Stream, bf16, f16};
 fn philox(key: u64, mut counter: [u32; 4]) -> [u32; 4] {
     for [k0, k1] in round_keys(key) {
         let (first, second) = (u64::from(counter[0]) * 0xd251_1f53, u64::from(counter[2]) * 0xcd9e_8d57);
-        counter = [
-            (second >> 32) as u32 ^ counter[1] ^ k0,
-            second as u32,
-            (first >> 32) as u32 ^ counter[3] ^ k1,
-            first as u32,
-        ];
+        let [first_high, second_high] = [(first >> 32) as u32, (second >> 32) as u32];
+        counter = [second_high ^ counter[1] ^ k0, second as u32, first_high ^ counter[3] ^ k1, first as u32];
     }
     counter
 }

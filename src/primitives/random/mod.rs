@@ -13,25 +13,13 @@ use crate::runtime::{Access, Buffer, Intent, RawArray};
 #[derive(Clone, Copy, Debug)]
 pub enum Distribution {
     /// From `start` up to `start + span`; both are halved where the span would overflow, and the samples doubled.
-    Uniform {
-        start: f64,
-        span: f64,
-        doubles: bool,
-    },
-    Normal {
-        mean: f64,
-        deviation: f64,
-        exponentiates: bool,
-    },
+    Uniform { start: f64, span: f64, doubles: bool },
+    /// Log-normal if it `exponentiates`.
+    Normal { mean: f64, deviation: f64, exponentiates: bool },
     /// A span of zero stands for 2^64.
-    Integers {
-        low: u64,
-        span: u64,
-    },
+    Integers { low: u64, span: u64 },
     /// True where a 32-bit word is below the threshold.
-    Bernoulli {
-        threshold: u64,
-    },
+    Bernoulli { threshold: u64 },
 }
 
 impl Distribution {

@@ -33,20 +33,9 @@ pub fn cumsum(planner: &Planner, &Cumsum { input, axis, dense }: &Cumsum) -> Res
             nodes = planner.fill(&words, 0.0).map(|()| words.pointer())?;
         }
         let groups = walk.count().div_ceil(THREADS >> lane_bits);
-        let (lookahead, walk) =
-            (planner.card.lookahead(swept, groups * chunks, LOOKAHEAD_BYTES), walk.with_lines(&[&line]));
-        let params = ScanParams {
-            nodes,
-            groups,
-            lane_bits,
-            run,
-            distance,
-            chunks,
-            is_packed,
-            lookahead,
-            line: line.clone(),
-            walk,
-        };
+        let lookahead = planner.card.lookahead(swept, groups * chunks, LOOKAHEAD_BYTES);
+        let (walk, line) = (walk.with_lines(&[&line]), line.clone());
+        let params = ScanParams { nodes, groups, lane_bits, run, distance, chunks, is_packed, lookahead, line, walk };
         planner.launch(SCAN.of(dtype), Grid::of(groups * chunks), params)
     })
 }

@@ -20,9 +20,8 @@ pub fn sort(stream: &Stream, &Sort { gives, input, output }: &Sort) -> Result<()
                 let mut keyed = Vec::new();
                 for row in rows.map(|row| row * length..(row + 1) * length) {
                     // SAFETY: the buffer is locked and dense.
-                    keyed.extend(
-                        unsafe { run::<u64>(keys, row.clone()) }.iter().map(|&bits| key(bits, dtype)).zip(0i64..),
-                    );
+                    let words = unsafe { run::<u64>(keys, row.clone()) };
+                    keyed.extend(words.iter().map(|&bits| key(bits, dtype)).zip(0i64..));
                     keyed.sort_unstable();
                     for (to, (_, place)) in row.clone().zip(keyed.drain(..)) {
                         let from = match gives {

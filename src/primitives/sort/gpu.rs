@@ -32,15 +32,11 @@ fn kind(&Sort { gives, input: &RawArray { dtype, .. }, .. }: &Sort) -> SortKind 
 }
 
 pub fn sort(planner: &Planner, task @ &Sort { gives, input, output }: &Sort) -> Result<()> {
-    if input.shape()[input.layout.rank() - 1] <= 1 << max_tile_bits(&planner.card, input.dtype) {
+    let shape = input.shape();
+    if shape[shape.len() - 1] <= 1 << max_tile_bits(&planner.card, input.dtype) {
         return in_blocks(planner, task);
     }
-    ensure!(
-        input.layout.len() <= u32::MAX as usize,
-        Shape,
-        "sort: shape {:?} has more than 2^32 - 1 elements",
-        input.shape()
-    );
+    ensure!(input.layout.len() <= u32::MAX as usize, Shape, "sort: shape {shape:?} has more than 2^32 - 1 elements");
     planner.write_dense(output, &mut |output| {
         by_radix(planner, &Sort { gives, input: &planner.contiguous(input)?, output })
     })
@@ -56,16 +52,11 @@ fn in_blocks(planner: &Planner, task @ &Sort { input, output, .. }: &Sort) -> Re
         let spread = bits_for(walk.count().div_ceil(planner.card.multiprocessors)) + line_bits;
         let tile_bits =
             spread.clamp(MIN_TILE_BITS, max_tile_bits(&planner.card, key) - usize::from(!is_across[1])).max(line_bits);
-        let grid = Grid {
-            shared_bytes: (2 * key.size()) << tile_bits,
-            ..Grid::of(walk.count().div_ceil(1 << (tile_bits - line_bits)))
-        };
+        let blocks = walk.count().div_ceil(1 << (tile_bits - line_bits));
+        let grid = Grid { shared_bytes: (2 * key.size()) << tile_bits, ..Grid::of(blocks) };
         let (kind, is_across, walk) = (kind(task), is_across.into(), walk.with_lines(&[&line]));
-        planner.launch(
-            SORT_LINES.of(key),
-            grid,
-            SortLinesParams { kind, tile_bits, line_bits, is_across, line: line.clone(), walk },
-        )
+        let params = SortLinesParams { kind, tile_bits, line_bits, is_across, line: line.clone(), walk };
+        planner.launch(SORT_LINES.of(key), grid, params)
     })
 }
 
