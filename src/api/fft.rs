@@ -99,8 +99,8 @@ impl DynExpr<'_> {
         let (stream, halved) = (self.term.stream(what)?.clone(), axes[axes.len() - 1]);
         shape[halved] = last(shape[halved]);
         ensure!(shape[halved] > 0, Shape, "{what}: the result's length is zero");
-        let (input, output) =
-            (self.term.cast(types[0]).to_array(what, &stream)?, RawArray::new(&stream, &shape, types[1])?);
+        let input = self.term.cast(types[0]).to_array(what, &stream)?;
+        let output = RawArray::new(&stream, &shape, types[1])?;
         if output.layout.is_empty() {
             return Ok(Array::from_raw(output, &stream));
         }

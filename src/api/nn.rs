@@ -161,11 +161,7 @@ impl Layer {
         let (what, groups) = (self.what, how.groups);
         let windows = Windows::new(what, [input[2], input[3]], [weights[2], weights[3]], how)?;
         let fits = weights[1] * groups == input[1] && weights[0].is_multiple_of(groups);
-        ensure!(
-            fits,
-            Shape,
-            "{what}: images of shape {input:?} and weights of shape {weights:?} do not make {groups} groups"
-        );
+        ensure!(fits, Shape, "{what}: images of {input:?} and weights of {weights:?} do not make {groups} groups");
         if pass != Pass::Forward {
             self.check_upstream([input[0], weights[0]], &windows)?;
         }
@@ -214,12 +210,8 @@ impl DynExpr<'_> {
     pub fn conv2d_weight_grad(self, input: DynExpr, size: [usize; 2], how: Convolution) -> Result<DynTensor> {
         let layer = Layer::new("conv2d_weight_grad", self)?;
         let (input, shape) = layer.operand(input)?;
-        layer.convolve(
-            Pass::WeightGrad,
-            [shape, [layer.shape[1], shape[1] / how.groups.max(1), size[0], size[1]]],
-            &input,
-            how,
-        )
+        let weights = [layer.shape[1], shape[1] / how.groups.max(1), size[0], size[1]];
+        layer.convolve(Pass::WeightGrad, [shape, weights], &input, how)
     }
 
     /// See [`Nn::max_pool2d`].

@@ -5,9 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use crate::base::error::ensure;
-use crate::primitives::check_device;
-use crate::primitives::check_writable;
-use crate::primitives::transfer;
+use crate::primitives::{check_device, check_writable, transfer};
 use crate::runtime::{HostLoan, RawArray, capture};
 use crate::{Array, Completion, Device, Element, Error, Event, Rank, Result, Storage, StorageMut};
 
@@ -135,15 +133,10 @@ impl<T: Element> PinnedBuffer<T> {
 
     /// The buffer in an array's shape.
     fn shaped_as<R, S: Storage>(&self, what: &str, array: &Array<T, R, S>) -> Result<RawArray> {
-        ensure!(
-            self.len() == array.len(),
-            Shape,
-            "{what}: shape {:?} does not have the buffer's {} elements",
-            array.shape(),
-            self.len()
-        );
+        let (shape, len) = (array.shape(), self.len());
+        ensure!(len == array.len(), Shape, "{what}: shape {shape:?} does not have the buffer's {len} elements");
         [&self.array, &array.raw()].into_iter().try_for_each(|side| check_device(what, side, array.stream()))?;
-        Ok(self.array.viewed(self.array.layout.reshape(array.shape())?))
+        Ok(self.array.viewed(self.array.layout.reshape(shape)?))
     }
 }
 

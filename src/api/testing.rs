@@ -82,10 +82,7 @@ pub fn compare<T, R: Rank>(
     let (shape, dtype) = (expected.shape(), expected.dtype());
     ensure!(actual.shape() == shape, Shape, "the shape is {:?}, but {shape:?} was expected", actual.shape());
     ensure!(actual.dtype() == dtype, DType, "the type is {}, but {dtype} was expected", actual.dtype());
-    compare_bytes(&actual.to_bytes()?, &expected.to_bytes()?, shape, dtype, tolerance)
-}
-
-fn compare_bytes(actual: &[u8], expected: &[u8], shape: &[usize], dtype: DType, tolerance: Tolerance) -> Result<()> {
+    let (actual, expected) = (actual.to_bytes()?, expected.to_bytes()?);
     let scalar = |bytes: &[u8]| Scalar::from_bytes(dtype, bytes).expect("each chunk is one element");
     let pairs = actual.chunks(dtype.size()).zip(expected.chunks(dtype.size())).enumerate();
     let mut wrong = pairs.filter(|(_, (a, b))| a != b && !tolerance.admits(scalar(a), scalar(b)));
@@ -140,7 +137,6 @@ pub fn compile_for(expression: DynExpr, architecture: u32) -> Result<()> {
     let dense = &planner.array(&[1], dtype.sum())?;
     planner.apply(&Reduce { statistic: Statistic::Of(Reduction::Sum), job, axes: AxisSet(1), dense })?;
     let plan = planner.finish(None);
-    plan.kernels()
-        .flat_map(|kernel| &kernel.source)
-        .try_for_each(|source| load::compile(source, architecture).map(drop))
+    let mut sources = plan.kernels().flat_map(|kernel| &kernel.source);
+    sources.try_for_each(|source| load::compile(source, architecture).map(drop))
 }

@@ -4,10 +4,9 @@ use super::{Admits, Array, CuMatrix, CuScalar, CuVector, DynTensor, R0, Rank, Sh
 use crate::base::element::as_bytes;
 use crate::base::error::{ensure, error};
 use crate::base::scalar::{round_down, shortest_decimal};
-use crate::primitives::Runner;
 use crate::primitives::map::Job;
 use crate::primitives::sequence::Sequence;
-use crate::primitives::transfer;
+use crate::primitives::{Runner, transfer};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, DynExpr, Element, Inexact, Layout, Math, Number, Op, Ordered, Result, Scalar, Stream};
 

@@ -56,10 +56,9 @@ fn fetch(stream: &Stream, array: &RawArray, shape: &[usize]) -> Result<RawArray>
             let start = if is_last { layout.shape()[axis] - EDGE } else { 0 };
             layout.slice_axis(axis, start..start + EDGE)
         };
-        let both = corners
-            .iter()
-            .flat_map(|&[to, from]| [false, true].map(|is_last| Ok([edge(to, is_last)?, edge(from, is_last)?])));
-        corners = both.collect::<Result<_>>()?;
+        let ends =
+            |&[to, from]: &[Layout; 2]| [false, true].map(|is_last| Ok([edge(to, is_last)?, edge(from, is_last)?]));
+        corners = corners.iter().flat_map(ends).collect::<Result<_>>()?;
     }
     corners.into_iter().try_for_each(|[to, from]| stream.copy(&shown.viewed(to), &array.viewed(from)))?;
     Ok(shown)

@@ -20,11 +20,26 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
         transfer::download(self.stream(), unsafe { as_uninit_bytes(bytes) }, &self.raw())
     }
 
+    /// A new array of the same values, in row-major order.
+    pub fn to_contiguous(&self) -> Result<Array<T, R>> {
+        self.to_device(self.stream())
+    }
+
+    /// A new array of the same values, whose axes lie in memory in the same order.
+    pub fn deep_clone(&self) -> Result<Array<T, R>> {
+        check_device("deep_clone", &self.raw(), self.stream())?;
+        Ok(Array::from_raw(self.stream().copied_in_order(&self.raw(), &self.layout)?, self.stream()))
+    }
+
+    /// A row-major copy on `stream`, which may be any device's.
+    pub fn to_device(&self, stream: &Stream) -> Result<Array<T, R>> {
+        Ok(Array::from_raw(transfer::copy_to_device(stream, self.stream(), &self.raw())?, stream))
+    }
+}
+
+impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     /// Writes the elements from their bytes in row-major order.
-    pub fn write_bytes_from(&mut self, bytes: &[u8]) -> Result<()>
-    where
-        S: StorageMut,
-    {
+    pub fn write_bytes_from(&mut self, bytes: &[u8]) -> Result<()> {
         transfer::upload(self.stream(), &self.raw(), bytes)
     }
 
@@ -45,27 +60,8 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
     /// assert_eq!(cache.to_vec()?, [1.0; 6]);
     /// # Ok::<(), cuarray::Error>(())
     /// ```
-    pub fn take_error(&mut self) -> Result<Option<Error>>
-    where
-        S: StorageMut,
-    {
+    pub fn take_error(&mut self) -> Result<Option<Error>> {
         self.raw().take_error()
-    }
-
-    /// A new array of the same values, in row-major order.
-    pub fn to_contiguous(&self) -> Result<Array<T, R>> {
-        self.to_device(self.stream())
-    }
-
-    /// A new array of the same values, whose axes lie in memory in the same order.
-    pub fn deep_clone(&self) -> Result<Array<T, R>> {
-        check_device("deep_clone", &self.raw(), self.stream())?;
-        Ok(Array::from_raw(self.stream().copied_in_order(&self.raw(), &self.layout)?, self.stream()))
-    }
-
-    /// A row-major copy on `stream`, which may be any device's.
-    pub fn to_device(&self, stream: &Stream) -> Result<Array<T, R>> {
-        Ok(Array::from_raw(transfer::copy_to_device(stream, self.stream(), &self.raw())?, stream))
     }
 }
 

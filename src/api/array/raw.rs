@@ -40,12 +40,9 @@ impl DynTensor {
         let layout = if layout.is_empty() { Layout::row_major(layout.shape())? } else { layout };
         let bytes = RawArray::bytes_for(&[layout.required_len()], dtype)?;
         let (address, alignment) = (base as usize, if stream.device().is_gpu() { dtype } else { dtype.real() }.size());
-        let is_plausible = address != 0 && address % alignment == 0 && address.checked_add(bytes).is_some();
-        ensure!(
-            bytes == 0 || is_plausible,
-            Argument,
-            "from_raw_parts: {base:p} is not the address of {dtype} elements"
-        );
+        let is_plausible =
+            bytes == 0 || (address != 0 && address % alignment == 0 && address.checked_add(bytes).is_some());
+        ensure!(is_plausible, Argument, "from_raw_parts: {base:p} is not the address of {dtype} elements");
         // SAFETY: the caller's.
         let buffer = unsafe { Buffer::foreign(stream.device(), (address, bytes), is_read_only, deleter) };
         let array = RawArray { buffer, layout, dtype };

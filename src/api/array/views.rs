@@ -29,22 +29,28 @@ impl<T, R, S: Storage> Array<T, R, S> {
     pub(super) fn with_layout<Q>(self, layout: Layout) -> Array<T, Q, S> {
         Self::rebuilt(self.dtype, self.storage, layout)
     }
+
+    /// The real (0) or imaginary (1) parts.
+    fn into_part<U>(self, part: usize) -> Result<Array<U, R, S>> {
+        ensure!(self.dtype.is_complex(), DType, "an array of {} has no real and imaginary parts", self.dtype);
+        Ok(Self::rebuilt::<R, S>(self.dtype.real(), self.storage, self.layout.part(part)?).retag())
+    }
 }
 
 /// Each view comes in three forms: shared, mutable, and one that consumes an array or a view of any kind.
 macro_rules! views {
     ($(
         $(#[$doc:meta])*
-        $name:ident, $name_mut:ident, $into:ident $([$($generics:tt)*])? ($($argument:ident: $type:ty),*) -> $element:ty, $rank:ty
+        $name:ident, $name_mut:ident, $into:ident $([$($generics:tt)*])? ($($argument:ident: $type:ty),*) -> $rank:ty
             = |$this:ident| $body:expr;
     )*) => {$(
         $(#[$doc])*
-        pub fn $name<$($($generics)*)?>(&self, $($argument: $type),*) -> Result<Array<$element, $rank, S::Shared<'_>>> {
+        pub fn $name<$($($generics)*)?>(&self, $($argument: $type),*) -> Result<Array<T, $rank, S::Shared<'_>>> {
             self.shared().$into($($argument),*)
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), "), for writing.")]
-        pub fn $name_mut<$($($generics)*)?>(&mut self, $($argument: $type),*) -> Result<Array<$element, $rank, ViewMut<'_>>>
+        pub fn $name_mut<$($($generics)*)?>(&mut self, $($argument: $type),*) -> Result<Array<T, $rank, ViewMut<'_>>>
         where
             S: StorageMut,
         {
@@ -52,10 +58,9 @@ macro_rules! views {
         }
 
         #[doc = concat!("[`", stringify!($name), "`](Self::", stringify!($name), "), keeping the ownership or the borrow.")]
-        pub fn $into<$($($generics)*)?>(self, $($argument: $type),*) -> Result<Array<$element, $rank, S>> {
+        pub fn $into<$($($generics)*)?>(self, $($argument: $type),*) -> Result<Array<T, $rank, S>> {
             let $this = &self;
-            let (layout, dtype) = ($body?, self.dtype);
-            Ok(Array { storage: self.storage, layout, dtype, tags: PhantomData })
+            $body.map(|layout| self.with_layout(layout))
         }
     )*};
 }
@@ -63,38 +68,34 @@ macro_rules! views {
 impl<T, R: Rank, S: Storage> Array<T, R, S> {
     views! {
         /// Narrows the leading axes: `m.slice((.., 1..3))`. [`step`](crate::step) adds a step to a range.
-        slice, slice_mut, into_slice(ranges: impl Slices) -> T, R = |this| this.layout.slice(ranges);
+        slice, slice_mut, into_slice(ranges: impl Slices) -> R = |this| this.layout.slice(ranges);
         /// Narrows one axis.
-        slice_axis, slice_axis_mut, into_slice_axis(axis: usize, range: impl Into<Slice>) -> T, R
+        slice_axis, slice_axis_mut, into_slice_axis(axis: usize, range: impl Into<Slice>) -> R
             = |this| this.layout.slice_axis(axis, range);
         /// Picks one index along an axis, and drops the axis.
-        index, index_mut, into_index(axis: usize, index: usize) -> T, R::Lower = |this| this.layout.index(axis, index);
+        index, index_mut, into_index(axis: usize, index: usize) -> R::Lower = |this| this.layout.index(axis, index);
         /// Replaces the last two axes with their diagonal, `above` places above the main one (below it if negative).
-        diagonal, diagonal_mut, into_diagonal(above: isize) -> T, R::Lower = |this| this.layout.diagonal(above);
+        diagonal, diagonal_mut, into_diagonal(above: isize) -> R::Lower = |this| this.layout.diagonal(above);
         /// Exchanges two axes.
-        swap_axes, swap_axes_mut, into_swap_axes(a: usize, b: usize) -> T, R = |this| this.layout.swap_axes(a, b);
+        swap_axes, swap_axes_mut, into_swap_axes(a: usize, b: usize) -> R = |this| this.layout.swap_axes(a, b);
         /// Makes axis `order[i]` the new axis `i`.
-        permute, permute_mut, into_permute(order: impl AsRef<[usize]>) -> T, R = |this| this.layout.permute(order);
+        permute, permute_mut, into_permute(order: impl AsRef<[usize]>) -> R = |this| this.layout.permute(order);
         /// Reverses one axis.
-        flip, flip_mut, into_flip(axis: usize) -> T, R = |this| this.layout.flip(axis);
+        flip, flip_mut, into_flip(axis: usize) -> R = |this| this.layout.flip(axis);
         /// The same elements in row-major order under another shape; an error where that would need a copy.
-        reshape, reshape_mut, into_reshape[Sh: Shape](shape: Sh) -> T, Sh::Rank = |this| this.layout.reshape(shape.lengths());
+        reshape, reshape_mut, into_reshape[Sh: Shape](shape: Sh) -> Sh::Rank = |this| this.layout.reshape(shape.lengths());
         /// Inserts an axis of length one before `axis`, which may be the rank.
-        insert_axis, insert_axis_mut, into_insert_axis(axis: usize) -> T, R::Higher = |this| this.layout.insert_axis(axis);
+        insert_axis, insert_axis_mut, into_insert_axis(axis: usize) -> R::Higher = |this| this.layout.insert_axis(axis);
         /// Removes an axis of length one.
-        remove_axis, remove_axis_mut, into_remove_axis(axis: usize) -> T, R::Lower = |this| this.layout.remove_axis(axis);
+        remove_axis, remove_axis_mut, into_remove_axis(axis: usize) -> R::Lower = |this| this.layout.remove_axis(axis);
         /// Lays any layout that fits over the elements of a contiguous array. One that repeats elements is read-only.
-        view_as, view_as_mut, into_view_as(layout: &Layout) -> T, Dyn = |this| this.place(layout);
+        view_as, view_as_mut, into_view_as(layout: &Layout) -> Dyn = |this| this.place(layout);
     }
 
     fn place(&self, layout: &Layout) -> Result<Layout> {
+        let len = self.len();
         ensure!(self.is_contiguous(), Shape, "view_as: {:?} is not contiguous", self.layout);
-        ensure!(
-            layout.required_len() <= self.len(),
-            Shape,
-            "view_as: {layout:?} does not fit in {} elements",
-            self.len()
-        );
+        ensure!(layout.required_len() <= len, Shape, "view_as: {layout:?} does not fit in {len} elements");
         if layout.is_empty() {
             return Layout::row_major(layout.shape());
         }
@@ -149,22 +150,9 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
 impl<T, S: Storage> Array<T, R2, S> {
     views! {
         /// One row.
-        row, row_mut, into_row(index: usize) -> T, R1 = |this| this.layout.index(0, index);
+        row, row_mut, into_row(index: usize) -> R1 = |this| this.layout.index(0, index);
         /// One column.
-        col, col_mut, into_col(index: usize) -> T, R1 = |this| this.layout.index(1, index);
-    }
-}
-
-impl<T, R, S: Storage> Array<T, R, S> {
-    /// The real (0) or imaginary (1) parts.
-    fn into_part<U>(self, part: usize) -> Result<Array<U, R, S>> {
-        ensure!(self.dtype.is_complex(), DType, "an array of {} has no real and imaginary parts", self.dtype);
-        Ok(Array {
-            layout: self.layout.part(part)?,
-            dtype: self.dtype.real(),
-            storage: self.storage,
-            tags: PhantomData,
-        })
+        col, col_mut, into_col(index: usize) -> R1 = |this| this.layout.index(1, index);
     }
 }
 

@@ -1,10 +1,8 @@
 //! Writing into arrays.
 
-use super::storage::View;
-use super::{Array, Current, Rank, StorageMut};
+use super::{Array, Current, Rank, StorageMut, View};
 use crate::base::error::ensure;
-use crate::expression::Term;
-use crate::expression::assign;
+use crate::expression::{Term, assign};
 use crate::routines::product;
 use crate::routines::rearrange::{self, Along};
 use crate::runtime::RawArray;
@@ -66,23 +64,23 @@ impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     /// Of duplicate indices the last wins. If one is out of range nothing is written, and the next read
     /// or wait that depends on this reports it.
     pub fn put(&mut self, axis: usize, indices: impl Value<i64>, values: impl Value<T>) -> Result<()> {
-        Along { what: "put", axis, by_vector: true }.put(
-            self.stream(),
-            &self.raw(),
-            [&indices.into_term(), &values.into_term()],
-        )
+        let along = Along { what: "put", axis, by_vector: true };
+        along.put(self.stream(), &self.raw(), [&indices.into_term(), &values.into_term()])
     }
 
     /// Like [`put`](Self::put), with an index for each value: the reverse of
     /// [`take_along_axis`](crate::Rearrange::take_along_axis).
     pub fn put_along_axis(&mut self, axis: usize, indices: impl Value<i64>, values: impl Value<T>) -> Result<()> {
-        Along { what: "put_along_axis", axis, by_vector: false }.put(
-            self.stream(),
-            &self.raw(),
-            [&indices.into_term(), &values.into_term()],
-        )
+        let along = Along { what: "put_along_axis", axis, by_vector: false };
+        along.put(self.stream(), &self.raw(), [&indices.into_term(), &values.into_term()])
     }
 
+    pub(crate) fn modify(&mut self, what: &str, values: impl FnOnce(Term) -> Term) -> Result<()> {
+        assign(what, self.stream(), &[self.raw()], &[values(Term::of(self))])
+    }
+}
+
+impl<T: Number, R: Rank, S: StorageMut> Array<T, R, S> {
     /// `self = alpha * a.matmul(b) + beta * self`. With `beta` zero the old values are not read.
     ///
     /// An array cannot be its own operand:
@@ -92,41 +90,25 @@ impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     /// # let mut m = CuMatrix::<f32>::eye(&Device::cpu().stream(), 2).unwrap();
     /// m.gemm(1.0, &m, &m, 0.0).unwrap();
     /// ```
-    pub fn gemm(&mut self, alpha: T, a: impl Value<T>, b: impl Value<T>, beta: T) -> Result<()>
-    where
-        T: Number,
-    {
+    pub fn gemm(&mut self, alpha: T, a: impl Value<T>, b: impl Value<T>, beta: T) -> Result<()> {
         product::gemm(self.stream(), &self.raw(), [alpha.into(), beta.into()], [&a.into_term(), &b.into_term()])
     }
 
     /// `self = alpha * x + self`.
-    pub fn axpy(&mut self, alpha: impl Value<T>, x: impl Value<T>) -> Result<()>
-    where
-        T: Number,
-    {
+    pub fn axpy(&mut self, alpha: impl Value<T>, x: impl Value<T>) -> Result<()> {
         self.modify("axpy", |this| Term::apply(Op::MulAdd, [alpha.into_term(), x.into_term(), this]))
     }
 
     /// `self = factor * self`: BLAS's `scal`.
-    pub fn scale(&mut self, factor: impl Value<T>) -> Result<()>
-    where
-        T: Number,
-    {
+    pub fn scale(&mut self, factor: impl Value<T>) -> Result<()> {
         self.modify("scale", |this| Term::apply(Op::Mul, [this, factor.into_term()]))
     }
 
     /// Adds `alpha` times the outer product of two vectors: BLAS's `ger`.
-    pub fn add_outer(&mut self, alpha: T, x: impl Value<T>, y: impl Value<T>) -> Result<()>
-    where
-        T: Number,
-    {
+    pub fn add_outer(&mut self, alpha: T, x: impl Value<T>, y: impl Value<T>) -> Result<()> {
         let [column, row] = product::outer_factors("add_outer", self.stream(), [&x.into_term(), &y.into_term()])?;
         let scaled = Term::apply(Op::Mul, [Term::Scalar(alpha.into()), column]);
         self.modify("add_outer", |this| Term::apply(Op::MulAdd, [scaled, row, this]))
-    }
-
-    pub(crate) fn modify(&mut self, what: &str, values: impl FnOnce(Term) -> Term) -> Result<()> {
-        assign(what, self.stream(), &[self.raw()], &[values(Term::of(self))])
     }
 }
 

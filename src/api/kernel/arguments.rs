@@ -4,8 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use crate::base::error::ensure;
-use crate::primitives::check_device;
-use crate::primitives::check_writable;
+use crate::primitives::{check_device, check_writable};
 use crate::runtime::{Access, RawArray};
 use crate::{Array, Element, Result, Scalar, Storage, StorageMut, Stream};
 
@@ -55,12 +54,11 @@ impl<'a> Arg<'a> {
     }
 
     pub(super) fn check_contiguous(&self, what: &str) -> Result<()> {
-        if let (Some((array, _)), false) = (&self.array, self.has_strides) {
+        if let (Some((RawArray { layout, .. }, _)), false) = (&self.array, self.has_strides) {
             ensure!(
-                array.layout.is_contiguous(),
+                layout.is_contiguous(),
                 Shape,
-                "{what}: {:?} is not contiguous; Arg::strided passes its strides",
-                array.layout
+                "{what}: {layout:?} is not contiguous; Arg::strided passes its strides"
             );
         }
         Ok(())
@@ -124,11 +122,8 @@ impl Stream {
 
     /// [`Stream::with_raw`] for any number of arrays, whose addresses [`Array::as_ptr`] gives.
     pub fn with_arrays<R>(&self, arrays: &[Arg], work: impl FnOnce() -> R) -> Result<R> {
-        ensure!(
-            arrays.iter().all(|argument| argument.array.is_some()),
-            Argument,
-            "with_raw: an argument is not an array"
-        );
+        let are_arrays = arrays.iter().all(|argument| argument.array.is_some());
+        ensure!(are_arrays, Argument, "with_raw: an argument is not an array");
         let _turn = self.queue().map(|queue| queue.foreign_turn.lock());
         // A panic must not skip the note of what was submitted before it.
         let guarded = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));

@@ -60,9 +60,8 @@ impl<Arguments, Out: Element> Elementwise<Arguments, Out> {
             // SAFETY: a loop's contract.
             (0..count).for_each(|i| unsafe { out.cast::<Out>().add(i).write(on_cpu.at(operands, i)) });
         });
-        let digest = bytemuck::cast::<[u8; 32], _>(
-            Sha256::digest(format!("{name} {:?} {} {source}", F::TYPES, Out::DTYPE)).into(),
-        );
+        let described = format!("{name} {:?} {} {source}", F::TYPES, Out::DTYPE);
+        let digest = bytemuck::pod_read_unaligned(&Sha256::digest(described));
         let custom = Custom { name: name.to_owned(), source: source.to_owned(), digest, result: Out::DTYPE, on_cpu };
         Ok(Elementwise { custom: Arc::new(custom), types: PhantomData })
     }

@@ -35,9 +35,8 @@ pub struct Module {
 }
 
 fn context_of(device: Device) -> Result<&'static Context> {
-    device
-        .context()
-        .ok_or_else(|| error!(Unavailable, "a CUDA kernel needs a GPU; an Elementwise function runs anywhere"))
+    let no_gpu = || error!(Unavailable, "a CUDA kernel needs a GPU; an Elementwise function runs anywhere");
+    device.context().ok_or_else(no_gpu)
 }
 
 /// Compiles CUDA C++17 for a GPU with NVRTC, through the disk cache. An error carries the compiler's log.
@@ -103,15 +102,16 @@ pub struct Kernel {
     device: Device,
     name: String,
     function: Function,
-    parameter_sizes: Vec<usize>,
+    /// Of the parameters.
+    sizes: Vec<usize>,
     module: Option<Arc<driver::Module>>,
 }
 
 impl Kernel {
     fn new(device: Device, name: &str, function: Function, module: Option<Arc<driver::Module>>) -> Result<Kernel> {
         function.allow_all_shared_memory(context_of(device)?)?;
-        let parameter_sizes = function.parameter_sizes(context_of(device)?)?;
-        Ok(Kernel { device, name: name.to_owned(), function, parameter_sizes, module })
+        let sizes = function.parameter_sizes(context_of(device)?)?;
+        Ok(Kernel { device, name: name.to_owned(), function, sizes, module })
     }
 
     /// A kernel from a `.cu` file that your build script compiled into this program. Errors call it `name`.
@@ -129,19 +129,12 @@ impl Kernel {
     /// The arguments must have the parameters' types. The kernel must stay inside the arrays, write only
     /// to those that are borrowed mutably, and be free of races.
     pub unsafe fn launch<'a>(&self, stream: &Stream, grid: Grid, arguments: impl AsRef<[Arg<'a>]>) -> Result<()> {
-        let (Kernel { device, name, function, parameter_sizes, module }, arguments) = (self, arguments.as_ref());
-        ensure!(
-            stream.device() == *device,
-            DeviceMismatch,
-            "{name} is loaded on {device}, but the stream is on {}",
-            stream.device()
-        );
-        let sizes: Vec<_> = arguments.iter().map(|argument| argument.bytes.len()).collect();
-        ensure!(
-            sizes == *parameter_sizes,
-            Argument,
-            "{name} takes arguments of {parameter_sizes:?} bytes, not {sizes:?}"
-        );
+        let (Kernel { device, name, function, sizes, module }, arguments) = (self, arguments.as_ref());
+        let theirs = stream.device();
+        ensure!(theirs == *device, DeviceMismatch, "{name} is loaded on {device}, but the stream is on {theirs}");
+        let values: Vec<_> = arguments.iter().map(|argument| argument.bytes.clone()).collect();
+        let given: Vec<_> = values.iter().map(Vec::len).collect();
+        ensure!(given == *sizes, Argument, "{name} takes arguments of {sizes:?} bytes, not {given:?}");
         arguments.iter().try_for_each(|argument| argument.check_contiguous(name))?;
         let accesses = Arg::accesses(name, stream, arguments)?;
 
@@ -152,7 +145,6 @@ impl Kernel {
             return Ok(());
         }
         let geometry = Geometry { blocks: blocks.map(|count| count as u32), threads, shared_bytes };
-        let values: Vec<_> = arguments.iter().map(|argument| argument.bytes.clone()).collect();
         let (function, module) = (*function, module.clone());
         stream.submit(&accesses, move |stream| {
             // A graph keeps the module loaded.

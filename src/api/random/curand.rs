@@ -12,7 +12,7 @@ use crate::driver::curand::Generator;
 use crate::expression::Term;
 use crate::primitives::check_writable;
 use crate::runtime::{Access, Buffer, Intent, RawArray, capture};
-use crate::{Array, DType, Device, Float, Op, Rank, Result, StorageMut, Stream};
+use crate::{Array, DType, Device, Float, Op, Rank, Result, StorageMut};
 
 /// The kinds of generator in cuRAND. The Sobol kinds are quasi-random.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,12 +56,8 @@ impl Curand {
     pub fn new(device: Device, kind: CurandKind) -> Result<Curand> {
         capture::forbid("Curand")?;
         let context = device.context().ok_or_else(|| error!(Unavailable, "Curand needs a GPU; Rng runs anywhere"))?;
-        Ok(Curand {
-            generator: Generator::new(context, kind as u32)?,
-            kind,
-            dimensions: 1,
-            state: Buffer::token(device),
-        })
+        let generator = Generator::new(context, kind as u32)?;
+        Ok(Curand { generator, kind, dimensions: 1, state: Buffer::token(device) })
     }
 
     /// Starts a pseudo-random generator on a seed's sequence, from its beginning.
@@ -192,16 +188,12 @@ impl Curand {
         what: &str,
         generate: impl Fn(curandGenerator_t, *mut c_void, usize) -> curandStatus_t,
     ) -> Result<Term> {
-        let (stream, len): (&Stream, _) = (array.stream(), array.len());
+        let (stream, shape, len) = (array.stream(), array.shape(), array.len());
         check_writable("Curand", &array.raw(), stream)?;
         let (ours, theirs, dimensions) = (self.state.device, stream.device(), self.dimensions);
         ensure!(ours == theirs, DeviceMismatch, "Curand: the generator is on {ours}, the array on {theirs}");
-        ensure!(
-            len % dimensions == 0,
-            Shape,
-            "Curand: shape {:?} is no whole number of points in {dimensions} dimensions",
-            array.shape()
-        );
+        let is_whole = len % dimensions == 0;
+        ensure!(is_whole, Shape, "Curand: shape {shape:?} is no whole number of points in {dimensions} dimensions");
 
         let values = RawArray::new(stream, &[len.next_multiple_of(multiple)], dtype)?;
         stream.run("Curand", &[values.write(), Access::whole(&self.state, Intent::Overwrite)], || {
@@ -213,7 +205,7 @@ impl Curand {
                 None => sys::CURAND_STATUS_SUCCESS,
             })
         })?;
-        Ok(Term::on(values.viewed(values.layout.slice(..len)?.reshape(array.shape())?), stream))
+        Ok(Term::on(values.viewed(values.layout.slice(..len)?.reshape(shape)?), stream))
     }
 }
 

@@ -9,11 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use curand::{Curand, CurandKind};
 
 use crate::base::error::ensure;
-use crate::primitives::Runner;
-use crate::primitives::check_writable;
 use crate::primitives::random::{Distribution, Sampling};
-use crate::runtime::{RawArray, capture};
-use crate::{Array, Element, Float, Integer, Rank, Result, StorageMut, Stream};
+use crate::primitives::{Runner, check_writable};
+use crate::runtime::capture;
+use crate::{Array, Element, Float, Integer, Rank, Result, StorageMut};
 
 /// A seeded Philox4x32-10 generator, for any device and stream.
 ///
@@ -71,15 +70,12 @@ impl Rng {
         range: Range<T>,
     ) -> Result<()> {
         let (low, high) = (range.start.cast::<f64>(), range.end.cast::<f64>());
-        ensure!(
-            low < high && low.is_finite() && high.is_finite(),
-            Argument,
-            "fill_uniform: {low}..{high} is empty or infinite"
-        );
+        let is_valid = low < high && low.is_finite() && high.is_finite();
+        ensure!(is_valid, Argument, "fill_uniform: {low}..{high} is empty or infinite");
         let span = |scale: f64| crate::Scalar::of(high / scale - low / scale, T::DTYPE.wide()).to::<f64>();
         let doubles = span(1.0).is_infinite();
         let scale = if doubles { 2.0 } else { 1.0 };
-        self.fill(array.stream(), array.raw(), Distribution::Uniform { start: low / scale, span: span(scale), doubles })
+        self.fill(array, Distribution::Uniform { start: low / scale, span: span(scale), doubles })
     }
 
     /// Fills an array with integers from a range, such as `1..=6` or `..`.
@@ -96,11 +92,7 @@ impl Rng {
         };
         let (low, high) = (inclusive(range.start_bound(), 1, f64::MIN), inclusive(range.end_bound(), -1, f64::MAX));
         ensure!(low <= high, Argument, "fill_integers: {low}..={high} is empty");
-        self.fill(
-            array.stream(),
-            array.raw(),
-            Distribution::Integers { low: low as u64, span: (high - low + 1) as u64 },
-        )
+        self.fill(array, Distribution::Integers { low: low as u64, span: (high - low + 1) as u64 })
     }
 
     /// Fills an array with normal samples.
@@ -111,7 +103,7 @@ impl Rng {
         deviation: T,
     ) -> Result<()> {
         let (mean, deviation) = check_normal("fill_normal", mean, deviation)?;
-        self.fill(array.stream(), array.raw(), Distribution::Normal { mean, deviation, exponentiates: false })
+        self.fill(array, Distribution::Normal { mean, deviation, exponentiates: false })
     }
 
     /// Fills an array with the exponentials of normal samples.
@@ -122,7 +114,7 @@ impl Rng {
         deviation: T,
     ) -> Result<()> {
         let (mean, deviation) = check_normal("fill_log_normal", mean, deviation)?;
-        self.fill(array.stream(), array.raw(), Distribution::Normal { mean, deviation, exponentiates: true })
+        self.fill(array, Distribution::Normal { mean, deviation, exponentiates: true })
     }
 
     /// Fills an array with `true` at a probability, which is rounded to a multiple of 2⁻³².
@@ -133,10 +125,11 @@ impl Rng {
     ) -> Result<()> {
         ensure!((0.0..=1.0).contains(&probability), Argument, "fill_bernoulli: {probability} is not a probability");
         let threshold = (probability * 2f64.powi(32)).round() as u64;
-        self.fill(array.stream(), array.raw(), Distribution::Bernoulli { threshold })
+        self.fill(array, Distribution::Bernoulli { threshold })
     }
 
-    fn fill(&mut self, stream: &Stream, array: RawArray, distribution: Distribution) -> Result<()> {
+    fn fill<T, R>(&mut self, array: &Array<T, R, impl StorageMut>, distribution: Distribution) -> Result<()> {
+        let (stream, array) = (array.stream(), array.raw());
         check_writable("Rng", &array, stream)?;
         stream.write_dense(&array, &mut |dense| {
             let counters = dense.layout.len().div_ceil(distribution.per_counter(dense.dtype));
