@@ -15,6 +15,8 @@ use crate::primitives::check_device;
 use crate::runtime::{RawArray, capture};
 use crate::{CuVector, DType, Result, Stream};
 
+/// The rank that sends, and the one that receives.
+pub type Pair = [usize; 2];
 /// A hash of what every rank of a call must have the same, and its complement.
 type Signature = [u64; 2];
 
@@ -24,6 +26,10 @@ fn signature(what: &str, array: &RawArray, settings: [usize; 2]) -> Signature {
         numbers.fold(Sha256::new_with_prefix(what), |hash, number| hash.chain_update((number as u64).to_le_bytes()));
     let first = u64::from_le_bytes(bytemuck::pod_read_unaligned(&digest.finalize()[..8]));
     [first, !first]
+}
+
+fn describe(array: &RawArray) -> String {
+    format!("{} {:?}", array.dtype, array.shape())
 }
 
 /// The call that last followed each run of four.
@@ -58,11 +64,11 @@ impl Communicator {
         Ok(())
     }
 
-    fn pattern(&mut self, pair: Option<[usize; 2]>) -> &mut Pattern {
+    fn pattern(&mut self, pair: Option<Pair>) -> &mut Pattern {
         self.patterns.entry(pair).or_default()
     }
 
-    fn promise(&mut self, pair: Option<[usize; 2]>, call: Signature, array: &RawArray) {
+    fn promise(&mut self, pair: Option<Pair>, call: Signature, array: &RawArray) {
         self.pattern(pair).record(call);
         if !array.layout.is_empty() {
             self.promised = self.link.submitted().wrapping_add(1);
@@ -83,36 +89,21 @@ impl Communicator {
                     ncclAllReduce(address as _, address as _, 2, ncclUint64, ncclMax, raw, queue)
                 })
             }?;
-            let (dtype, shape) = (array.dtype, array.shape());
-            ensure!(
-                largest.to_vec()? == ours,
-                Communication,
-                "{what} of {dtype} {shape:?}: another rank made another call"
-            );
+            let are_equal = largest.to_vec()? == ours;
+            ensure!(are_equal, Communication, "{what} of {}: another rank made another call", describe(array));
         }
         self.promise(None, ours, array);
         Ok(())
     }
 
     /// For each array that passes from one rank to another.
-    pub(super) fn agree_in_pairs(
-        &mut self,
-        what: &str,
-        stream: &Stream,
-        sides: &[([usize; 2], &RawArray)],
-    ) -> Result<()> {
+    pub(super) fn agree_in_pairs(&mut self, what: &str, stream: &Stream, sides: &[(Pair, &RawArray)]) -> Result<()> {
         let of = |array: &RawArray| signature("message", array, [0, 0]);
-        let describe = |array: &RawArray| format!("{} {:?}", array.dtype, array.shape());
         if let [(pair, sent), (_, received)] = sides[..]
             && pair[0] == pair[1]
         {
-            ensure!(
-                of(sent) == of(received),
-                Shape,
-                "{what}: {} cannot be received as {}",
-                describe(sent),
-                describe(received)
-            );
+            let are_alike = of(sent) == of(received);
+            ensure!(are_alike, Shape, "{what}: {} cannot be received as {}", describe(sent), describe(received));
             return Ok(());
         }
         let mut unexpected = sides.to_vec();

@@ -7,10 +7,12 @@ use super::link::Message;
 use super::wire::Wire;
 use crate::base::error::ensure;
 use crate::base::layout::Lattice;
-use crate::primitives::Runner;
-use crate::primitives::check_writable;
+use crate::primitives::{Runner, check_writable};
 use crate::runtime::RawArray;
 use crate::{Array, Rank, Reduction, Result, Storage, StorageMut, Stream};
+
+/// An array that is sent or received, and the other rank.
+type Side = (RawArray, usize);
 
 impl Communicator {
     /// Replaces each rank's array with the `Sum`, `Prod`, `Min`, `Max` or `Mean` of all of theirs, or for `bool` with
@@ -37,11 +39,8 @@ impl Communicator {
     ) -> Result<Array<T, R>> {
         let (what, stream, array, mut shape) = ("reduce_scatter", array.stream(), array.raw(), array.shape().to_vec());
         let (wire, size) = (Wire::new(what, reduction, array.dtype)?, self.size);
-        ensure!(
-            shape.first().is_some_and(|len| len % size == 0),
-            Shape,
-            "{what}: shape {shape:?} is not {size} equal parts"
-        );
+        let divides = shape.first().is_some_and(|len| len % size == 0);
+        ensure!(divides, Shape, "{what}: shape {shape:?} is not {size} equal parts");
         self.agree(what, stream, &array, [wire.operation as usize, 0])?;
         shape[0] /= size;
         let (sent, result) = (wire.encode(stream, &array)?, RawArray::new(stream, &shape, array.dtype)?);
@@ -132,35 +131,22 @@ impl Communicator {
         let wire = Wire::new(what, reduction, array.dtype)?;
         self.agree(what, stream, array, [wire.operation as usize, root.unwrap_or(0)])?;
         let (dense, is_written) = (wire.encode(stream, array)?, root.is_none_or(|root| root == self.rank));
-        let ((data, count), address, access) =
-            (wire.elements(&dense), dense.address(), if is_written { dense.modify() } else { dense.read() });
+        let ((data, count), address) = (wire.elements(&dense), dense.address() as *mut _);
+        let access = if is_written { dense.modify() } else { dense.read() };
         // SAFETY: the array is dense, and only a root's is written.
         unsafe {
             self.link.run(what, stream, &[access], |raw, queue| match root {
-                None => ncclAllReduce(address as _, address as _, count, data, wire.operation, raw, queue),
-                Some(root) => {
-                    ncclReduce(address as _, address as _, count, data, wire.operation, root as i32, raw, queue)
-                }
+                None => ncclAllReduce(address, address, count, data, wire.operation, raw, queue),
+                Some(root) => ncclReduce(address, address, count, data, wire.operation, root as i32, raw, queue),
             })
         }?;
         if is_written { wire.decode(stream, &dense, array) } else { Ok(()) }
     }
 
-    /// Each side is an array and the other rank.
-    fn pass(
-        &mut self,
-        what: &str,
-        stream: &Stream,
-        sent: Option<(RawArray, usize)>,
-        received: Option<(RawArray, usize)>,
-    ) -> Result<()> {
+    fn pass(&mut self, what: &str, stream: &Stream, sent: Option<Side>, received: Option<Side>) -> Result<()> {
         let peers = [&sent, &received].map(|side| side.as_ref().map(|side| side.1));
-        ensure!(
-            !peers.contains(&Some(self.rank)) || peers[0] == peers[1],
-            Argument,
-            "{what}: rank {} would wait for itself",
-            self.rank
-        );
+        let can_end = !peers.contains(&Some(self.rank)) || peers[0] == peers[1];
+        ensure!(can_end, Argument, "{what}: rank {} would wait for itself", self.rank);
         let mut sides: Vec<_> = sent.iter().map(|(array, to)| ([self.rank, *to], array)).collect();
         sides.extend(received.iter().map(|(array, from)| ([*from, self.rank], array)));
         sides.iter().try_for_each(|(pair, array)| {
@@ -171,18 +157,15 @@ impl Communicator {
 
         let may_overlap =
             |array: &RawArray| received.iter().any(|(other, _)| other.footprint().may_overlap(&array.footprint()));
-        let dense = |(array, to): (RawArray, usize)| {
+        let dense = |(array, to): Side| {
             if may_overlap(&array) { stream.copied(&array, array.dtype) } else { stream.contiguous(&array) }
                 .map(|dense| (dense, to))
         };
         let sent = sent.map(dense).transpose()?;
         let mut run = |incoming: Option<Message>| {
             let outgoing = sent.iter().map(|(dense, to)| Message { dense, peer: *to, is_sent: true });
-            self.link.messages(
-                what,
-                stream,
-                &outgoing.chain(incoming).filter(|message| message.dense.bytes() > 0).collect::<Vec<_>>(),
-            )
+            let messages: Vec<_> = outgoing.chain(incoming).filter(|message| message.dense.bytes() > 0).collect();
+            self.link.messages(what, stream, &messages)
         };
         match received.filter(|(array, _)| !array.layout.is_empty()) {
             Some((array, from)) => {

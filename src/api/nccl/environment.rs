@@ -27,11 +27,8 @@ pub fn confine_to(root: IpAddr) -> Result<()> {
         is_ours.then(|| interface.clone())
     });
     let Some(chosen) = chosen else { return Ok(()) };
-    ensure!(
-        *chosen == interface,
-        Argument,
-        "{root} is reached through {interface}, but NCCL uses {chosen} in this process"
-    );
+    let is_same = *chosen == interface;
+    ensure!(is_same, Argument, "{root} is reached through {interface}, but NCCL uses {chosen} in this process");
     Ok(())
 }
 

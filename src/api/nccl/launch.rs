@@ -44,10 +44,8 @@ impl Launch {
                 |text: String| text.parse::<usize>().map_err(|_| error!(Argument, "{name} is {text:?}, not a count"));
             variable(name).map(parse).transpose()
         };
-        let Some([rank_name, size_name, local_name]) = LAUNCHERS.into_iter().find(|names| variable(names[1]).is_some())
-        else {
-            return Ok(None);
-        };
+        let launcher = LAUNCHERS.into_iter().find(|names| variable(names[1]).is_some());
+        let Some([rank_name, size_name, local_name]) = launcher else { return Ok(None) };
         let (Some(rank), Some(size)) = (number(rank_name)?, number(size_name)?) else {
             return Err(error!(Argument, "{size_name} is set, but {rank_name} is not"));
         };
@@ -58,18 +56,14 @@ impl Launch {
             || local_sizes.into_iter().any(|name| number(name) == Ok(Some(size)))
             || (size_name.starts_with("SLURM") && number("SLURM_STEP_NUM_NODES")? == Some(1));
         let host = variable("MASTER_ADDR").or_else(|| is_local.then(|| "127.0.0.1".to_owned()));
-        let host = host.or_else(|| {
-            variable("SLURM_STEP_NODELIST").filter(|_| size_name.starts_with("SLURM")).map(|nodes| first_node(&nodes))
-        });
+        let nodes = variable("SLURM_STEP_NODELIST").filter(|_| size_name.starts_with("SLURM"));
+        let host = host.or_else(|| nodes.as_deref().map(first_node));
         let host = host.ok_or_else(|| error!(Argument, "set MASTER_ADDR to the address of rank 0's machine"))?;
         let is_taken = variable("TORCHELASTIC_USE_AGENT_STORE").is_some_and(|value| value == "True");
         let port = number("MASTER_PORT")?.unwrap_or(DEFAULT_PORT.into()).saturating_add(is_taken.into());
-        let port =
-            u16::try_from(port).ok().filter(|&port| port > 0).ok_or_else(|| error!(Argument, "{port} is no port"))?;
-        let found = (host.trim_matches(['[', ']']), port)
-            .to_socket_addrs()
-            .ok()
-            .and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+        ensure!((1..=u16::MAX.into()).contains(&port), Argument, "{port} is no port");
+        let found = (host.trim_matches(['[', ']']), port as u16).to_socket_addrs();
+        let found = found.ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
         let address = found.ok_or_else(|| error!(Argument, "{host:?}, where rank 0 should be, has no address"))?;
         Ok(Some(Launch { rank, size, local_rank: number(local_name)?.unwrap_or(rank), address }))
     }
@@ -98,27 +92,18 @@ mod tests {
 
     #[test]
     fn each_launcher_is_understood() {
-        for (settings, address) in [
-            (
-                "RANK=2 WORLD_SIZE=4 LOCAL_RANK=1 MASTER_ADDR=127.0.0.2 MASTER_PORT=7 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1",
-                "127.0.0.2:7",
-            ),
-            (
-                "RANK=2 WORLD_SIZE=4 LOCAL_RANK=1 MASTER_ADDR=::1 MASTER_PORT=7 TORCHELASTIC_USE_AGENT_STORE=True",
-                "[::1]:8",
-            ),
-            (
-                "OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_RANK=1 OMPI_COMM_WORLD_LOCAL_SIZE=4",
-                "127.0.0.1:29500",
-            ),
-            ("PMI_RANK=2 PMI_SIZE=4 MPI_LOCALRANKID=1 MASTER_ADDR=127.0.0.3", "127.0.0.3:29500"),
-            (
-                "SLURM_PROCID=2 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=1 SLURM_STEP_NODELIST=127.0.0.[5-6]",
-                "127.0.0.5:29500",
-            ),
-        ] {
+        let gives = |address: &str, settings: &str| {
             assert_eq!(read(settings), Ok(Some((2, 4, 1, address.to_owned()))), "{settings}");
-        }
+        };
+        let torchrun = |more| format!("RANK=2 WORLD_SIZE=4 LOCAL_RANK=1 MASTER_PORT=7 {more}");
+        gives("127.0.0.2:7", &torchrun("MASTER_ADDR=127.0.0.2 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1"));
+        gives("[::1]:8", &torchrun("MASTER_ADDR=::1 TORCHELASTIC_USE_AGENT_STORE=True"));
+        let open_mpi =
+            ["RANK=2", "SIZE=4", "LOCAL_RANK=1", "LOCAL_SIZE=4"].map(|pair| format!("OMPI_COMM_WORLD_{pair}"));
+        gives("127.0.0.1:29500", &open_mpi.join(" "));
+        gives("127.0.0.3:29500", "PMI_RANK=2 PMI_SIZE=4 MPI_LOCALRANKID=1 MASTER_ADDR=127.0.0.3");
+        let slurm = "SLURM_PROCID=2 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=1 SLURM_STEP_NODELIST=127.0.0.[5-6]";
+        gives("127.0.0.5:29500", slurm);
         assert_eq!(read("RANK=3 SLURM_PROCID=0"), Ok(None));
         assert_eq!(["n[07-09,12],m", "a,b[1-2]", "r[1-2]n[3,5].x", "n"].map(first_node), ["n07", "a", "r1n3.x", "n"]);
     }

@@ -38,6 +38,13 @@ struct Shared {
     pending: Mutex<VecDeque<(u32, Arc<DeviceCheck>)>>,
 }
 
+/// Bytes to or from another rank.
+pub struct Message<'a> {
+    pub dense: &'a RawArray,
+    pub peer: usize,
+    pub is_sent: bool,
+}
+
 pub fn failure(what: &str, status: ncclResult_t) -> Error {
     if status == cuarray_sys::NOT_BOUND {
         return library_error(&LIBRARY, what, status);
@@ -154,23 +161,15 @@ impl Link {
         if raw.is_null() {
             return Err(self::failure("joining the other ranks", status));
         }
-        let communicator = Mutex::new(Some(Handle(raw)));
-        let shared = Arc::new(Shared {
-            context,
-            timeout,
-            communicator,
-            failure: failure.clone(),
-            progress,
-            pending: Mutex::default(),
-        });
+        let (communicator, failure) = (Mutex::new(Some(Handle(raw))), failure.clone());
+        let shared = Arc::new(Shared { context, timeout, communicator, failure, progress, pending: Mutex::default() });
         shared.ended().store(0, Ordering::Release);
         shared.call("joining the other ranks", |_| status)?;
 
         let (watched, alive) = (shared.clone(), Arc::new(()));
         let weak = Arc::downgrade(&alive);
-        let watch = std::thread::Builder::new()
-            .name("cuarray-nccl".to_owned())
-            .spawn(move || watched.watch(|| weak.strong_count() == 0));
+        let thread = std::thread::Builder::new().name("cuarray-nccl".to_owned());
+        let watch = thread.spawn(move || watched.watch(|| weak.strong_count() == 0));
         let watch =
             watch.map_err(|cause| shared.abort(error!(Communication, "no thread can watch the ranks: {cause}")))?;
         Ok(Link { shared, watch: Some((alive, watch)), submitted: 0 })
@@ -196,52 +195,32 @@ impl Link {
         accesses: &[Access],
         work: impl FnOnce(ncclComm_t, CUstream) -> ncclResult_t,
     ) -> Result<()> {
-        let (shared, cause, queue) =
-            (&self.shared, self.shared.failure.clone(), stream.queue().expect("a GPU's stream"));
+        let (shared, cause, queue) = (&self.shared, self.shared.failure.clone(), stream.gpu_queue());
         let describe = move |_| cause.get().cloned().unwrap_or_else(|| error!(Communication, "a rank was lost"));
         let check = DeviceCheck::new(stream.device(), describe)?;
         let accesses = [accesses, &[Access::whole(&shared.progress, Intent::Overwrite)]].concat();
         let (submitted, oldest) =
             (&mut self.submitted, || shared.pending.lock().pop_front_if(|entry| shared.has_ended(entry.0)));
         while oldest().is_some() {}
-        let number = submitted.wrapping_add(1);
-        stream
-            .run_checked(what, &accesses, std::slice::from_ref(&check), || {
-                queue.in_turn(|| {
-                    shared.call(what, |raw| {
-                        shared.pending.lock().push_back((number, check.clone()));
-                        *submitted = number;
-                        work(raw, queue.raw())
-                    })?;
-                    // SAFETY: the word is pinned, and ordered for this stream.
-                    unsafe {
-                        call!(
-                            shared.context,
-                            cuStreamWriteValue32_v2(queue.raw(), shared.progress.address as _, number, 0)
-                        )
-                    }
-                })
-            })
-            .map(drop)
+        let (number, word) = (submitted.wrapping_add(1), shared.progress.address as _);
+        let submit = || {
+            shared.call(what, |raw| {
+                shared.pending.lock().push_back((number, check.clone()));
+                *submitted = number;
+                work(raw, queue.raw())
+            })?;
+            // SAFETY: the word is pinned, and ordered for this stream.
+            unsafe { call!(shared.context, cuStreamWriteValue32_v2(queue.raw(), word, number, 0)) }
+        };
+        stream.run_checked(what, &accesses, std::slice::from_ref(&check), || queue.in_turn(submit)).map(drop)
     }
-}
 
-/// Bytes to or from another rank.
-pub struct Message<'a> {
-    pub dense: &'a RawArray,
-    pub peer: usize,
-    pub is_sent: bool,
-}
-
-impl Link {
     pub fn messages(&mut self, what: &str, stream: &Stream, messages: &[Message]) -> Result<()> {
         if messages.is_empty() {
             return Ok(());
         }
-        let accesses: Vec<_> = messages
-            .iter()
-            .map(|message| if message.is_sent { message.dense.read() } else { message.dense.write() })
-            .collect();
+        let accesses =
+            Vec::from_iter(messages.iter().map(|it| if it.is_sent { it.dense.read() } else { it.dense.write() }));
         // SAFETY: the arrays are dense. The group's end reports any of its calls' errors.
         unsafe {
             self.run(what, stream, &accesses, |raw, queue| {

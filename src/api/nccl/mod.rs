@@ -95,7 +95,7 @@ pub struct Communicator {
     /// For comparing calls, where an array's transfer cannot be taken for one.
     control: link::Link,
     /// The calls among all ranks, and from one to another.
-    patterns: HashMap<Option<[usize; 2]>, agreement::Pattern>,
+    patterns: HashMap<Option<agreement::Pair>, agreement::Pattern>,
     /// The count of `link`'s operations that the other ranks expect.
     promised: u32,
 }

@@ -15,18 +15,13 @@ const PAUSE: Duration = Duration::from_millis(10);
 /// Waits until every other rank has called, and then gives each the id.
 pub fn serve(Launch { size, address, .. }: Launch, id: &[u8], deadline: Instant) -> Result<()> {
     let failed = |cause: io::Error| error!(Communication, "rank 0 cannot meet the others at {address}: {cause}");
-    let listener = TcpListener::bind(address)
-        .and_then(|listener| listener.set_nonblocking(true).map(|()| listener))
-        .map_err(failed)?;
+    let listener = TcpListener::bind(address).map_err(failed)?;
+    listener.set_nonblocking(true).map_err(failed)?;
     let (mut callers, mut arrived) = (Vec::<TcpStream>::new(), BTreeMap::new());
     while arrived.len() + 1 < size {
         let missing = || (1..size).filter(|rank| !arrived.contains_key(rank)).take(16).collect::<Vec<_>>();
-        ensure!(
-            Instant::now() < deadline,
-            Communication,
-            "ranks {:?} of {size} did not reach {address} in time",
-            missing()
-        );
+        let has_time = Instant::now() < deadline;
+        ensure!(has_time, Communication, "ranks {:?} of {size} did not reach {address} in time", missing());
         std::thread::sleep(PAUSE);
         callers.extend(listener.incoming().map_while(Result::ok).filter(|caller| caller.set_nonblocking(true).is_ok()));
         // Anything else that calls, or says nothing, holds nobody up.
@@ -34,12 +29,8 @@ pub fn serve(Launch { size, address, .. }: Launch, id: &[u8], deadline: Instant)
             let mut words = [0u64; 3];
             match (caller.peek(bytemuck::bytes_of_mut(&mut words)), words.map(u64::from_le)) {
                 (Ok(24), [GREETING, rank, theirs]) => {
-                    let rank = rank as usize;
-                    ensure!(
-                        theirs as usize == size,
-                        Communication,
-                        "rank {rank} counts {theirs} ranks, but rank 0 counts {size}"
-                    );
+                    let (rank, agrees) = (rank as usize, theirs as usize == size);
+                    ensure!(agrees, Communication, "rank {rank} counts {theirs} ranks, but rank 0 counts {size}");
                     let is_new = (1..size).contains(&rank) && arrived.insert(rank, caller).is_none();
                     ensure!(is_new, Communication, "two processes have rank {rank}");
                 }
@@ -49,10 +40,8 @@ pub fn serve(Launch { size, address, .. }: Launch, id: &[u8], deadline: Instant)
             }
         }
     }
-    arrived
-        .values_mut()
-        .try_for_each(|caller| caller.read_exact(&mut [0; 24]).and_then(|()| caller.write_all(id)))
-        .map_err(failed)
+    let answer = |caller: &mut TcpStream| caller.read_exact(&mut [0; 24]).and_then(|()| caller.write_all(id));
+    arrived.values_mut().try_for_each(answer).map_err(failed)
 }
 
 /// Calls rank 0 until it answers.
@@ -69,12 +58,8 @@ pub fn fetch(Launch { rank, size, address, .. }: Launch, id: &mut [u8], deadline
         root.write_all(bytemuck::bytes_of(&[GREETING, rank as u64, size as u64].map(u64::to_le)))?;
         root.read_exact(id)
     };
-    ask().map_err(|cause| {
-        error!(
-            Communication,
-            "rank {rank} got no answer from rank 0 at {address}, which may be waiting for another: {cause}"
-        )
-    })
+    let root = format!("rank 0 at {address}, which may be waiting for another");
+    ask().map_err(|cause| error!(Communication, "rank {rank} got no answer from {root}: {cause}"))
 }
 
 #[cfg(test)]
