@@ -129,11 +129,8 @@ impl DynTensor {
             Some(ordinal) => matches!(device_type, CUDA | CUDA_MANAGED) && device_id as usize == ordinal,
             None => matches!(device_type, CPU | CUDA_HOST),
         };
-        ensure!(
-            is_there,
-            DeviceMismatch,
-            "from_dlpack: device {device_id} of type {device_type} is not the stream's {device}"
-        );
+        let theirs = format_args!("device {device_id} of type {device_type}");
+        ensure!(is_there, DeviceMismatch, "from_dlpack: {theirs} is not the stream's {device}");
         let kind = KINDS.iter().find(|kind| kind.0 == code && lanes == 1 && bits % 8 == 0);
         let dtype = kind.and_then(|kind| DType::like(kind.1, usize::from(bits) / 8));
         let dtype = dtype

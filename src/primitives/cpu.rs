@@ -3,7 +3,7 @@
 //! Work runs inside [`Stream::submit`], which holds the locks of the buffers that it declares. The `unsafe` blocks of
 //! each primitive's `cpu.rs` rest on that, and on every layout lying inside its initialised buffer.
 
-use std::ops::Range;
+use std::ops::{Add, Mul, Range};
 
 use num_complex::Complex;
 
@@ -47,40 +47,29 @@ pub trait Widest: Element {
     }
 }
 
-macro_rules! wrapping {
-    ($($type:ty),*) => {$(
+macro_rules! widest {
+    ($($type:ty: $plus:ident, $times:ident, $factor:ty { $($extra:item)* })*) => {$(
         impl Widest for $type {
             fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
+                self.$plus(other)
             }
             fn times(self, other: Self) -> Self {
-                self.wrapping_mul(other)
+                self.$times(other)
             }
             fn scaled(self, factor: usize) -> Self {
-                self.wrapping_mul(factor as Self)
-            }
-        }
-    )*};
-}
-wrapping!(i64, u64);
-
-macro_rules! inexact {
-    ($($type:ty { $($extra:item)* })*) => {$(
-        impl Widest for $type {
-            fn plus(self, other: Self) -> Self {
-                self + other
-            }
-            fn times(self, other: Self) -> Self {
-                self * other
-            }
-            fn scaled(self, factor: usize) -> Self {
-                self * factor as f64
+                self.$times(factor as $factor)
             }
             $($extra)*
         }
     )*};
 }
-inexact!(f64 {} Complex<f64> { fn conjugate(self) -> Self { self.conj() } });
+
+widest! {
+    i64: wrapping_add, wrapping_mul, i64 {}
+    u64: wrapping_add, wrapping_mul, u64 {}
+    f64: add, mul, f64 {}
+    Complex<f64>: add, mul, f64 { fn conjugate(self) -> Self { self.conj() } }
+}
 
 /// Evaluates an expression with `T` standing for the widest type of a dtype's kind.
 macro_rules! with_widest {

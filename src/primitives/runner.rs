@@ -11,6 +11,9 @@ use crate::launch::{Card, Planner};
 use crate::runtime::{Access, DeviceCheck, RawArray};
 use crate::{DType, Device, Layout, Result, Scalar, Stream};
 
+/// Adds some launches to a plan.
+type Planning<'a> = &'a dyn Fn(&Planner) -> Result<()>;
+
 pub trait Runner {
     fn device(&self) -> Device;
     /// `None` for a planner.
@@ -21,12 +24,7 @@ pub trait Runner {
     fn array(&self, shape: &[usize], dtype: DType) -> Result<RawArray>;
     fn apply(&self, primitive: &dyn Planned) -> Result<()>;
     /// Work that only a GPU has, such as a kernel between a library's calls.
-    fn plan(
-        &self,
-        accesses: &[Access],
-        checks: &[Arc<DeviceCheck>],
-        plan: &dyn Fn(&Planner) -> Result<()>,
-    ) -> Result<()>;
+    fn plan(&self, accesses: &[Access], checks: &[Arc<DeviceCheck>], plan: Planning) -> Result<()>;
 
     /// A [`Map`] of a job that may be empty, or have bare results.
     fn compute(&self, job: &Job, outputs: &[RawArray]) -> Result<()> {
@@ -121,12 +119,7 @@ impl Runner for Stream {
         primitive.perform(self)
     }
 
-    fn plan(
-        &self,
-        accesses: &[Access],
-        checks: &[Arc<DeviceCheck>],
-        plan: &dyn Fn(&Planner) -> Result<()>,
-    ) -> Result<()> {
+    fn plan(&self, accesses: &[Access], checks: &[Arc<DeviceCheck>], plan: Planning) -> Result<()> {
         Stream::plan(self, accesses, checks, plan)
     }
 }
@@ -152,7 +145,7 @@ impl Runner for Planner {
         primitive.plan(self)
     }
 
-    fn plan(&self, _: &[Access], _: &[Arc<DeviceCheck>], plan: &dyn Fn(&Planner) -> Result<()>) -> Result<()> {
+    fn plan(&self, _: &[Access], _: &[Arc<DeviceCheck>], plan: Planning) -> Result<()> {
         plan(self)
     }
 }

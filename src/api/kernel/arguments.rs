@@ -55,11 +55,8 @@ impl<'a> Arg<'a> {
 
     pub(super) fn check_contiguous(&self, what: &str) -> Result<()> {
         if let (Some((RawArray { layout, .. }, _)), false) = (&self.array, self.has_strides) {
-            ensure!(
-                layout.is_contiguous(),
-                Shape,
-                "{what}: {layout:?} is not contiguous; Arg::strided passes its strides"
-            );
+            let is_dense = layout.is_contiguous();
+            ensure!(is_dense, Shape, "{what}: {layout:?} is not contiguous; Arg::strided passes its strides");
         }
         Ok(())
     }

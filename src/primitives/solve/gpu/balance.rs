@@ -58,11 +58,8 @@ impl Balanced {
             steps.chunks(if blocks == 1 { steps.len() } else { 1 }).try_for_each(|together| {
                 let (ledgers, first, last) = (balanced.ledgers(blocks), together[0], together[together.len() - 1]);
                 let b = b.map(matrix).unwrap_or_default();
-                planner.launch(
-                    BALANCE.of(a.dtype),
-                    grid,
-                    BalanceParams { ledgers, a: matrix(a), b, first, last, scaling },
-                )
+                let params = BalanceParams { ledgers, a: matrix(a), b, first, last, scaling };
+                planner.launch(BALANCE.of(a.dtype), grid, params)
             })
         })?;
         Ok(balanced)

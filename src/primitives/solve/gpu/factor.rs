@@ -21,14 +21,10 @@ const THREAD_BYTES: usize = 192;
 
 /// A batch whose matrices each fit in shared memory, where a team of threads factors them.
 pub struct Factor<'a> {
-    task: Task,
     a: &'a RawArray,
     b: Option<&'a RawArray>,
-    /// See [`FactorParams`] for these.
-    pub tolerance: f64,
-    right_columns: usize,
-    width: usize,
-    team_size: usize,
+    /// Those that do not depend on the batch.
+    pub params: FactorParams,
 }
 
 impl<'a> Factor<'a> {
@@ -40,7 +36,8 @@ impl<'a> Factor<'a> {
         let elements = size.saturating_mul((width | 1) + 3);
         let team_size = elements.saturating_add(ledger_bytes(size, size + right_columns).div_ceil(a.dtype.size())) | 1;
         let fits = size <= MAX_SIZE && team_size.saturating_mul(a.dtype.size()) <= card.dynamic_shared_bytes();
-        fits.then_some(Factor { task, a, b, tolerance: 0.0, right_columns, width, team_size })
+        let params = FactorParams { task, width, right_columns, team_size, ..FactorParams::default() };
+        fits.then_some(Factor { a, b, params })
     }
 
     fn batch(&self) -> &[usize] {
@@ -50,7 +47,7 @@ impl<'a> Factor<'a> {
     /// Only a determinant has no check.
     pub fn run(&self, runner: &dyn Runner, check: Option<&Check>) -> Result<RawArray> {
         let (a, right) = (self.a, self.b.unwrap_or(self.a));
-        let shape = if self.task == Task::Determinant { self.batch() } else { right.shape() };
+        let shape = if self.params.task == Task::Determinant { self.batch() } else { right.shape() };
         let result = runner.array(shape, a.dtype)?;
         let report = check.map_or_else(Pointer::default, |check| check.pointer());
         let accesses = [a.read(), right.read(), result.write()];
@@ -59,7 +56,7 @@ impl<'a> Factor<'a> {
     }
 
     fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
-        let Factor { task, a, b, tolerance, right_columns, width, team_size } = *self;
+        let Factor { a, b, params: FactorParams { width, team_size, .. } } = *self;
         let ([size, _], rank, team_bytes) = (sizes(a), a.layout.rank(), team_size * a.dtype.size());
         // A few matrices are done soonest by many threads each; many, with the least waiting.
         let numbering = Layout::row_major(self.batch())?;
@@ -81,19 +78,7 @@ impl<'a> Factor<'a> {
         walk.merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
             let grid = Grid { shared_bytes: teams * team_bytes, ..Grid::of(walk.count().div_ceil(teams)) };
             let (batch, rows, columns) = (walk.with_lines(&[&rows, &left, &right]), rows.clone(), line(size, across));
-            let params = FactorParams {
-                report,
-                row_bits,
-                column_bits,
-                task,
-                width,
-                right_columns,
-                team_size,
-                tolerance,
-                rows,
-                columns,
-                batch,
-            };
+            let params = FactorParams { report, row_bits, column_bits, rows, columns, batch, ..self.params };
             planner.launch(FACTOR.of(a.dtype), grid, params)
         })
     }
@@ -114,15 +99,11 @@ pub fn origins(runner: &dyn Runner, pivots: &RawArray) -> Result<RawArray> {
 pub fn determinants(runner: &dyn Runner, arrays: [&RawArray; 3], balanced: &Balanced) -> Result<RawArray> {
     let [lu, pivots, statuses] = arrays;
     let dense = runner.array(&lu.shape()[..lu.layout.rank() - 2], lu.dtype)?;
-    runner.plan(
-        &[lu.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()],
-        &[],
-        &|planner| {
-            let [pivots, statuses, results] = [pivots, statuses, &dense].map(RawArray::pointer);
-            let params =
-                DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(lu), pivots, statuses, results };
-            planner.launch(DETERMINANTS.of(lu.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
-        },
-    )?;
+    let accesses = [lu.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()];
+    runner.plan(&accesses, &[], &|planner| {
+        let [pivots, statuses, results] = [pivots, statuses, &dense].map(RawArray::pointer);
+        let params = DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(lu), pivots, statuses, results };
+        planner.launch(DETERMINANTS.of(lu.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
+    })?;
     Ok(dense)
 }

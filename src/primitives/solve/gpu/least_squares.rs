@@ -50,7 +50,7 @@ fn solve_triangle(
     check: &Check,
 ) -> Result<(RawArray, Option<RawArray>)> {
     if let Some(mut factor) = Factor::new(&card(stream), task, upper, Some(b)) {
-        factor.tolerance = tolerance;
+        factor.params.tolerance = tolerance;
         return Ok((factor.run(stream, Some(&check.another()?))?, None));
     }
     let (size, count) = (b.shape()[0], b.shape()[1]);
