@@ -13,6 +13,7 @@ pub mod index;
 pub mod join;
 pub mod kernels;
 pub mod lines;
+pub mod lookup;
 pub mod map;
 pub mod matmul;
 pub mod normalize;
@@ -29,7 +30,7 @@ mod vector;
 
 use std::sync::Arc;
 
-pub use runner::{Runner, check_device, check_type, check_writable};
+pub use runner::{Planning, Runner, check_device, check_type, check_writable};
 use smallvec::SmallVec;
 
 use crate::launch::Planner;

@@ -9,10 +9,10 @@ use crate::base::error::ensure;
 use crate::base::layout::Lattice;
 use crate::launch::{Card, Planner};
 use crate::runtime::{Access, DeviceCheck, RawArray};
-use crate::{DType, Device, Layout, Result, Scalar, Stream};
+use crate::{DType, Device, ErrorKind, Layout, Result, Scalar, Stream};
 
 /// Adds some launches to a plan.
-type Planning<'a> = &'a dyn Fn(&Planner) -> Result<()>;
+pub type Planning<'a> = &'a dyn Fn(&Planner) -> Result<()>;
 
 pub trait Runner {
     fn device(&self) -> Device;
@@ -25,6 +25,14 @@ pub trait Runner {
     fn apply(&self, primitive: &dyn Planned) -> Result<()>;
     /// Work that only a GPU has, such as a kernel between a library's calls.
     fn plan(&self, accesses: &[Access], checks: &[Arc<DeviceCheck>], plan: Planning) -> Result<()>;
+
+    /// Applies a primitive that NVRTC must compile, or returns `false` if there is no NVRTC.
+    fn try_fused(&self, primitive: &dyn Planned) -> Result<bool> {
+        match self.apply(primitive) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
 
     /// A [`Map`] of a job that may be empty, or have bare results.
     fn compute(&self, job: &Job, outputs: &[RawArray]) -> Result<()> {

@@ -96,10 +96,7 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
         let len = self.len();
         ensure!(self.is_contiguous(), Shape, "view_as: {:?} is not contiguous", self.layout);
         ensure!(layout.required_len() <= len, Shape, "view_as: {layout:?} does not fit in {len} elements");
-        if layout.is_empty() {
-            return Layout::row_major(layout.shape());
-        }
-        Layout::new(layout.shape(), layout.strides(), self.offset() + layout.offset())
+        self.layout.overlaid(layout)
     }
 
     /// The transpose: all axes in reverse order.
