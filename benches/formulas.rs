@@ -75,7 +75,7 @@ fn main() -> Result<()> {
         };
         "more.swiglu": bf16, a = [16000, 5632] => {
             let [gate, up] = a.split_at(1, a.shape()[1] / 2)?;
-            (&gate * (&gate).sigmoid() * up).eval()
+            (gate * gate.sigmoid() * up).eval()
         };
         "more.pooling": f32, a = [64, 64, 112, 112] => a.relu().reshape([a.len() / (112 * 112), 56, 2, 56, 2]).max_axes([2, 4]);
         "more.power": Complex<f32>, z = [6000, 5000] => (z.expr().re().square() + z.expr().im().square()).ln().eval();

@@ -31,7 +31,7 @@ typedef struct cuarray_comm cuarray_comm;
 // One of cuRAND's generators, for code that needs its very sequences. It needs a GPU, and cannot be captured.
 typedef struct cuarray_curand cuarray_curand;
 
-// Elementwise work that has not run yet, and reads its arrays when it does. Building one cannot fail: running it
+// Work that has not run yet, and reads its arrays when it does. Building one cannot fail: running it
 // reports the first mistake. Every function that takes an expression frees it, on failure too.
 typedef struct cuarray_expr cuarray_expr;
 
@@ -387,6 +387,10 @@ cuarray_status cuarray_assign(cuarray_array *array, cuarray_expr *x);
 // Computes each of `count` expressions into its array, as if all were read before any is written.
 cuarray_status cuarray_assign_all(cuarray_array *const *arrays, cuarray_expr *const *values, size_t count);
 
+// Writes how a GPU would evaluate an expression, a line for each pass, as text that ends in a zero. Nothing runs, and
+// the expression is not freed. Fails, naming the size that is needed, if `capacity` is too small.
+cuarray_status cuarray_explain(const cuarray_expr *x, char *text, size_t capacity);
+
 #if defined(CUARRAY_HAS_FFT)
 // The Fourier transform of real or complex values along one to three axes, as NumPy's `fftn`.
 cuarray_status cuarray_fft(cuarray_expr *x, const size_t *axes, size_t count, cuarray_array **out);
@@ -419,6 +423,52 @@ cuarray_status cuarray_graph_replay(const cuarray_graph *graph, const cuarray_st
 
 // Frees a graph, or with null nothing. Replays that have begun go on.
 void cuarray_graph_free(cuarray_graph *graph);
+
+// `cuarray_slice` of an expression. Like the other views, it sinks to the arrays and costs no pass.
+cuarray_expr *cuarray_slice_expr(cuarray_expr *x, size_t axis, size_t start, size_t end, ptrdiff_t step);
+
+// `cuarray_index` of an expression.
+cuarray_expr *cuarray_index_expr(cuarray_expr *x, size_t axis, size_t index);
+
+// `cuarray_transpose` of an expression.
+cuarray_expr *cuarray_transpose_expr(cuarray_expr *x);
+
+// `cuarray_permute` of an expression.
+cuarray_expr *cuarray_permute_expr(cuarray_expr *x, const size_t *order, size_t rank);
+
+// The same elements in row-major order under another shape. They are stored where strides cannot express that.
+cuarray_expr *cuarray_reshape_expr(cuarray_expr *x, const size_t *shape, size_t rank);
+
+// Inserts an axis of length one before `axis`, which may be the rank.
+cuarray_expr *cuarray_insert_axis_expr(cuarray_expr *x, size_t axis);
+
+// `cuarray_broadcast` of an expression.
+cuarray_expr *cuarray_broadcast_expr(cuarray_expr *x, const size_t *shape, size_t rank);
+
+// `cuarray_diagonal` of an expression.
+cuarray_expr *cuarray_diagonal_expr(cuarray_expr *x, ptrdiff_t above);
+
+// An expression of some shape in which each element is its own index along `axis`.
+cuarray_expr *cuarray_indices(cuarray_dtype dtype, const size_t *shape, size_t rank, size_t axis);
+
+// `cuarray_take` as a part of an expression.
+cuarray_expr *cuarray_take_expr(cuarray_expr *x, size_t axis, cuarray_expr *indices);
+
+// `cuarray_outer` as a part of an expression.
+cuarray_expr *cuarray_outer_expr(cuarray_expr *x, cuarray_expr *y);
+
+// `cuarray_concat` as a part of an expression.
+cuarray_expr *cuarray_concat_expr(cuarray_expr *const *values, size_t count, size_t axis);
+
+// `cuarray_stack` as a part of an expression.
+cuarray_expr *cuarray_stack_expr(cuarray_expr *const *values, size_t count, size_t axis);
+
+// Each element `shift` places further along an axis. Those that pass one end come back at the other.
+cuarray_expr *cuarray_roll(cuarray_expr *x, size_t axis, ptrdiff_t shift);
+
+// The elements in a border of `value`, which has their type. `widths` has two numbers for each of the `rank` axes:
+// the border's width before the elements, and after them.
+cuarray_expr *cuarray_pad(cuarray_expr *x, const size_t *widths, size_t rank, const void *value);
 
 #if defined(CUARRAY_HAS_LINALG)
 // The `x` with `a x = b`, for a square matrix or a batch, and a vector or matrices. A singular matrix is reported by

@@ -30,7 +30,7 @@ mod vector;
 
 use std::sync::Arc;
 
-pub use runner::{Runner, check_device, check_type, check_writable};
+pub use runner::{Planning, Runner, check_device, check_type, check_writable};
 use smallvec::SmallVec;
 
 use crate::launch::Planner;
@@ -63,6 +63,27 @@ pub trait Planned {
     }
 }
 
+/// Implements [`Planned`] from the primitive's accesses, and the function of one name in its `cpu` and `gpu`.
+macro_rules! planned {
+    ($primitive:ident, $function:ident, |$it:ident| $accesses:expr) => {
+        impl $crate::primitives::Planned for $primitive<'_> {
+            fn accesses(&self) -> $crate::primitives::Accesses<'_> {
+                let $it = self;
+                $accesses.into_iter().collect()
+            }
+
+            fn on_cpu(&self, stream: &$crate::Stream) -> $crate::Result<()> {
+                cpu::$function(stream, self)
+            }
+
+            fn plan(&self, planner: &$crate::launch::Planner) -> $crate::Result<()> {
+                gpu::$function(planner, self)
+            }
+        }
+    };
+}
+use planned;
+
 impl Primitive for &dyn Planned {
     type Output = ();
 
@@ -71,6 +92,6 @@ impl Primitive for &dyn Planned {
     }
 
     fn on_gpu(self, stream: &Stream) -> Result<()> {
-        stream.plan(&self.accesses(), self.checks(), |planner| self.plan(planner))
+        Runner::plan(stream, &self.accesses(), self.checks(), &|planner| self.plan(planner))
     }
 }

@@ -1,6 +1,7 @@
 //! An allocation, with everything that is known about its contents.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use parking_lot::{Mutex, RwLock};
 
@@ -10,6 +11,7 @@ use super::history::{self, History};
 use super::source::{Block, Taker};
 use super::{Device, Pool, Stream, capture};
 use crate::base::layout::Region;
+use crate::driver::Queue;
 use crate::{ErrorKind, Result};
 
 type Deleter = Box<dyn FnOnce() + Send>;
@@ -32,11 +34,23 @@ enum Origin {
 pub(super) struct State {
     /// Readers share the state, and each notes itself here.
     pub history: Mutex<History>,
+    /// One more than the number of a queue that has read since the last write, or zero. It needs no further wait, and
+    /// can tell that without the history's lock.
+    pub ordered_reader: AtomicUsize,
     pub doubts: Doubts,
     /// The capture that made the buffer, until something writes it for real.
     pub awaits_replay_of: Option<u64>,
     pub host_readers: usize,
     pub has_host_writer: bool,
+}
+
+impl State {
+    /// Returns what [`History::note`] does.
+    #[inline]
+    pub fn note_write(&mut self, queue: &Arc<Queue>, step: u64) -> bool {
+        *self.ordered_reader.get_mut() = 0;
+        self.history.get_mut().note(queue, step, true)
+    }
 }
 
 impl Buffer {
@@ -121,7 +135,7 @@ impl Buffer {
     /// Notes that any work on the device, up to now, may have used the buffer. This makes no call to the driver.
     pub(crate) fn note_unknown_use(&self) {
         if let Some(everything) = self.device.context().map(|context| context.everything()) {
-            self.state.write().history.get_mut().note(everything, everything.end_step(), true);
+            self.state.write().note_write(everything, everything.end_step());
         }
     }
 

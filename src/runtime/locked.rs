@@ -11,11 +11,12 @@ use smallvec::SmallVec;
 use super::buffer::State;
 use super::check::Checks;
 use super::doubt::Touch;
-use super::history::History;
+use super::history::Uses;
 use super::submit::Footing;
 use super::{Buffer, DeviceCheck, Intent};
 use crate::Result;
 use crate::base::error::{ensure, error};
+use crate::driver::Queue;
 
 /// A forked child may have a lock whose thread it lacks, so it does not wait for ever.
 pub(super) static IS_FORKED: AtomicBool = AtomicBool::new(false);
@@ -101,15 +102,31 @@ impl<'a> Locked<'a> {
         Ok(has_doubts)
     }
 
-    /// `visit` also learns whether the work writes the buffer. It must not wait, as other readers need the history.
+    /// The steps of other queues that work on `queue` must come after.
     #[inline]
-    pub fn for_each_history(&mut self, mut visit: impl FnMut(&mut History, bool)) {
+    pub fn waits(&mut self, queue: &Arc<Queue>) -> Uses {
+        let mut waits = Uses::new();
         for entry in &mut self.0 {
             match &mut entry.guard {
-                Guard::Shared(state) => visit(&mut state.history.lock(), false),
-                Guard::Exclusive(state) => visit(state.history.get_mut(), true),
+                Guard::Shared(state) if state.ordered_reader.load(Ordering::Acquire) == queue.number + 1 => {}
+                Guard::Shared(state) => state.history.lock().order(queue, false, &mut waits),
+                Guard::Exclusive(state) => state.history.get_mut().order(queue, true, &mut waits),
             }
         }
+        waits
+    }
+
+    /// Notes the work as a step of `queue`. Returns whether another queue is likely to wait for it.
+    #[inline]
+    pub fn note_step(&mut self, queue: &Arc<Queue>, step: u64) -> bool {
+        let note = |entry: &mut Entry| match &mut entry.guard {
+            Guard::Shared(state) => {
+                state.ordered_reader.store(queue.number + 1, Ordering::Release);
+                state.history.lock().note(queue, step, false)
+            }
+            Guard::Exclusive(state) => state.note_write(queue, step),
+        };
+        self.0.iter_mut().map(note).fold(false, |any, own| any | own)
     }
 
     #[inline]

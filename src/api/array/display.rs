@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use super::{Array, Rank, Storage, to_vec};
+use super::{Array, Rank, Storage};
 use crate::base::scalar::shortest_decimal;
-use crate::primitives::Runner;
-use crate::primitives::check_device;
+use crate::primitives::{Runner, check_device, transfer};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Element, Layout, Result, Stream, with_element};
 
@@ -57,10 +56,9 @@ fn fetch(stream: &Stream, array: &RawArray, shape: &[usize]) -> Result<RawArray>
             let start = if is_last { layout.shape()[axis] - EDGE } else { 0 };
             layout.slice_axis(axis, start..start + EDGE)
         };
-        let both = corners
-            .iter()
-            .flat_map(|&[to, from]| [false, true].map(|is_last| Ok([edge(to, is_last)?, edge(from, is_last)?])));
-        corners = both.collect::<Result<_>>()?;
+        let ends =
+            |&[to, from]: &[Layout; 2]| [false, true].map(|is_last| Ok([edge(to, is_last)?, edge(from, is_last)?]));
+        corners = corners.iter().flat_map(ends).collect::<Result<_>>()?;
     }
     corners.into_iter().try_for_each(|[to, from]| stream.copy(&shown.viewed(to), &array.viewed(from)))?;
     Ok(shown)
@@ -70,8 +68,7 @@ fn fetch(stream: &Stream, array: &RawArray, shape: &[usize]) -> Result<RawArray>
 fn words(stream: &Stream, array: &RawArray, precision: Option<usize>) -> Result<Vec<String>> {
     let dtype = array.dtype;
     with_element!(dtype, T => {
-        // SAFETY: the type is the array's.
-        let values = unsafe { to_vec::<T>(stream, array) }?;
+        let values = transfer::to_vec::<T>(stream, array)?;
         Ok(match dtype.is_inexact() {
             true if array.shape().is_empty() => vec![scalar_word(values[0].cast(), dtype, precision)],
             true => inexact_words(&values.iter().map(|x| x.cast()).collect::<Vec<_>>(), dtype, precision.unwrap_or(DECIMALS)),

@@ -214,6 +214,11 @@ pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Dims> {
 /// Widens `shape` so that `other` broadcasts to it too; leaves it as it is, and returns false, if they clash.
 #[inline]
 pub(crate) fn broadcast_with(shape: &mut Dims, other: &[usize]) -> bool {
+    // Most operands have the result's shape.
+    if shape.is_empty() {
+        *shape = Dims::from_slice(other);
+        return true;
+    }
     let agree = shape.iter().rev().zip(other.iter().rev()).all(|(&a, &b)| a == b || a == 1 || b == 1);
     if agree {
         shape.iter_mut().rev().zip(other.iter().rev()).filter(|(len, _)| **len == 1).for_each(|(a, &b)| *a = b);

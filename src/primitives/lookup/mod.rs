@@ -15,6 +15,7 @@ use crate::{Result, Stream};
 const MAX_ARRAYS: usize = 14;
 
 /// How one of a job's arrays gets its values.
+#[allow(clippy::large_enum_variant, reason = "a job has few")]
 pub enum Source {
     Memory,
     /// The array has no memory. Each of its `i32` or `i64` elements is its position in the layout.

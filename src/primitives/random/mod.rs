@@ -5,34 +5,21 @@ mod gpu;
 
 use std::sync::Arc;
 
-use super::{Accesses, Planned};
-use crate::launch::Planner;
+use super::planned;
+use crate::DType;
 use crate::runtime::{Access, Buffer, Intent, RawArray};
-use crate::{DType, Result, Stream};
 
 /// A distribution, with its parameters exact in the element type's arithmetic.
 #[derive(Clone, Copy, Debug)]
 pub enum Distribution {
     /// From `start` up to `start + span`; both are halved where the span would overflow, and the samples doubled.
-    Uniform {
-        start: f64,
-        span: f64,
-        doubles: bool,
-    },
-    Normal {
-        mean: f64,
-        deviation: f64,
-        exponentiates: bool,
-    },
+    Uniform { start: f64, span: f64, doubles: bool },
+    /// Log-normal if it `exponentiates`.
+    Normal { mean: f64, deviation: f64, exponentiates: bool },
     /// A span of zero stands for 2^64.
-    Integers {
-        low: u64,
-        span: u64,
-    },
+    Integers { low: u64, span: u64 },
     /// True where a 32-bit word is below the threshold.
-    Bernoulli {
-        threshold: u64,
-    },
+    Bernoulli { threshold: u64 },
 }
 
 impl Distribution {
@@ -62,16 +49,4 @@ pub struct Sampling<'a> {
     pub dense: &'a RawArray,
 }
 
-impl Planned for Sampling<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        self.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([self.dense.write()]).collect()
-    }
-
-    fn on_cpu(&self, stream: &Stream) -> Result<()> {
-        cpu::sample(stream, self)
-    }
-
-    fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::sample(planner, self)
-    }
-}
+planned!(Sampling, sample, |it| it.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([it.dense.write()]));
