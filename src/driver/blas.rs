@@ -118,7 +118,8 @@ impl Gemm {
         let gemm = |handle| unsafe {
             match count {
                 1 => cublas::cublasGemmEx_64(
-                    handle, op_a, op_b, m, n, k, alpha, a, data, lda, b, data, ldb, beta, c, data, ldc, compute, algorithm,
+                    handle, op_a, op_b, m, n, k, alpha, a, data, lda, b, data, ldb,
+                    beta, c, data, ldc, compute, algorithm,
                 ),
                 _ => cublas::cublasGemmStridedBatchedEx_64(
                     handle, op_a, op_b, m, n, k, alpha, a, data, lda, a_step, b, data, ldb, b_step,

@@ -11,15 +11,19 @@ use super::plans::Owned;
 use super::{Context, Handle, Queue};
 use crate::Result;
 
-/// NVIDIA does not say what the relu epilogue does with NaN, and many of its kernels give 0. These families were seen to
-/// keep it, on this architecture and with this major and minor version of the library. The tests check that they do.
-const FAMILIES_THAT_KEEP_NAN: [i32; 3] = [43, 55, 66];
+/// NVIDIA does not say what the relu epilogue does with NaN, and many of its kernels give 0. These families were seen
+/// to keep it, on this architecture and with this major and minor version of the library. The tests check that they do.
+const FAMILIES_THAT_KEEP_NAN: [u32; 3] = [43, 55, 66];
 const CHECKED_ARCHITECTURE: u32 = 90;
 const CHECKED_VERSION: [i32; 2] = [13, 1];
 /// The heuristics' suggestions that are considered. Later ones may cost more than a pass over the result.
 const CANDIDATES: usize = 4;
+/// One of the 600 members of `cublasLtMatmulTile_t`.
+const TILE_256_BY_128: u32 = 24;
 /// A grid's limit, which some kernels put on a batch.
 const MAX_BATCH: i64 = 65_535;
+
+type Suggestion = lt::cublasLtMatmulHeuristicResult_t;
 
 /// What makes a GEMM `c = relu(alpha a b + beta residual + bias)`.
 pub struct Extras {
@@ -143,17 +147,34 @@ fn preference(context: &Context, gemm: &Gemm, extras: &Extras) -> Result<Owned<l
     }
 }
 
+/// An attribute that is a 32-bit integer; zero if the library does not tell.
+fn attribute(algorithm: &lt::cublasLtMatmulAlgo_t, attribute: lt::cublasLtMatmulAlgoConfigAttributes_t) -> u32 {
+    let mut value = 0;
+    // SAFETY: the pointers are to live integers.
+    unsafe { lt::cublasLtMatmulAlgoConfigGetAttribute(algorithm, attribute, (&raw mut value).cast(), 4, &mut 0) };
+    value
+}
+
 fn keeps_nan(context: &Context, algorithm: &lt::cublasLtMatmulAlgo_t) -> bool {
-    let (mut version, mut family) = ([0; 2], 0i32);
-    // SAFETY: the pointers are to live integers. A call that fails leaves a zero, which matches nothing.
-    unsafe {
-        lt::cublasLtGetProperty(lt::MAJOR_VERSION, &mut version[0]);
-        lt::cublasLtGetProperty(lt::MINOR_VERSION, &mut version[1]);
-        let (attribute, value) = (lt::CUBLASLT_ALGO_CONFIG_ID, (&raw mut family).cast());
-        lt::cublasLtMatmulAlgoConfigGetAttribute(algorithm, attribute, value, size_of::<i32>(), &mut 0);
-    }
+    let version = [lt::MAJOR_VERSION, lt::MINOR_VERSION].map(|part| {
+        let mut number = 0;
+        // SAFETY: the pointer is to a live integer.
+        unsafe { lt::cublasLtGetProperty(part, &mut number) };
+        number
+    });
     (context.architecture, version) == (CHECKED_ARCHITECTURE, CHECKED_VERSION)
-        && FAMILIES_THAT_KEEP_NAN.contains(&family)
+        && FAMILIES_THAT_KEEP_NAN.contains(&attribute(algorithm, lt::CUBLASLT_ALGO_CONFIG_ID))
+}
+
+/// The first suggestion. But for the halves, tiles of 256 by 128 beat the others unless they leave more of the card
+/// idle in the last wave.
+fn best(gemm: &Gemm, suggestions: &[Suggestion]) -> Option<lt::cublasLtMatmulAlgo_t> {
+    let (first, busy_share) = (suggestions.first()?, |own: &Suggestion| own.wavesCount / own.wavesCount.ceil());
+    let is_better = |other: &&Suggestion| {
+        let has_large_tiles = attribute(&other.algo, lt::CUBLASLT_ALGO_CONFIG_TILE_ID) == TILE_256_BY_128;
+        gemm.dtype.size() == 2 && has_large_tiles && other.wavesCount > 1.0 && busy_share(other) >= busy_share(first)
+    };
+    Some(suggestions.iter().find(is_better).unwrap_or(first).algo)
 }
 
 impl FusedGemm {
@@ -170,20 +191,21 @@ impl FusedGemm {
         let layouts = [layout(&gemm.a, [m, k])?, layout(&gemm.b, [k, n])?, residual, c];
 
         let [a, b, residual, c] = layouts.each_ref().map(|layout| layout.raw);
-        let (mut found, mut count) = ([lt::cublasLtMatmulHeuristicResult_t::default(); CANDIDATES], 0);
+        let (mut found, mut count) = ([Suggestion::default(); CANDIDATES], 0);
         #[rustfmt::skip]
         // SAFETY: the descriptors are live, and there is room for the results.
         let status = context.enter(|| unsafe {
             lt::cublasLtMatmulAlgoGetHeuristic(
-                handle.0, operation.raw, a, b, residual, c, preference.raw, CANDIDATES as i32, found.as_mut_ptr(), &mut count,
+                handle.0, operation.raw, a, b, residual, c, preference.raw,
+                CANDIDATES as i32, found.as_mut_ptr(), &mut count,
             )
         });
         if status == lt::CUBLAS_STATUS_NOT_SUPPORTED {
             return Ok(None);
         }
         check(context, "cublasLtMatmulAlgoGetHeuristic", status)?;
-        let mut algorithms = found[..count as usize].iter().filter(|found| found.state == 0).map(|found| found.algo);
-        let algorithm = algorithms.find(|algorithm| !extras.has_relu || keeps_nan(context, algorithm));
+        let will_do = |own: &Suggestion| own.state == 0 && (!extras.has_relu || keeps_nan(context, &own.algo));
+        let algorithm = best(gemm, &found.into_iter().take(count as usize).filter(will_do).collect::<Vec<_>>());
         let (operation, workspace_bytes) = (Mutex::new(operation), gemm.workspace_bytes);
         Ok(algorithm.map(|algorithm| FusedGemm { handle, operation, layouts, algorithm, workspace_bytes }))
     }
@@ -211,8 +233,8 @@ impl FusedGemm {
             }
             #[rustfmt::skip]
             let multiply = || call!(context, cublasLtMatmul(
-                self.handle.0, operation.raw, alpha, a, a_layout, b, b_layout, beta, residual, residual_layout, c, c_layout,
-                &self.algorithm, workspace as _, self.workspace_bytes, queue.raw()
+                self.handle.0, operation.raw, alpha, a, a_layout, b, b_layout, beta, residual, residual_layout,
+                c, c_layout, &self.algorithm, workspace as _, self.workspace_bytes, queue.raw()
             ));
             queue.in_turn(multiply)
         }

@@ -7,7 +7,7 @@ use super::assign::compute;
 use super::cache::{self, Call};
 use super::graph::Graph;
 use super::term::{Kind, Node};
-use super::view::MAX_SUNK;
+use super::view::{MAX_SUNK, is_reshape};
 use super::{Term, assign, join, product};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::{Runner, check_device};
@@ -66,7 +66,7 @@ impl Term {
         let graph = Graph::new(&terms);
         let mut marked = graph.stages();
         for (is_stored, inner) in marked.iter_mut().zip(&graph.nodes) {
-            *is_stored &= !Arc::ptr_eq(inner, node) && !(keeps_joins && is_join(inner));
+            *is_stored &= !(Arc::ptr_eq(inner, node) || keeps_joins && is_join(inner));
         }
         Ok(graph.with_stored(what, runner, &marked)?.remove(0))
     }
@@ -92,7 +92,7 @@ impl Term {
                     .map(|()| vector)
             }
             // A reshape of new values needs no copy.
-            Kind::View(view) if view.is_contiguous() && view.len() == operands[0].shape()?.iter().product() => {
+            Kind::View(view) if is_reshape(view, operands[0].shape()?) => {
                 let values = operands[0].evaluate(what, runner)?;
                 Ok(values.viewed(Layout::row_major(shape)?))
             }

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use super::Term;
 use crate::launch::{Card, Planner};
-use crate::primitives::{Planned, Runner};
-use crate::runtime::{Access, Buffer, Intent, RawArray};
+use crate::primitives::{Planned, Planning, Runner};
+use crate::runtime::{Access, Buffer, DeviceCheck, Intent, RawArray};
 use crate::{DType, Device, Result, Stream};
 
 /// Where the arrays that are only imagined have their addresses: far from any memory, and from a planner's own.
@@ -96,11 +97,13 @@ impl Runner for Explainer {
     }
 
     fn apply(&self, primitive: &dyn Planned) -> Result<()> {
-        let accesses = primitive.accesses();
-        let buffers =
-            accesses.iter().map(|access| &**access.buffer).chain(primitive.checks().iter().map(|check| &*check.report));
+        self.plan(&primitive.accesses(), primitive.checks(), &|planner| primitive.plan(planner))
+    }
+
+    fn plan(&self, accesses: &[Access], checks: &[Arc<DeviceCheck>], plan: Planning) -> Result<()> {
+        let buffers = accesses.iter().map(|access| &**access.buffer).chain(checks.iter().map(|check| &*check.report));
         let planner = Planner::new(self.card, self.device, buffers.map(|buffer: &Buffer| (buffer, buffer.address)));
-        primitive.plan(&planner)?;
+        plan(&planner)?;
         let (plan, notes) = (planner.finish(None), &mut *self.notes.borrow_mut());
         let (reads, writes): (Vec<&Access>, Vec<_>) = accesses.iter().partition(|access| access.intent == Intent::Read);
         notes.written.extend(writes.iter().map(|access| (access.buffer.address, access.buffer.bytes)));

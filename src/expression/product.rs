@@ -73,7 +73,7 @@ fn with_device_factors_moved(
     (moved.stream("").ok() == Term::first_stream("", operands).ok()).then_some(moved)
 }
 
-/// `c = epilogue(a b)`, by NumPy's rule: a vector is a row on the left and a column on the right. The depth is not zero.
+/// `c = epilogue(a b)`, where a vector is a row on the left and a column on the right. The depth is not zero.
 pub(super) fn multiply(
     runner: &dyn Runner,
     [mut a, mut b]: [RawArray; 2],

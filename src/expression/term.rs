@@ -162,7 +162,7 @@ impl Term {
     }
 
     /// The caller has checked the operands.
-    #[inline]
+    #[inline(always)]
     pub(super) fn node(kind: Kind, operands: Terms, shape: Dims, dtype: DType) -> Term {
         let (mut has_array, mut has_reduction, mut has_stage) = (false, kind.fold().is_some(), kind.is_stage());
         let (mut depth, mut size) = (0, 1usize);

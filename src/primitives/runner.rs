@@ -1,14 +1,18 @@
 //! What primitives are given to: a stream, which runs them, or a planner, which adds them to its plan.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use super::map::{Job, Map, Value};
 use super::{Planned, Primitive};
 use crate::base::error::ensure;
 use crate::base::layout::Lattice;
 use crate::launch::{Card, Formula, Planner};
-use crate::runtime::RawArray;
+use crate::runtime::{Access, DeviceCheck, RawArray};
 use crate::{DType, Device, ErrorKind, Layout, Result, Scalar, Stream};
+
+/// Adds some launches to a plan.
+pub type Planning<'a> = &'a dyn Fn(&Planner) -> Result<()>;
 
 pub trait Runner {
     fn device(&self) -> Device;
@@ -19,6 +23,8 @@ pub trait Runner {
     /// A row-major array with arbitrary contents.
     fn array(&self, shape: &[usize], dtype: DType) -> Result<RawArray>;
     fn apply(&self, primitive: &dyn Planned) -> Result<()>;
+    /// Work that only a GPU has, such as a kernel between a library's calls.
+    fn plan(&self, accesses: &[Access], checks: &[Arc<DeviceCheck>], plan: Planning) -> Result<()>;
 
     /// A function of some scalars, which in a cached plan follows their values.
     fn derived_scalar(&self, inputs: Vec<Scalar>, formula: Formula) -> Scalar {
@@ -125,6 +131,10 @@ impl Runner for Stream {
     fn apply(&self, primitive: &dyn Planned) -> Result<()> {
         primitive.perform(self)
     }
+
+    fn plan(&self, accesses: &[Access], checks: &[Arc<DeviceCheck>], plan: Planning) -> Result<()> {
+        Stream::plan(self, accesses, checks, plan)
+    }
 }
 
 impl Runner for Planner {
@@ -146,6 +156,10 @@ impl Runner for Planner {
 
     fn apply(&self, primitive: &dyn Planned) -> Result<()> {
         primitive.plan(self)
+    }
+
+    fn plan(&self, _: &[Access], _: &[Arc<DeviceCheck>], plan: Planning) -> Result<()> {
+        plan(self)
     }
 
     fn derived_scalar(&self, inputs: Vec<Scalar>, formula: Formula) -> Scalar {

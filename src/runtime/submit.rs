@@ -154,16 +154,13 @@ impl Stream {
 
 #[inline]
 fn in_order(queue: &Arc<Queue>, locked: &mut Locked, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-    let mut waits = Uses::new();
-    locked.for_each_history(|history, writes| history.order(queue, writes, &mut waits));
-    for earlier in &waits {
+    for earlier in &locked.waits(queue) {
         queue.follow(&earlier.timeline, earlier.step)?;
     }
     // Work that fails may have submitted a part of itself, so it is noted all the same.
     let outcome = work();
-    let (step, mut wants_mark) = (queue.end_step(), false);
-    locked.for_each_history(|history, writes| wants_mark |= history.note(queue, step, writes));
-    if wants_mark {
+    let step = queue.end_step();
+    if locked.note_step(queue, step) {
         // Whoever needs the mark makes it if this fails.
         drop(queue.mark(step));
     }

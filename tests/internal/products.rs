@@ -50,6 +50,15 @@ fn layers_have_no_map_between_them() {
 }
 
 #[test]
+fn an_operand_that_is_also_the_residual_is_computed_once() {
+    let block = |array: &dyn Fn(&[usize]) -> Term| {
+        let x = add(array(&[4096, 512]), array(&[4096, 512]));
+        add(product(x.clone(), array(&[512, 512])), x)
+    };
+    assert_eq!(plan(block, DType::BF16).len(), 2);
+}
+
+#[test]
 fn other_steps_are_one_map_that_is_named_for_them() {
     let layer = |array: &dyn Fn(&[usize]) -> Term| {
         Term::apply(Op::Gelu, [add(product(array(&[4096, 512]), array(&[512, 2048])), array(&[2048]))])

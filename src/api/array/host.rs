@@ -1,46 +1,17 @@
 //! Copies: to and from ordinary host memory, and to new arrays.
 
-use std::mem::MaybeUninit;
-
 use super::{Array, R0, Rank, Storage, StorageMut};
 use crate::base::element::as_bytes;
-use crate::base::error::{ensure, error};
-use crate::primitives::Runner;
-use crate::primitives::check_device;
-use crate::primitives::check_writable;
-use crate::primitives::transfer;
-use crate::runtime::{Buffer, RawArray, advise_huge_pages};
+use crate::base::error::ensure;
+use crate::primitives::transfer::{self, as_uninit_bytes};
+use crate::primitives::{Runner, check_device, check_writable};
+use crate::runtime::{Buffer, RawArray};
 use crate::{Device, Element, Error, Layout, Result, Stream};
-
-/// # Safety
-/// Only initialised values of `T` may be written through the result.
-unsafe fn as_uninit_bytes<T>(values: &mut [T]) -> &mut [MaybeUninit<u8>] {
-    // SAFETY: the same memory, under the same borrow.
-    unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
-}
-
-/// # Safety
-/// `T` must be `u8` or the array's element type.
-pub(crate) unsafe fn to_vec<T>(stream: &Stream, array: &RawArray) -> Result<Vec<T>> {
-    let bytes = RawArray::bytes_for(array.shape(), array.dtype)?;
-    let (mut values, len) = (Vec::<T>::new(), bytes / size_of::<T>());
-    values
-        .try_reserve_exact(len)
-        .map_err(|_| error!(OutOfMemory, "out of host memory: {bytes} bytes were asked for"))?;
-    advise_huge_pages(values.as_mut_ptr().cast(), bytes);
-    // SAFETY: a download that succeeds writes every element, with valid values.
-    unsafe {
-        transfer::download(stream, as_uninit_bytes(&mut values.spare_capacity_mut()[..len]), array)?;
-        values.set_len(len);
-    }
-    Ok(values)
-}
 
 impl<T, R: Rank, S: Storage> Array<T, R, S> {
     /// The elements' bytes in row-major order. Waits for the array's values.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        // SAFETY: the type is `u8`.
-        unsafe { to_vec(self.stream(), &self.raw()) }
+        transfer::to_vec(self.stream(), &self.raw())
     }
 
     /// Reads the elements' bytes in row-major order. Waits for the array's values.
@@ -49,11 +20,26 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
         transfer::download(self.stream(), unsafe { as_uninit_bytes(bytes) }, &self.raw())
     }
 
+    /// A new array of the same values, in row-major order.
+    pub fn to_contiguous(&self) -> Result<Array<T, R>> {
+        self.to_device(self.stream())
+    }
+
+    /// A new array of the same values, whose axes lie in memory in the same order.
+    pub fn deep_clone(&self) -> Result<Array<T, R>> {
+        check_device("deep_clone", &self.raw(), self.stream())?;
+        Ok(Array::from_raw(self.stream().copied_in_order(&self.raw(), &self.layout)?, self.stream()))
+    }
+
+    /// A row-major copy on `stream`, which may be any device's.
+    pub fn to_device(&self, stream: &Stream) -> Result<Array<T, R>> {
+        Ok(Array::from_raw(transfer::copy_to_device(stream, self.stream(), &self.raw())?, stream))
+    }
+}
+
+impl<T, R: Rank, S: StorageMut> Array<T, R, S> {
     /// Writes the elements from their bytes in row-major order.
-    pub fn write_bytes_from(&mut self, bytes: &[u8]) -> Result<()>
-    where
-        S: StorageMut,
-    {
+    pub fn write_bytes_from(&mut self, bytes: &[u8]) -> Result<()> {
         transfer::upload(self.stream(), &self.raw(), bytes)
     }
 
@@ -74,35 +60,15 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
     /// assert_eq!(cache.to_vec()?, [1.0; 6]);
     /// # Ok::<(), cuarray::Error>(())
     /// ```
-    pub fn take_error(&mut self) -> Result<Option<Error>>
-    where
-        S: StorageMut,
-    {
+    pub fn take_error(&mut self) -> Result<Option<Error>> {
         self.raw().take_error()
-    }
-
-    /// A new array of the same values, in row-major order.
-    pub fn to_contiguous(&self) -> Result<Array<T, R>> {
-        self.to_device(self.stream())
-    }
-
-    /// A new array of the same values, whose axes lie in memory in the same order.
-    pub fn deep_clone(&self) -> Result<Array<T, R>> {
-        check_device("deep_clone", &self.raw(), self.stream())?;
-        Ok(Array::from_raw(self.stream().copied_in_order(&self.raw(), &self.layout)?, self.stream()))
-    }
-
-    /// A row-major copy on `stream`, which may be any device's.
-    pub fn to_device(&self, stream: &Stream) -> Result<Array<T, R>> {
-        Ok(Array::from_raw(transfer::copy_to_device(stream, self.stream(), &self.raw())?, stream))
     }
 }
 
 impl<T: Element, R: Rank, S: Storage> Array<T, R, S> {
     /// The elements in row-major order. Waits for the array's values.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        // SAFETY: the type is the array's.
-        unsafe { to_vec(self.stream(), &self.raw()) }
+        transfer::to_vec(self.stream(), &self.raw())
     }
 
     /// Reads the elements in row-major order into a slice of the same length. Waits for the array's values.

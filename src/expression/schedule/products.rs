@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Graph, Kind, Node, Schedule, Term, assign, count, in_one_pass, overlaps, suit_one_pass};
-use crate::base::layout::{AxisSet, MAX_RANK};
+use super::{Graph, Kind, Node, Schedule, Term, assign, count, in_one_pass, overlaps};
+use crate::base::layout::AxisSet;
 use crate::expression::epilogue::Fused;
 use crate::expression::product;
-use crate::expression::term::Terms;
-use crate::primitives::map::{Function, Job};
+use crate::primitives::map::Job;
 use crate::runtime::RawArray;
 use crate::{Op, Reduction, Result};
 
@@ -20,14 +19,17 @@ impl Graph<'_> {
         Fused::of(term, &|term| self.place(term).is_some_and(|place| self.uses[place] == 1))
     }
 
-    /// The stages, except that a stage's operand stands for a product if it is that product's epilogue.
+    /// The nodes to store: the stages, except that a stage's operand stands for a product if it is that product's
+    /// epilogue. A product stores its operands anyway, so other uses of one share that array.
     pub fn stages(&self) -> Vec<bool> {
         let mut marked = self.mark(|node| node.kind.is_stage());
-        for operand in self.nodes.iter().filter(|node| node.kind.is_stage()).flat_map(|node| &node.operands) {
-            let product = self.fused(operand).and_then(|fused| self.place(fused.product));
-            if let Some((product, whole)) = product.zip(self.place(operand)) {
-                marked[product] = false;
-                marked[whole] = true;
+        for stage in self.nodes.iter().filter(|node| node.kind.is_stage()) {
+            for (operand, place) in stage.operands.iter().filter_map(|term| Some((term, self.place(term)?))) {
+                if let Some(product) = self.fused(operand).and_then(|fused| self.place(fused.product)) {
+                    marked[product] = false;
+                    marked[place] = true;
+                }
+                marked[place] |= matches!(stage.kind, Kind::Product(_)) && self.uses[place] > 1;
             }
         }
         marked
@@ -114,46 +116,33 @@ impl Schedule<'_> {
         unreduced
     }
 
-    /// Gives every value a last axis, along which the products are sums, and offers that to one kernel. The products
-    /// must be the only stages.
+    /// Writes the products as sums along a last axis, which everything else gets too, and offers that to one kernel.
+    /// They must be the only stages.
     fn as_sums_in_one_pass(&self) -> Result<bool> {
-        let Schedule { what, runner, outputs, terms, ref graph, .. } = *self;
-        let shapes = graph.nodes.iter().map(|node| &node.shape[..]).chain(outputs.iter().map(RawArray::shape));
-        if !suit_one_pass(outputs) || shapes.map(<[usize]>::len).any(|rank| rank == MAX_RANK) {
-            return Ok(false);
-        }
-        let deepened = |array: &RawArray| Ok(array.viewed(array.layout.insert_axis(array.layout.rank())?));
-        let copy = |term: &Term, copies: &[Term]| match term {
-            Term::Array(leaf) => deepened(&leaf.array).map(|array| Term::array(&array)),
-            _ => Ok(graph.place(term).map_or(term, |place| &copies[place]).clone()),
+        let Schedule { what, runner, outputs, ref graph, .. } = *self;
+        let widened = || {
+            let sum = |node: &Node| node.is_shallow_product().then(|| as_sum(node)).transpose();
+            let terms: Vec<_> =
+                graph.with_replaced(sum).ok()?.iter().map(|term| term.widened(0)).collect::<Option<_>>()?;
+            let widen = |output: &RawArray| Some(output.viewed(output.layout.insert_axis(output.layout.rank()).ok()?));
+            let outputs: Vec<_> = outputs.iter().map(widen).collect::<Option<_>>()?;
+            (!terms.iter().any(Term::has_stage)).then_some((outputs, terms))
         };
-        let mut copies = Vec::new();
-        for node in &graph.nodes {
-            let mut operands = node.operands.iter().map(|operand| copy(operand, &copies)).collect::<Result<Terms>>()?;
-            copies.push(match &node.kind {
-                Kind::Step(Function::Reduce(fold)) => operands.remove(0).reduced(fold.reduction, fold.axes)?,
-                Kind::Step(function) => Term::call(function.clone(), operands),
-                Kind::Broadcast => operands.remove(0).broadcast(&[&node.shape[..], &[1]].concat())?,
-                _ => as_sum(&node.operands[0], &node.operands[1], node.shape.len())?,
-            });
-        }
-        let terms = terms.iter().map(|term| copy(term, &copies)).collect::<Result<Vec<_>>>()?;
-        let outputs = outputs.iter().map(deepened).collect::<Result<Vec<_>>>()?;
-        if terms.iter().any(Term::has_stage) {
-            return Ok(false);
-        }
+        let Some((outputs, terms)) = self.can_be_cut().then(widened).flatten() else { return Ok(false) };
         let mut job = Job::new(outputs[0].shape());
         job.lower(what, runner, &terms)?;
         Ok(!job.arrays.iter().any(|input| overlaps(input, &outputs)) && in_one_pass(runner, &job, &outputs)?)
     }
 }
 
-/// The product of two matrices, or batches of them, which has `rank` axes and now one more.
-fn as_sum(a: &Term, b: &Term, rank: usize) -> Result<Term> {
+/// A product of matrices as a view that drops the last axis of a sum along it.
+fn as_sum(product: &Node) -> Result<Term> {
+    let (a, b, rank) = (&product.operands[0], &product.operands[1], product.shape.len());
     let rows = a.viewed(|layout| layout.insert_axis(layout.rank() - 1))?;
     let columns = b.viewed(|layout| {
         let last = layout.rank() - 1;
         layout.swap_axes(last - 1, last)?.insert_axis(last - 1)
     })?;
-    Ok(Term::apply(Op::Mul, [rows, columns]).reduced(Reduction::Sum, AxisSet(1 << rank))?.cast(a.dtype()?))
+    let sums = Term::apply(Op::Mul, [rows, columns]).reduced(Reduction::Sum, AxisSet(1 << rank))?;
+    Ok(sums.viewed(|layout| layout.index(rank, 0))?.cast(a.dtype()?))
 }

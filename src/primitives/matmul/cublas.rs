@@ -156,7 +156,10 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
     let (mut bias, mut residual, mut beta) = (None, None, Scalar::of(0.0, c.dtype.wide()));
     for (operand, Addend { factor, array }) in (FIRST_ADDEND..).zip(&epilogue.addends) {
         let is_row = matrix_strides(array) == [0, 1] && array.layout.strides().iter().all(|&stride| stride >= 0);
-        if is_row && factor.is_none() && bias.is_none() && calls.matrices(operand).alignment == KNOWN_ALIGNMENT {
+        // The kernels for an unaligned residual take longer than a map.
+        if calls.matrices(operand).alignment < KNOWN_ALIGNMENT {
+            return Ok(false);
+        } else if is_row && factor.is_none() && bias.is_none() {
             bias = Some(operand);
         } else if residual.is_none() && form(array).is_some_and(|form| form.transposed) {
             (residual, beta) = (Some(operand), or_one(*factor, c.dtype.wide()));

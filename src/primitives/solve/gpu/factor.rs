@@ -6,10 +6,11 @@ use super::balance::{Balanced, ledger_bytes, matrix};
 use crate::base::layout::{Axis, Track, Walk};
 use crate::launch::fields::Pointer;
 use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::primitives::Runner;
 use crate::primitives::kernels::solve::*;
 use crate::primitives::solve::{Check, sizes};
 use crate::runtime::RawArray;
-use crate::{Layout, Result, Stream};
+use crate::{Layout, Result};
 
 /// From here on, blocked algorithms win.
 const MAX_SIZE: usize = 96;
@@ -20,14 +21,10 @@ const THREAD_BYTES: usize = 192;
 
 /// A batch whose matrices each fit in shared memory, where a team of threads factors them.
 pub struct Factor<'a> {
-    task: Task,
     a: &'a RawArray,
     b: Option<&'a RawArray>,
-    /// See [`FactorParams`] for these.
-    pub tolerance: f64,
-    right_columns: usize,
-    width: usize,
-    team_size: usize,
+    /// Those that do not depend on the batch.
+    pub params: FactorParams,
 }
 
 impl<'a> Factor<'a> {
@@ -39,7 +36,8 @@ impl<'a> Factor<'a> {
         let elements = size.saturating_mul((width | 1) + 3);
         let team_size = elements.saturating_add(ledger_bytes(size, size + right_columns).div_ceil(a.dtype.size())) | 1;
         let fits = size <= MAX_SIZE && team_size.saturating_mul(a.dtype.size()) <= card.dynamic_shared_bytes();
-        fits.then_some(Factor { task, a, b, tolerance: 0.0, right_columns, width, team_size })
+        let params = FactorParams { task, width, right_columns, team_size, ..FactorParams::default() };
+        fits.then_some(Factor { a, b, params })
     }
 
     fn batch(&self) -> &[usize] {
@@ -47,18 +45,18 @@ impl<'a> Factor<'a> {
     }
 
     /// Only a determinant has no check.
-    pub fn run(&self, stream: &Stream, check: Option<&Check>) -> Result<RawArray> {
+    pub fn run(&self, runner: &dyn Runner, check: Option<&Check>) -> Result<RawArray> {
         let (a, right) = (self.a, self.b.unwrap_or(self.a));
-        let shape = if self.task == Task::Determinant { self.batch() } else { right.shape() };
-        let result = RawArray::new(stream, shape, a.dtype)?;
+        let shape = if self.params.task == Task::Determinant { self.batch() } else { right.shape() };
+        let result = runner.array(shape, a.dtype)?;
         let report = check.map_or_else(Pointer::default, |check| check.pointer());
         let accesses = [a.read(), right.read(), result.write()];
-        stream.plan(&accesses, check.map_or(&[], from_ref), |planner| self.plan(planner, &result, report))?;
+        runner.plan(&accesses, check.map_or(&[], from_ref), &|planner| self.plan(planner, &result, report))?;
         Ok(result)
     }
 
-    pub fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
-        let Factor { task, a, b, tolerance, right_columns, width, team_size } = *self;
+    fn plan(&self, planner: &Planner, result: &RawArray, report: Pointer) -> Result<()> {
+        let Factor { a, b, params: FactorParams { width, team_size, .. } } = *self;
         let ([size, _], rank, team_bytes) = (sizes(a), a.layout.rank(), team_size * a.dtype.size());
         // A few matrices are done soonest by many threads each; many, with the least waiting.
         let numbering = Layout::row_major(self.batch())?;
@@ -79,50 +77,33 @@ impl<'a> Factor<'a> {
         let walk = Walk::new(self.batch(), tracks.into_iter().chain([Track::counting(1, numbering.strides())]));
         walk.merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
             let grid = Grid { shared_bytes: teams * team_bytes, ..Grid::of(walk.count().div_ceil(teams)) };
-            let params = FactorParams {
-                report,
-                row_bits,
-                column_bits,
-                task,
-                width,
-                right_columns,
-                team_size,
-                tolerance,
-                rows: rows.clone(),
-                columns: line(size, across),
-                batch: walk.with_lines(&[&rows, &left, &right]),
-            };
+            let (batch, rows, columns) = (walk.with_lines(&[&rows, &left, &right]), rows.clone(), line(size, across));
+            let params = FactorParams { report, row_bits, column_bits, rows, columns, batch, ..self.params };
             planner.launch(FACTOR.of(a.dtype), grid, params)
         })
     }
 }
 
 /// For the dense `i32` pivots of a batch, the row that ends up in each place.
-pub fn origins(stream: &Stream, pivots: &RawArray) -> Result<RawArray> {
-    let origins = RawArray::new(stream, pivots.shape(), pivots.dtype)?;
-    stream.plan(&[pivots.read(), origins.write()], &[], |planner| plan_origins(planner, pivots, &origins))?;
+pub fn origins(runner: &dyn Runner, pivots: &RawArray) -> Result<RawArray> {
+    let origins = runner.array(pivots.shape(), pivots.dtype)?;
+    let (count, size) = (pivots.layout.len(), pivots.shape()[pivots.layout.rank() - 1]);
+    runner.plan(&[pivots.read(), origins.write()], &[], &|planner| {
+        let params = OriginParams { origins: origins.pointer(), pivots: pivots.pointer(), count, size };
+        planner.launch(ORIGINS.of(()), Grid::of(count.div_ceil(THREADS)), params)
+    })?;
     Ok(origins)
 }
 
-pub fn plan_origins(planner: &Planner, pivots: &RawArray, origins: &RawArray) -> Result<()> {
-    let (count, size) = (pivots.layout.len(), pivots.shape()[pivots.layout.rank() - 1]);
-    let params = OriginParams { origins: origins.pointer(), pivots: pivots.pointer(), count, size };
-    planner.launch(ORIGINS.of(()), Grid::of(count.div_ceil(THREADS)), params)
-}
-
 /// From a library's dense factors, pivots and statuses.
-pub fn determinants(stream: &Stream, lu: [&RawArray; 3], balanced: &Balanced) -> Result<RawArray> {
-    let [factors, pivots, statuses] = lu;
-    let dense = RawArray::new(stream, &factors.shape()[..factors.layout.rank() - 2], factors.dtype)?;
-    let accesses = [factors.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()];
-    stream.plan(&accesses, &[], |planner| plan_determinants(planner, lu, balanced, &dense))?;
+pub fn determinants(runner: &dyn Runner, arrays: [&RawArray; 3], balanced: &Balanced) -> Result<RawArray> {
+    let [lu, pivots, statuses] = arrays;
+    let dense = runner.array(&lu.shape()[..lu.layout.rank() - 2], lu.dtype)?;
+    let accesses = [lu.read(), pivots.read(), statuses.read(), balanced.ledgers.read(), dense.write()];
+    runner.plan(&accesses, &[], &|planner| {
+        let [pivots, statuses, results] = [pivots, statuses, &dense].map(RawArray::pointer);
+        let params = DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(lu), pivots, statuses, results };
+        planner.launch(DETERMINANTS.of(lu.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
+    })?;
     Ok(dense)
-}
-
-pub fn plan_determinants(planner: &Planner, lu: [&RawArray; 3], balanced: &Balanced, dense: &RawArray) -> Result<()> {
-    let [factors, pivots, statuses] = lu;
-    let [pivots, statuses, results] = [pivots, statuses, dense].map(RawArray::pointer);
-    let params =
-        DeterminantParams { ledgers: balanced.ledgers(1), factors: matrix(factors), pivots, statuses, results };
-    planner.launch(DETERMINANTS.of(dense.dtype), Grid { threads: WARP, ..Grid::of(dense.layout.len()) }, params)
 }

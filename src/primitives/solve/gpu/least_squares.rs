@@ -8,11 +8,11 @@ use crate::primitives::Runner;
 use crate::primitives::join::Copies;
 use crate::primitives::kernels::solve::{Scaling, Task, Undo};
 use crate::primitives::map::{Job, Value};
-use crate::primitives::solve::{Check, LeastSquares, conjugated, rank_tolerance, sizes};
+use crate::primitives::solve::{Check, conjugated, rank_tolerance, sizes};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Reduction, Result, Scalar, Stream};
 
-pub fn least_squares(stream: &Stream, LeastSquares { a, b, check }: LeastSquares) -> Result<RawArray> {
+pub fn least_squares(stream: &Stream, a: &RawArray, b: &RawArray, check: &Check) -> Result<RawArray> {
     let ([rows, columns], tolerance) = (sizes(a), rank_tolerance(a));
     let (balanced, x, status);
     if rows >= columns {
@@ -36,8 +36,8 @@ pub fn least_squares(stream: &Stream, LeastSquares { a, b, check }: LeastSquares
         (y, status) = solve_triangle(stream, Task::TriangleOfRows, [&upper, &flipped], tolerance, check)?;
         x = product(stream, &conjugated(stream, &factors[1])?, &y.viewed(y.layout.flip(0)?))?;
     }
-    let verdict = Verdict { check, statuses: status.as_ref(), others: &[] };
-    balanced.restore(stream, &x, Undo::Solution, Some(verdict)).map(|()| x)
+    let verdict = Verdict { check: Some(check), statuses: status.as_ref(), others: &[] };
+    balanced.restore(stream, &x, Undo::Solution, verdict).map(|()| x)
 }
 
 /// The solution, and a status for the triangle's rank unless a check has that already. `has_dependent_line` in
@@ -50,7 +50,7 @@ fn solve_triangle(
     check: &Check,
 ) -> Result<(RawArray, Option<RawArray>)> {
     if let Some(mut factor) = Factor::new(&card(stream), task, upper, Some(b)) {
-        factor.tolerance = tolerance;
+        factor.params.tolerance = tolerance;
         return Ok((factor.run(stream, Some(&check.another()?))?, None));
     }
     let (size, count) = (b.shape()[0], b.shape()[1]);

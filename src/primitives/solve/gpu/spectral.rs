@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 
 use cuarray_sys::cusolver::*;
 
@@ -10,26 +9,17 @@ use super::balance::{Balanced, Verdict};
 use super::jacobi::Jacobi;
 use super::steps::{computed, job, product, reduced};
 use super::{LOWER, Matrices, call_with_bytes, card, householder};
-use crate::driver::library_error;
 use crate::driver::plans::Owned;
+use crate::driver::{data_type, library_error};
+use crate::primitives::kernels::solve::{Scaling, Undo};
 use crate::primitives::map::{Job, Value};
-use crate::primitives::solve::{Check, Eigh, Scaling, Svd, Undo, conjugated};
+use crate::primitives::solve::{Check, conjugated, sizes};
 use crate::primitives::{Runner, transfer};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Reduction, Result, Scalar, Stream};
 
 fn eig_mode(wants_vectors: bool) -> u32 {
     if wants_vectors { CUSOLVER_EIG_MODE_VECTOR } else { CUSOLVER_EIG_MODE_NOVECTOR }
-}
-
-/// Those of the matrix and of its values.
-fn data_types(dtype: DType) -> [cudaDataType; 2] {
-    match dtype {
-        DType::F32 => [CUDA_R_32F; 2],
-        DType::F64 => [CUDA_R_64F; 2],
-        DType::C32 => [CUDA_C_32F, CUDA_R_32F],
-        _ => [CUDA_C_64F, CUDA_R_64F],
-    }
 }
 
 /// A routine of the 64-bit interface, which has a second workspace on the host. Each is an address and its bytes.
@@ -60,77 +50,54 @@ unsafe fn call_generic(
     }
 }
 
-/// A decomposition of a matrix that is not wide, and its arrays.
-struct Decomposition<'a> {
-    stream: &'a Stream,
-    a: Matrices,
-    wants_vectors: bool,
-    /// The values, `u`, `v` and the status.
-    parts: [RawArray; 4],
+/// The matrix, its values, `u`, `v` and the status.
+type Decomposition<'a> = [&'a RawArray; 5];
+
+/// Returns false if the matrix is so near to singular that the routine has perturbed it.
+fn by_polar_decomposition(stream: &Stream, arrays: Decomposition, wants_vectors: bool) -> Result<bool> {
+    let ([m, n], job) = (sizes(arrays[0]).map(|len| len as i64), eig_mode(wants_vectors));
+    let [t, real] = [0, 1].map(|place| data_type(arrays[place].dtype));
+    let ([a, s, u, v, status], mut perturbation) = (arrays.map(|array| array.address() as *mut c_void), 0.0);
+    #[rustfmt::skip]
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        call_generic(stream, "gesvdp", &arrays,
+            |handle, params, device, host| cusolverDnXgesvdp_bufferSize(
+                handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t, device, host),
+            |handle, params, [device, host]| cusolverDnXgesvdp(
+                handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t,
+                device.0, device.1, host.0, host.1, status.cast(), &mut perturbation),
+        )
+    }?;
+    Ok(perturbation == 0.0 && has_succeeded(stream, arrays)?)
 }
 
-impl Decomposition<'_> {
-    fn arrays(&self) -> ([&RawArray; 5], [*mut c_void; 5]) {
-        let [s, u, v, status] = &self.parts;
-        let arrays = [&self.a.array, s, u, v, status];
-        (arrays, arrays.map(|array| array.address() as _))
-    }
+fn has_succeeded(stream: &Stream, [_, values, .., status]: Decomposition) -> Result<bool> {
+    let is_sound = job(values.shape(), [values, status], &[], |job, [values, status]| {
+        let (is_finite, has_failed) = (job.push(Op::IsFinite, &[values]), job.push_cast(status, DType::Bool));
+        let has_converged = job.push(Op::BitNot, &[has_failed]);
+        job.push(Op::BitAnd, &[is_finite, has_converged])
+    });
+    Ok(transfer::to_vec(stream, &reduced(stream, Reduction::All, &is_sound, 0)?)?[0])
+}
 
-    /// Returns false if the matrix is so near to singular that the routine has perturbed it.
-    fn by_polar_decomposition(&self) -> Result<bool> {
-        let ([m, n], job) = ([self.a.rows as i64, self.a.columns as i64], eig_mode(self.wants_vectors));
-        let ([t, real], (arrays, [a, s, u, v, status])) = (data_types(self.a.array.dtype), self.arrays());
-        let mut perturbation = 0.0;
-        #[rustfmt::skip]
-        // SAFETY: the sizes and addresses are those of the arrays.
-        unsafe {
-            call_generic(self.stream, "gesvdp", &arrays,
-                |handle, params, device, host| cusolverDnXgesvdp_bufferSize(
-                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t, device, host),
-                |handle, params, [device, host]| cusolverDnXgesvdp(
-                    handle, params, job, 1, m, n, t, a, m, real, s, t, u, m, t, v, n, t,
-                    device.0, device.1, host.0, host.1, status.cast(), &mut perturbation),
-            )
-        }?;
-        Ok(perturbation == 0.0 && self.succeeded()?)
-    }
-
-    fn succeeded(&self) -> Result<bool> {
-        let [values, _, _, status] = &self.parts;
-        let is_sound = job(values.shape(), [values, status], &[], |job, [values, status]| {
-            let (is_finite, has_failed) = (job.push(Op::IsFinite, &[values]), job.push_cast(status, DType::Bool));
-            let has_converged = job.push(Op::BitNot, &[has_failed]);
-            job.push(Op::BitAnd, &[is_finite, has_converged])
-        });
-        let mut byte = [MaybeUninit::new(0)];
-        transfer::download(self.stream, &mut byte, &reduced(self.stream, Reduction::All, &is_sound, 0)?)?;
-        // SAFETY: the byte had a value, and a download writes only values.
-        Ok(unsafe { byte[0].assume_init() } != 0)
-    }
-
-    fn by_qr_iteration(&mut self) -> Result<()> {
-        let ([m, n], job) =
-            ([self.a.rows as i64, self.a.columns as i64], if self.wants_vectors { b'S' } else { b'N' } as _);
-        let ([t, real], (arrays, [a, s, u, vh, status])) = (data_types(self.a.array.dtype), self.arrays());
-        #[rustfmt::skip]
-        // SAFETY: the sizes and addresses are those of the arrays.
-        unsafe {
-            call_generic(self.stream, "gesvd", &arrays,
-                |handle, params, device, host| cusolverDnXgesvd_bufferSize(
-                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t, device, host),
-                |handle, params, [device, host]| cusolverDnXgesvd(
-                    handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
-                    device.0, device.1, host.0, host.1, status.cast()),
-            )
-        }?;
-        self.parts[2].layout = self.parts[2].layout.t();
-        if self.wants_vectors {
-            let (stream, [_, u, v, _]) = (self.stream, &mut self.parts);
-            *u = orthonormalized(stream, &stream.copied(u, u.dtype)?)?;
-            *v = orthonormalized(stream, &stream.contiguous(&conjugated(stream, v)?)?)?;
-        }
-        Ok(())
-    }
+/// It writes the adjoint of `v`.
+fn by_qr_iteration(stream: &Stream, arrays: Decomposition, wants_vectors: bool) -> Result<()> {
+    let ([m, n], job) = (sizes(arrays[0]).map(|len| len as i64), if wants_vectors { b'S' } else { b'N' } as _);
+    let [t, real] = [0, 1].map(|place| data_type(arrays[place].dtype));
+    let [a, s, u, vh, status] = arrays.map(|array| array.address() as *mut c_void);
+    #[rustfmt::skip]
+    // SAFETY: the sizes and addresses are those of the arrays.
+    unsafe {
+        call_generic(stream, "gesvd", &arrays,
+            |handle, params, device, host| cusolverDnXgesvd_bufferSize(
+                handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t, device, host),
+            |handle, params, [device, host]| cusolverDnXgesvd(
+                handle, params, job, job, m, n, t, a, m, real, s, t, u, m, t, vh, n, t,
+                device.0, device.1, host.0, host.1, status.cast()),
+        )
+    }?;
+    Ok(())
 }
 
 /// Removes the rounding of many rotations from columns that are nearly orthonormal: each of two that overlap moves
@@ -162,11 +129,11 @@ fn restored(
     check: &Check,
 ) -> Result<Vec<RawArray>> {
     let column = parts[0].viewed(parts[0].layout.insert_axis(1)?);
-    let verdict = Verdict { check, statuses, others: &parts[1..] };
-    balanced.restore(stream, &column, Undo::ByRow, Some(verdict)).map(|()| parts)
+    let verdict = Verdict { check: Some(check), statuses, others: &parts[1..] };
+    balanced.restore(stream, &column, Undo::ByRow, verdict).map(|()| parts)
 }
 
-pub fn svd(stream: &Stream, Svd { a: input, wants_vectors, check }: Svd) -> Result<Vec<RawArray>> {
+pub fn svd(stream: &Stream, input: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>> {
     let (dtype, rows, columns) = (input.dtype, input.shape()[0], input.shape()[1]);
     let wanted = |parts: Vec<RawArray>| parts[..if wants_vectors { 3 } else { 1 }].to_vec();
     if let Some(jacobi) = Jacobi::new(&card(stream), [rows, columns], dtype, false) {
@@ -176,7 +143,7 @@ pub fn svd(stream: &Stream, Svd { a: input, wants_vectors, check }: Svd) -> Resu
         let a = Matrices::copy(stream, input)?;
         Balanced::new(stream, Scaling::Whole, &a.array, None).map(|balanced| (a, balanced))
     };
-    let (a, balanced) = scaled()?;
+    let (mut a, balanced) = scaled()?;
     if let Some(jacobi) = Jacobi::new(&card(stream), [columns; 2], dtype, false) {
         // A tall matrix has the values and the `v` of its triangular factor.
         let factors = householder::of_balanced(stream, a, wants_vectors)?;
@@ -186,17 +153,21 @@ pub fn svd(stream: &Stream, Svd { a: input, wants_vectors, check }: Svd) -> Resu
         }
         return restored(stream, &balanced, wanted(parts), None, check);
     }
-    let u = Matrices::new(stream, &[rows, columns], dtype)?.array;
-    let (s, v) = (RawArray::new(stream, &[columns], dtype.real())?, Matrices::new(stream, &[columns; 2], dtype)?.array);
-    let mut svd = Decomposition { stream, wants_vectors, parts: [s, u, v, a.statuses(stream)?], a };
-    if !svd.by_polar_decomposition()? {
-        svd.a = scaled()?.0;
-        svd.by_qr_iteration()?;
+    let matrix = |rows| Matrices::new(stream, &[rows, columns], dtype).map(|matrix| matrix.array);
+    let (mut u, s, mut v) = (matrix(rows)?, stream.array(&[columns], dtype.real())?, matrix(columns)?);
+    let status = a.statuses(stream)?;
+    if !by_polar_decomposition(stream, [&a.array, &s, &u, &v, &status], wants_vectors)? {
+        a = scaled()?.0;
+        by_qr_iteration(stream, [&a.array, &s, &u, &v, &status], wants_vectors)?;
+        if wants_vectors {
+            u = orthonormalized(stream, &stream.copied(&u, dtype)?)?;
+            v = orthonormalized(stream, &stream.contiguous(&conjugated(stream, &v.viewed(v.layout.t()))?)?)?;
+        }
     }
-    restored(stream, &balanced, wanted(svd.parts.to_vec()), Some(&svd.parts[3]), check)
+    restored(stream, &balanced, wanted(vec![s, u, v]), Some(&status), check)
 }
 
-pub fn eigh(stream: &Stream, Eigh { a, wants_vectors, check }: Eigh) -> Result<Vec<RawArray>> {
+pub fn eigh(stream: &Stream, a: &RawArray, wants_vectors: bool, check: &Check) -> Result<Vec<RawArray>> {
     if let Some(jacobi) = Jacobi::new(&card(stream), [a.shape()[0]; 2], a.dtype, true) {
         return jacobi.run(stream, a, check).map(|parts| parts[..1 + usize::from(wants_vectors)].to_vec());
     }
@@ -204,9 +175,9 @@ pub fn eigh(stream: &Stream, Eigh { a, wants_vectors, check }: Eigh) -> Result<V
     let (values, statuses) = (RawArray::new(stream, &[matrix.rows], a.dtype.real())?, matrix.statuses(stream)?);
     let parts: Vec<_> = [values.clone()].into_iter().chain(wants_vectors.then(|| matrix.array.clone())).collect();
     let balanced = Balanced::new(stream, Scaling::WholeHermitian, &matrix.array, None)?;
-    let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], data_types(a.dtype));
-    let (n, job, [a, w, status]) =
-        (matrix.rows as i64, eig_mode(wants_vectors), arrays.map(|array| array.address() as *mut c_void));
+    let (arrays, [t, real]) = ([&matrix.array, &values, &statuses], [a.dtype, a.dtype.real()].map(data_type));
+    let (n, job) = (matrix.rows as i64, eig_mode(wants_vectors));
+    let [a, w, status] = arrays.map(|array| array.address() as *mut c_void);
     #[rustfmt::skip]
     // SAFETY: the sizes and addresses are those of the arrays.
     unsafe {
@@ -232,11 +203,7 @@ mod tests {
             |k: i32| Complex::new(f64::from(k / 5 == k % 5), 0.0) + Complex::from_polar(1e-10, f64::from(k * k));
         let (near, array) = (Vec::from_iter((0..45).map(element)), stream.array(&[9, 5], DType::C64)?);
         transfer::upload(&stream, &array, bytemuck::cast_slice(&near))?;
-        let mut bytes = [MaybeUninit::new(0); 45 * 16];
-        transfer::download(&stream, &mut bytes, &orthonormalized(&stream, &array)?)?;
-        // SAFETY: every byte has a value.
-        let bytes = bytes.map(|byte| unsafe { byte.assume_init() });
-        let exact: Vec<Complex<f64>> = bytes.chunks(16).map(bytemuck::pod_read_unaligned).collect();
+        let exact = transfer::to_vec::<Complex<f64>>(&stream, &orthonormalized(&stream, &array)?)?;
         for (i, j) in (0..25).map(|k| (k / 5, k % 5)) {
             let overlap: Complex<f64> = exact.chunks(5).map(|row| row[i].conj() * row[j]).sum();
             assert!((overlap - f64::from(i == j)).norm() <= 4.0 * f64::EPSILON);
