@@ -85,19 +85,6 @@ struct Pairs {
     CUARRAY_INLINE bool are_words() const { return within == 4 && is_aligned<8>(first) && across % 8 == 0; }
 };
 
-// Has the L2 cache fetch a warpgroup's part of each addend whose rows are contiguous, while the tile is multiplied.
-CUARRAY_INLINE void prefetch_addends(const SplitProductParams& p, const SplitTile& tile, u32 group) {
-    constexpr int ROW_BYTES = 256 * 4, CACHE_LINE = 128;
-    const i64 row = i64(tile.down) * 128 + group * 64 + threadIdx.x % 128 / 2, width = 4 << p.is_complex;
-    const i64 begin = i64(tile.across) * ROW_BYTES, end = lesser(begin + ROW_BYTES, p.columns.length * width);
-#pragma unroll
-    for (int operand = FIRST_ADDEND; operand < PRODUCT_OPERANDS; ++operand) {
-        if (row >= p.rows.length || p.rows.stride[operand] == 0 || p.columns.stride[operand] != width) continue;
-        const char* line = tile.at[operand] + row * p.rows.stride[operand];
-        for (i64 at = begin + threadIdx.x % 2 * CACHE_LINE; at < end; at += 2 * CACHE_LINE) prefetch(line + at);
-    }
-}
-
 // `count` gives the reals of a pair that lie inside c.
 template <class Count>
 CUARRAY_INLINE void apply_epilogue(const SplitProductParams& p, const SplitTile& tile, f32 (&totals)[128], i64 row,
@@ -175,7 +162,6 @@ CUARRAY_INLINE void multiply_slabs(const SplitProductParams& p, SplitPipeline& p
     const u32 lane = threadIdx.x % 32, eighth = group * 8 + threadIdx.x / 32 % 4 * 2 + lane / 8 % 2;
     Turn turn;
     for (u32 number = blockIdx.x; number < p.tiles; number += gridDim.x) {
-        if (p.epilogue.addends > 0) prefetch_addends(p, SplitTile(p, number), group);
         f32 totals[128] = {};
         hopper::Sums sums = {};
         Slab::Range a_range{0, ~0u}, b_range = a_range;

@@ -3,11 +3,11 @@
 use matrixmultiply::CGemmOption::Standard;
 use num_complex::Complex;
 
-use super::{Product, or_one};
+use super::{FIRST_ADDEND, Product};
 use crate::base::parallel;
-use crate::primitives::Runner;
 use crate::primitives::cpu::{check_room, run};
 use crate::primitives::vector::vectorised;
+use crate::primitives::{Planned, Runner};
 use crate::{DType, Float, Result, Scalar, Stream};
 
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
@@ -19,16 +19,15 @@ pub fn product(stream: &Stream, product: Product) -> Result<()> {
     }
     // Bands are cut from the rows.
     let product = if product.sizes()[0] < product.sizes()[1].min(16) { product.transposed()? } else { product };
-    product.with_gemm(stream, |product, beta| gemm(stream, product, beta))
+    product.with_map_after(stream, |product| gemm(stream, &product))
 }
 
-fn gemm(stream: &Stream, product: &Product, beta: Scalar) -> Result<()> {
+fn gemm(stream: &Stream, product: &Product) -> Result<()> {
     let (batch, [rows, columns, depth], strides) = (product.batch(), product.sizes(), product.strides());
-    let Product { a, b, c, epilogue, .. } = product;
-    let (dtype, alpha) = (c.dtype, or_one(epilogue.alpha, c.dtype));
+    let (dtype, [alpha, beta]) = (product.c.dtype, product.blas_factors(Some(FIRST_ADDEND)));
     // A fixed band, so that the bits do not depend on the number of threads.
     const BAND: usize = 128;
-    stream.submit(&[a.read(), b.read(), if beta.is_zero() { c.write() } else { c.update() }], move |_| {
+    stream.submit(&product.accesses(), move |_| {
         let bands = rows.div_ceil(BAND);
         if dtype.is_integer() {
             check_room(columns * dtype.size(), batch.count() * bands)?;

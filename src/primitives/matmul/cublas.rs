@@ -2,7 +2,7 @@
 //!
 //! cuBLASLt takes those whose whole epilogue it can apply. Any other is a plain GEMM, and a map if more is left to do.
 
-use super::{Addend, Epilogue, Product, gpu, matrix_strides, or_one};
+use super::{Addend, Epilogue, Product, gpu, matrix_strides};
 use crate::base::layout::{Axis, BlasForm, PerOperand, Walk, with_length};
 use crate::driver::Queue;
 use crate::driver::blas::{Gemm, Matrices};
@@ -11,7 +11,7 @@ use crate::launch::Planner;
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::FIRST_ADDEND;
 use crate::runtime::RawArray;
-use crate::{DType, Precision, Result, Scalar};
+use crate::{DType, Precision, Result};
 
 /// From this many multiplications on, cuBLAS gets the workspace that NVIDIA advises.
 const LARGE: usize = 1 << 26;
@@ -27,7 +27,7 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
             if with_epilogue(planner, &product)? {
                 return Ok(());
             }
-            product.with_gemm(planner, |product, beta| plain(planner, product, beta))
+            product.with_map_after(planner, |product| plain(planner, &product))
         }
         [_, None, _] => gpu::product(planner, Product { a: readable(planner, &product.a)?, ..product }),
         [_, _, None] => gpu::product(planner, Product { b: readable(planner, &product.b)?, ..product }),
@@ -118,16 +118,16 @@ impl<'a> Calls<'a> {
         }
     }
 
-    /// `call` gets the addresses of the operands, that of the workspace, and `alpha` and `beta`.
+    /// `call` gets the operands' addresses, the workspace's, and `alpha` and `beta`, the `residual`'s factor.
     fn plan(
         self,
         planner: &Planner,
-        beta: Scalar,
+        residual: Option<usize>,
         call: impl Fn(&Queue, &[usize], usize, &[u128; 2]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         let workspace = planner.array(&[self.gemm().workspace_bytes], DType::U8)?;
         let pointers: Vec<_> = self.product.operands().chain([&workspace]).map(RawArray::pointer).collect();
-        let (factors, offsets) = ([or_one(self.product.epilogue.alpha, beta.dtype()), beta], self.offsets);
+        let (factors, offsets) = (self.product.blas_factors(residual), self.offsets);
         planner.call_library(&pointers, &factors, move |queue, addresses, factors| {
             let (&workspace, starts) = addresses.split_last().expect("there is a workspace");
             // cuBLAS may read a complex factor as one aligned word.
@@ -141,10 +141,10 @@ impl<'a> Calls<'a> {
 }
 
 /// `c = alpha a b + beta c`.
-fn plain(planner: &Planner, product: &Product, beta: Scalar) -> Result<()> {
+fn plain(planner: &Planner, product: &Product) -> Result<()> {
     let calls = Calls::new(product);
     let gemm = calls.gemm();
-    calls.plan(planner, beta, move |queue, at, workspace, factors| {
+    calls.plan(planner, Some(FIRST_ADDEND), move |queue, at, workspace, factors| {
         // SAFETY: the GEMM describes the operands, which the plan's run has ordered, as it has the workspace.
         unsafe { gemm.run(queue, [at[2], at[1], at[0]], workspace, factors) }
     })
@@ -153,7 +153,7 @@ fn plain(planner: &Planner, product: &Product, beta: Scalar) -> Result<()> {
 /// Returns false, having done nothing, unless cuBLASLt can apply an epilogue that a plain GEMM cannot.
 fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
     let (Product { c, epilogue, .. }, calls) = (product, Calls::new(product));
-    let (mut bias, mut residual, mut beta) = (None, None, Scalar::of(0.0, c.dtype.wide()));
+    let (mut bias, mut residual) = (None, None);
     for (operand, Addend { factor, array }) in (FIRST_ADDEND..).zip(&epilogue.addends) {
         let is_row = matrix_strides(array) == [0, 1] && array.layout.strides().iter().all(|&stride| stride >= 0);
         // The kernels for an unaligned residual take longer than a map.
@@ -162,7 +162,7 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
         } else if is_row && factor.is_none() && bias.is_none() {
             bias = Some(operand);
         } else if residual.is_none() && form(array).is_some_and(|form| form.transposed) {
-            (residual, beta) = (Some(operand), or_one(*factor, c.dtype.wide()));
+            residual = Some(operand);
         } else {
             return Ok(false);
         }
@@ -184,7 +184,7 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
         Some(Ok(None)) => return Ok(false),
         answer => answer.transpose()?.flatten(),
     };
-    calls.plan(planner, beta, move |queue, at, workspace, factors| {
+    calls.plan(planner, residual, move |queue, at, workspace, factors| {
         let (fused, bias) = (fused.as_ref().expect("a plan that runs has a GPU"), bias.map(|bias| at[bias]));
         // SAFETY: as in `plain`.
         unsafe { fused.run(queue, [at[2], at[1], at[residual.unwrap_or(0)], at[0]], bias, workspace, factors) }

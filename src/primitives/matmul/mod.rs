@@ -102,17 +102,23 @@ impl Product {
         runner.copy(&c, &stand_in)
     }
 
-    /// For a `multiply` that, like BLAS, computes `c = alpha a b + beta c` and no more: it gets `beta`, and a product
-    /// with no epilogue but `alpha`. A map in place does the rest.
-    fn with_gemm(mut self, runner: &dyn Runner, multiply: impl FnOnce(&Product, Scalar) -> Result<()>) -> Result<()> {
-        let (alpha, mut rest) = (self.epilogue.alpha.take(), std::mem::take(&mut self.epilogue));
-        let beta = match rest.addends.iter().position(|addend| addend.is_in(&self.c)) {
-            Some(place) => or_one(rest.addends.remove(place).factor, self.c.dtype.wide()),
-            None => Scalar::of(0.0, self.c.dtype.wide()),
-        };
-        self.epilogue.alpha = alpha;
-        multiply(&self, beta)?;
-        if rest.is_empty() { Ok(()) } else { rest.apply(runner, &self.c, &self.c) }
+    /// Has `multiply` do only what BLAS can, `c = alpha a b + beta c`. A map in place does the rest of the epilogue.
+    fn with_map_after(mut self, runner: &dyn Runner, multiply: impl FnOnce(Product) -> Result<()>) -> Result<()> {
+        let (c, mut rest) = (self.c.clone(), std::mem::take(&mut self.epilogue));
+        self.epilogue.alpha = rest.alpha.take();
+        self.epilogue.addends.extend(rest.addends.extract_if(.., |addend| addend.is_in(&c)));
+        multiply(self)?;
+        if rest.is_empty() { Ok(()) } else { rest.apply(runner, &c, &c) }
+    }
+
+    /// `alpha` and `beta` as BLAS takes them, where `beta` is the factor of this operand, or zero if there is none.
+    fn blas_factors(&self, residual: Option<usize>) -> [Scalar; 2] {
+        let (dtype, addend) =
+            (self.c.dtype.wide(), residual.and_then(|own| self.epilogue.addends.get(own - FIRST_ADDEND)));
+        [
+            or_one(self.epilogue.alpha, dtype),
+            addend.map_or(Scalar::of(0.0, dtype), |addend| or_one(addend.factor, dtype)),
+        ]
     }
 }
 

@@ -3,7 +3,7 @@
 //! One kernel splits each operand into slabs of three `bf16` parts, and another multiplies the slabs. The tiled kernel
 //! then redoes the tiles whose numbers could not be split. With few tiles, the depth is cut into parts too.
 
-use super::{Product, gpu, thin};
+use super::{Addend, Product, gpu, matrix_strides, thin};
 use crate::base::layout::{Axis, MAX_RANK, Walk};
 use crate::launch::{Card, Grid, Planner};
 use crate::primitives::Runner;
@@ -81,7 +81,13 @@ impl Split {
             return halves(&product)?.into_iter().try_for_each(|half| gpu::product(planner, half));
         }
         if self.parts == 1 {
-            return self.launch(planner, &product);
+            // The tensor cores idle while the kernel reads a residual, which takes longer than a map does.
+            let is_residual =
+                |addend: &Addend| !matrix_strides(&addend.array).contains(&0) && !addend.is_in(&product.c);
+            return match product.epilogue.addends.iter().any(is_residual) {
+                true => product.with_map_after(planner, |product| self.launch(planner, &product)),
+                false => self.launch(planner, &product),
+            };
         }
         let (depth, last) = (product.sizes()[2], product.c.layout.rank() - 1);
         let (each, c) = (depth / self.parts, &product.c);
