@@ -104,22 +104,22 @@ fn threads(stream: &Stream) -> Result<()> {
 /// The slowest of an idle stream's requests, while another thread keeps a quarter of a second of work queued.
 fn beside_a_backlog(stream: &Stream) -> Result<()> {
     let (device, host) = (stream.device(), vec![1.0f32; 16 << 20]);
+    let transform = |len: usize| CuVector::<Complex<f32>>::ones(stream, len)?.fft([0]).map(drop);
+    transform(256)?;
     let (urgent, mut large) = (device.new_stream_with_priority(1)?, CuVector::<f32>::zeros(stream, 1 << 30)?);
     let request = || CuVector::from_slice(&urgent, &host[..1000])?.sum()?.item();
-    let transform = |len: usize| CuVector::<Complex<f32>>::ones(stream, len)?.fft([0]).map(drop);
     type Round<'a> = &'a (dyn Fn(usize) -> Result<()> + Sync);
-    let others: [(&str, Round); 7] = [
+    let others: [(&str, Round); 8] = [
         ("nothing else", &|_| Ok(())),
         ("small uploads", &|_| (0..200).try_for_each(|_| CuVector::from_slice(stream, &host[..1000]).map(drop))),
         ("large uploads", &|_| CuVector::from_slice(stream, &host).map(drop)),
         ("trims", &|_| device.pool().trim().and(device.pinned_pool().trim())),
         ("new streams", &|round| (0..10 << round).map(|_| device.new_stream()).collect::<Result<Vec<_>>>().map(drop)),
+        ("the first new transform", &|_| transform(128)),
         ("new transforms", &|round| transform(512 << round)),
-        ("transforms that the driver compiles", &|round| {
-            CuVector::<f32>::ones(stream, 1000 + round)?.rfft([0]).map(drop)
-        }),
+        ("new transforms of odd sizes", &|round| CuVector::<f32>::ones(stream, 1000 + round)?.rfft([0]).map(drop)),
     ];
-    request().and(transform(256)).and(large.update(|x| x + 1.0)).and(stream.synchronize())?;
+    request().and(large.update(|x| x + 1.0)).and(stream.synchronize())?;
     for (what, other) in others {
         let is_over = AtomicBool::new(false);
         let slowest = thread::scope(|scope| {

@@ -20,44 +20,61 @@ template <int W, int V> CUARRAY_INLINE Pack count_from(const char* at, i64 strid
     return pack;
 }
 
-// TAKEN and COUNTED have a bit for each operand of that kind. The walk has the taken ones' indices after the operands.
-template <u32 TAKEN, u32 COUNTED, class B> CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
-    constexpr int V = B::LANES, DEPTH = B::DEPTH;
+// The bits of `mask` below an operand's.
+__device__ constexpr int bits_below(u32 mask, int operand) {
+    return operand == 0 ? 0 : (mask & 1) + bits_below(mask >> 1, operand - 1);
+}
+
+// Each mask has a bit for each operand of its kind. Some TAKEN ones have COMPUTED indices, which are the body's last
+// outputs. The walk has the others' indices after the operands.
+template <u32 TAKEN, u32 COMPUTED, u32 COUNTED, class B>
+CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
+    constexpr int V = B::LANES, DEPTH = B::DEPTH, STORED = B::OUTPUTS - bits_below(COMPUTED, B::COUNT);
     const u32 first = blockIdx.x * (DEPTH * THREADS) + threadIdx.x;
-    const auto number_of = [](int operand) { return __popc(TAKEN & ((1u << operand) - 1)); };
+    // A thread past the end must not read what another has written in place.
+    const auto is_inside = [&](int k) { return first + k * THREADS < p.walk.count; };
+    const auto read = [&](auto index, const char* from, Mode mode) {
+        constexpr int W = B::width(decltype(index)::value);
+        return mode == CONSTANT ? splat<W, V>(load<W>(from)) : load<W * V>(from);
+    };
     char* at[DEPTH][B::COUNT + MAX_TAKEN];
     i64 given[DEPTH][B::COUNT];
-    Packs<B> packs[DEPTH];
+    Packs<B> packs[DEPTH] = {};
     wait_for_turn();
-    if (first >= p.walk.count) return;
 
-    // All indices are asked for before any element, so that their waits overlap.
+    // All indices are asked for before any taken element, so that their waits overlap.
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
-        p.walk.locate(lesser(first + k * THREADS, p.walk.count - 1), at[k]);
-        EACH_INPUT(if constexpr (TAKEN >> I & 1) given[k][I] = get<i64>(load<8>(at[k][B::COUNT + number_of(I)]), 0));
+        p.walk.locate(first + k * THREADS, at[k]);
+        if (is_inside(k)) EACH_INPUT({
+            constexpr int INDICES = B::COUNT + bits_below(TAKEN, I);
+            if constexpr (COUNTED >> I & 1) packs[k].of[I] = count_from<W, V>(at[k][I], p.walk.axis[0].stride[I] / V);
+            else if constexpr (!(TAKEN >> I & 1)) packs[k].of[I] = read(index, at[k][I], mode);
+            else if constexpr (!(COMPUTED >> I & 1)) given[k][I] = get<i64>(load<8>(at[k][INDICES]), 0);
+        });
     }
-    const auto index_of = [&](int k, int operand) {
-        return u64(given[k][operand] + (given[k][operand] < 0 ? p.taken[number_of(operand)].length : 0));
-    };
-    const auto is_bad = [&](int k, int operand) { return index_of(k, operand) >= p.taken[number_of(operand)].length; };
+    bool is_bad[DEPTH][B::COUNT] = {};
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
-        EACH_INPUT({
-            const char* from = at[k][I];
-            if constexpr (TAKEN >> I & 1) from += index_of(k, I) * p.taken[number_of(I)].stride;
-            // A thread past the end must not read what another has written in place.
-            const bool is_wanted = first + k * THREADS < p.walk.count && !(TAKEN >> I & 1 && is_bad(k, I));
-            packs[k].of[I] = Pack{};
-            if constexpr (COUNTED >> I & 1) packs[k].of[I] = count_from<W, V>(from, p.walk.axis[0].stride[I] / V);
-            else if (is_wanted) packs[k].of[I] = mode == CONSTANT ? splat<W, V>(load<W>(from)) : load<W * V>(from);
+        // The compiler drops the steps that no index needs.
+        if constexpr (COMPUTED != 0) B::template apply<V>(p.settings, packs[k].of);
+        if (is_inside(k)) EACH_INPUT(if constexpr (TAKEN >> I & 1) {
+            constexpr int NUMBER = bits_below(TAKEN, I), RESULT = STORED + bits_below(COMPUTED, I);
+            if constexpr (COMPUTED >> I & 1) given[k][I] = get<i64>(packs[k].of[RESULT], 0);
+            const TakenAxis& axis = p.taken[NUMBER];
+            const u64 place = given[k][I] + (given[k][I] < 0 ? axis.length : 0);
+            is_bad[k][I] = place >= axis.length;
+            if (!is_bad[k][I]) packs[k].of[I] = read(index, at[k][I] + place * axis.stride, mode);
         });
     }
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
-        EACH_INPUT(if constexpr (TAKEN >> I & 1) p.taken[number_of(I)].report->fail_if(is_bad(k, I), given[k][I]));
+        EACH_INPUT(if constexpr (TAKEN >> I & 1) {
+            constexpr int NUMBER = bits_below(TAKEN, I);
+            if (is_bad[k][I]) p.taken[NUMBER].report->fail_if(true, given[k][I]);
+        });
         B::template apply<V>(p.settings, packs[k].of);
-        if (first + k * THREADS < p.walk.count) EACH_OUTPUT(store<W * V>(at[k][I], packs[k].of[I]));
+        if (is_inside(k)) EACH_OPERAND(0, STORED, store<W * V>(at[k][I], packs[k].of[I]));
     }
 }
 

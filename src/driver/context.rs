@@ -49,6 +49,9 @@ pub struct Context {
     pub(super) queues: Mutex<Vec<Weak<Queue>>>,
     pub(super) most_queues: AtomicUsize,
     pub(super) everything: OnceLock<Arc<Queue>>,
+    /// See [`Context::rehearse`].
+    #[cfg(feature = "fft")]
+    pub(super) second: OnceLock<Option<Handle<cuda::CUcontext>>>,
     pub(super) started_libraries: Mutex<Vec<&'static cuarray_sys::Library>>,
     pub(super) spare_queues: Mutex<VecDeque<Arc<Queue>>>,
     pub(super) spare_events: Mutex<Vec<Handle<cuda::CUevent>>>,

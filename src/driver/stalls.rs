@@ -90,6 +90,38 @@ impl Context {
         self.drained(|| self.with_room(create)).inspect(|_| self.started_libraries.lock().push(library))
     }
 
+    /// For a call that has the driver compile code, which blocks every launch in its context for up to half a second.
+    /// If any stream has a priority, this makes the call in a second context, so that the real one finds the code in
+    /// the driver's cache. `work` must keep nothing that it makes, and call none of our own wrappers.
+    #[cfg(feature = "fft")]
+    pub fn rehearse(&self, work: impl FnOnce()) {
+        /// A context takes about half a gigabyte, which a nearly full card needs for its arrays.
+        const MIN_FREE_BYTES: usize = 4 << 30;
+        let create = || {
+            let (mut device, mut raw) = (0, null_mut());
+            // SAFETY: the pointers are to live values, and null asks for the default parameters.
+            let is_made = self.memory().is_ok_and(|(free, _)| free >= MIN_FREE_BYTES)
+                && unsafe {
+                    cuda::cuDeviceGet(&mut device, self.ordinal as i32) == cuda::CUDA_SUCCESS
+                        && cuda::cuCtxCreate_v4(&mut raw, null_mut(), 0, device) == cuda::CUDA_SUCCESS
+                        && cuda::cuCtxPopCurrent_v2(&mut raw) == cuda::CUDA_SUCCESS
+                };
+            is_made.then_some(super::Handle(raw))
+        };
+        // SAFETY: neither context is ever released.
+        let switch = |raw| _ = unsafe { cuda::cuCtxSetCurrent(raw) };
+        let in_second = || {
+            if let Some(second) = self.second.get_or_init(create) {
+                let _back = scopeguard::guard(self.raw(), switch);
+                switch(second.0);
+                work();
+            }
+        };
+        if self.queues().iter().any(|queue| matches!(queue.role, Role::Work { priority: 1.. })) {
+            self.enter(|| self.beside_captures(in_second));
+        }
+    }
+
     /// Waits for the default stream, on which libraries set themselves up, and which our streams do not follow.
     #[cfg(any(feature = "fft", feature = "linalg"))]
     pub fn finish_setup(&self) -> Result<()> {

@@ -18,6 +18,12 @@ pub fn looked_up(node: &Node) -> Option<&Node> {
     matches!(inner.kind, Kind::Take(_) | Kind::Indices).then_some(inner)
 }
 
+/// Whether a `take` has an expression for each of its indices, which the kernel then computes.
+pub fn computes_indices(take: &Node) -> bool {
+    let indices = &take.operands[1];
+    indices.as_node().is_some() && indices.is_elementwise() && indices.shape().is_ok_and(|shape| *shape == *take.shape)
+}
+
 /// One of a job's arrays that does not come straight from memory.
 struct Lookup {
     /// Stands for it while the job is lowered. A buffer of its own tells it from every other array.
@@ -25,6 +31,8 @@ struct Lookup {
     array: RawArray,
     source: Source,
     check: Option<Arc<DeviceCheck>>,
+    /// For indices that are computed, their place among the job's results.
+    result: Option<usize>,
 }
 
 impl Lookup {
@@ -34,27 +42,39 @@ impl Lookup {
         let token = |dtype| RawArray { buffer: Buffer::token(runner.device()), layout: view, dtype };
         let Kind::Take(along) = inner.kind else {
             let token = token(if i32::try_from(inner.shape[0]).is_ok() { DType::I32 } else { DType::I64 });
-            return Ok(Some(Lookup { array: token.clone(), token, source: Source::Positions, check: None }));
+            return Ok(Some(Lookup {
+                array: token.clone(),
+                token,
+                source: Source::Positions,
+                check: None,
+                result: None,
+            }));
         };
         let (whole, axis) = (inner.operands[0].to_array(along.what, runner)?, along.axis);
-        let indices = along.spread(runner, whole.shape(), &inner.operands[1])?;
-        let first = whole.layout.slice_axis(axis, ..1).and_then(|first| first.broadcast(indices.shape()));
-        let Some((first, places)) = first.ok().and_then(|first| first.under(&view)).zip(indices.layout.under(&view))
-        else {
-            return Ok(None);
-        };
+        let first = whole.layout.slice_axis(axis, ..1).and_then(|first| first.broadcast(&inner.shape));
+        let Some(first) = first.ok().and_then(|first| first.under(&view)) else { return Ok(None) };
+        let mut indices = None;
+        if !computes_indices(inner) {
+            let spread = along.spread(runner, whole.shape(), &inner.operands[1])?;
+            let Some(places) = spread.layout.under(&view) else { return Ok(None) };
+            indices = Some(spread.viewed(places));
+        }
         let (token, array, check) =
             (token(whole.dtype), whole.viewed(first), Some(along.check(runner, whole.shape())?));
-        Ok(Some(Lookup { token, array, source: Source::Taken { whole, axis, indices: indices.viewed(places) }, check }))
+        Ok(Some(Lookup { token, array, source: Source::Taken { whole, axis, indices }, check, result: None }))
     }
 }
 
 /// Returns `false` if no kernel suits. The graph's only stages must be lookups, of arrays, and it has no reductions.
 pub fn compute(what: &str, runner: &dyn Runner, graph: &Graph, outputs: &[RawArray]) -> Result<bool> {
-    let mut lookups = Vec::new();
+    let (mut lookups, mut index_terms) = (Vec::new(), Vec::new());
     let terms = graph.with_replaced(|node| {
         let Some(inner) = looked_up(node) else { return Ok(None) };
-        let Some(lookup) = Lookup::new(runner, node, inner)? else { return Ok(None) };
+        let Some(mut lookup) = Lookup::new(runner, node, inner)? else { return Ok(None) };
+        if matches!(lookup.source, Source::Taken { indices: None, .. }) {
+            lookup.result = Some(outputs.len() + index_terms.len());
+            index_terms.push(inner.operands[1].clone());
+        }
         let stand_in = Term::array(&lookup.token).cast(node.dtype);
         lookups.push(lookup);
         Ok(Some(stand_in))
@@ -63,18 +83,20 @@ pub fn compute(what: &str, runner: &dyn Runner, graph: &Graph, outputs: &[RawArr
         return Ok(false);
     }
     let mut job = Job::new(outputs[0].shape());
-    job.lower(what, runner, &terms)?;
+    job.lower(what, runner, terms.iter().chain(&index_terms))?;
     job.copy_bare_results();
 
     let (mut arrays, mut sources, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+    let mut results = job.results[..outputs.len()].to_vec();
     for &array in &job.arrays {
         let place = lookups.iter().position(|lookup| Arc::ptr_eq(&lookup.token.buffer, &array.buffer));
-        let plain = || Lookup { token: array.clone(), array: array.clone(), source: Source::Memory, check: None };
-        let Lookup { array, source, check, .. } = place.map_or_else(plain, |place| lookups.swap_remove(place));
+        let plain =
+            || Lookup { token: array.clone(), array: array.clone(), source: Source::Memory, check: None, result: None };
+        let Lookup { array, source, check, result, .. } = place.map_or_else(plain, |place| lookups.swap_remove(place));
         let is_overwritten = match &source {
             Source::Memory => clashes(&array, outputs),
             Source::Positions => false,
-            Source::Taken { whole, indices, .. } => overlaps(whole, outputs) || overlaps(indices, outputs),
+            Source::Taken { whole, indices, .. } => indices.iter().chain([whole]).any(|array| overlaps(array, outputs)),
         };
         if is_overwritten {
             return Ok(false);
@@ -82,7 +104,9 @@ pub fn compute(what: &str, runner: &dyn Runner, graph: &Graph, outputs: &[RawArr
         arrays.push(array);
         sources.push(source);
         checks.extend(check);
+        results.extend(result.map(|result| job.results[result]));
     }
-    let lookups = Lookups { job: &job.over(job.shape, &arrays), sources: &sources, checks: &checks, outputs };
+    let job = &Job { results: results.into(), ..job.over(job.shape, &arrays) };
+    let lookups = Lookups { job, sources: &sources, checks: &checks, outputs };
     if lookups.fit_one_kernel() { runner.try_fused(&lookups) } else { Ok(false) }
 }

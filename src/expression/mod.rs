@@ -14,6 +14,7 @@ mod schedule;
 mod take;
 mod term;
 mod view;
+mod window;
 
 pub use assign::assign;
 pub use explain::{Explanation, Pass, explain};

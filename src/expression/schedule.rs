@@ -4,7 +4,7 @@
 //! 1. Joins cut the outputs into *boxes*, in each of which every join is just one of its parts.
 //! 2. A GPU looks up taken values and indices in the kernel of the elementwise steps around them.
 //! 3. Any other stage is stored.
-//! 4. One kernel computes the reductions and the steps around them.
+//! 4. One kernel computes the reductions and the steps around them. Small windows become elementwise steps.
 //! 5. Reductions of small values are taken out, which may leave such a kernel.
 //! 6. Pairwise values are computed a few rows at a time, so that they are never all stored.
 //! 7. The reductions are stored, innermost first. Alike ones share a pass.
@@ -18,6 +18,7 @@ use super::lookup::looked_up;
 use super::reduce::reduce_together;
 use super::term::{Kind, Node};
 use super::view::is_reshape;
+use super::window::{is_window, unrolled};
 use super::{Term, assign, lookup};
 use crate::Result;
 use crate::primitives::lines::Lines;
@@ -27,6 +28,7 @@ use crate::runtime::RawArray;
 
 /// Each box is a launch, and may be a kernel to compile. A rolled stencil in three dimensions has 27.
 const MAX_BOXES: usize = 32;
+const MAX_PIECES_IN_A_PASS: usize = 4;
 /// Cutting a term into pieces recurses on it.
 const MAX_CUT_DEPTH: usize = 128;
 
@@ -167,11 +169,14 @@ impl Schedule<'_> {
         if visible().any(|node| node.kind.fold().is_some()) || !visible().filter_map(looked_up).any(gains) {
             return Ok(false);
         }
+        let is_viewed = graph.below(&graph.mark(is_view_of_lookup));
         let mut first = graph.mark(|node| node.kind.is_stage());
         for place in (0..first.len()).filter(|&place| !hidden[place] && looked_up(graph.nodes[place]).is_some()) {
             first[place] = false;
             if let Kind::Take(_) = graph.nodes[place].kind {
-                graph.operands(place).for_each(|operand| first[operand] = true);
+                let operands = &graph.nodes[place].operands
+                    [..if lookup::computes_indices(graph.nodes[place]) && !is_viewed[place] { 1 } else { 2 }];
+                operands.iter().filter_map(|operand| graph.place(operand)).for_each(|operand| first[operand] = true);
             }
         }
         if first.contains(&true) {
@@ -183,6 +188,10 @@ impl Schedule<'_> {
 
     fn reductions(&self) -> Result<()> {
         let Schedule { what, runner, outputs, terms, ref graph, .. } = *self;
+        if graph.nodes.iter().any(|node| is_window(node)) {
+            let terms = graph.with_replaced(|node| is_window(node).then(|| unrolled(node)).transpose())?;
+            return assign(what, runner, outputs, &terms);
+        }
         if runner.card().is_some() && suit_one_pass(outputs) {
             let mut job = Job::new(outputs[0].shape());
             job.lower(what, runner, terms.iter().copied())?;
@@ -256,13 +265,31 @@ impl Schedule<'_> {
         if is_in_place {
             return through_temporaries(what, runner, outputs, terms);
         }
-        ranges.into_iter().try_for_each(|range| {
-            let piece = |output: &RawArray| output.narrowed(output.layout.rank() - back, range.clone());
-            let outputs = outputs.iter().map(piece).collect::<Result<Vec<_>>>()?;
-            let terms =
-                terms.iter().map(|term| term.narrowed(back, range.clone().into())).collect::<Result<Vec<_>>>()?;
-            assign(what, runner, &outputs, &terms)
-        })
+        let pieces = |ranges: &[Range<usize>]| {
+            let pairs = ranges.iter().flat_map(|range| outputs.iter().zip(terms).map(move |pair| (range, pair)));
+            let piece = |(range, (output, term)): (&Range<usize>, (&RawArray, &&Term))| {
+                Ok((
+                    output.narrowed(output.layout.rank() - back, range.clone())?,
+                    term.narrowed(back, range.clone().into())?,
+                ))
+            };
+            pairs.map(piece).collect::<Result<(Vec<_>, Vec<_>)>>()
+        };
+        // Pieces of the same rows share their sectors, so a few of one length go in one pass.
+        let are_alike = ranges.iter().all(|range| range.len() == ranges[0].len());
+        if back == 1 && are_alike && ranges.len() * outputs.len() <= MAX_PIECES_IN_A_PASS {
+            let (outputs, terms) = pieces(&ranges)?;
+            // One pass would give each piece the others' errors.
+            if suit_one_pass(&outputs)
+                && terms.iter().all(Term::is_elementwise)
+                && !self.graph.arrays.iter().any(|array| array.buffer.has_doubts())
+            {
+                return assign(what, runner, &outputs, &terms);
+            }
+        }
+        ranges
+            .chunks(1)
+            .try_for_each(|range| pieces(range).and_then(|(outputs, terms)| assign(what, runner, &outputs, &terms)))
     }
 
     fn after_storing(&self, marked: &[bool]) -> Result<()> {

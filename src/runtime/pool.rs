@@ -21,6 +21,8 @@ const RACKS: usize = 64;
 const LARGE_BYTES: usize = 32 * MIB;
 /// The most that the racks keep where freeing waits for nothing.
 const MAX_RACKED_BYTES: usize = 1024 * MIB;
+/// A smaller peak counts as this. The racks of a program with many small sizes would else be cleared all the time.
+const MIN_PEAK_BYTES: usize = 192 * MIB;
 /// A program that has used this many large sizes is taken to draw new ones all the time.
 const VARIED_SIZES: u32 = 12;
 
@@ -164,7 +166,7 @@ impl Pool {
 
     #[cold]
     fn grow(&self, size: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
-        let peak = self.peak.load(Relaxed).max(self.in_use.load(Relaxed).saturating_add(size));
+        let peak = self.peak.load(Relaxed).max(self.in_use.load(Relaxed).saturating_add(size)).max(MIN_PEAK_BYTES);
         // Sizes that keep changing would otherwise fill the racks with blocks that never fit again.
         let leeway = match self.source {
             Source::Heap(..) => peak / 4 + CHUNK_BYTES,

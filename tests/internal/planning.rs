@@ -292,8 +292,10 @@ fn lookups() {
         let position = job.push_cast(Value::Array(1), dtype);
         let is_equal = job.push(Op::Equal, &[Value::Array(0), position]);
         job.results.push(is_equal);
-        let (sources, outputs) =
-            (&[Source::Taken { whole, axis, indices }, Source::Positions], &[case.output(&shape, DType::Bool)?]);
+        let (sources, outputs) = (
+            &[Source::Taken { whole, axis, indices: Some(indices) }, Source::Positions],
+            &[case.output(&shape, DType::Bool)?],
+        );
         case.planner.apply(&Lookups { job: &job, sources, checks: std::slice::from_ref(case.check), outputs })
     });
 }

@@ -16,7 +16,7 @@ use crate::samples::{FORMS, WRITABLE, arrange, cpu, seeded, shard};
 crate::tests! {
     Both: random_graphs_match_their_steps, large_random_graphs_match_their_steps, updates_read_old_values,
         a_bad_index_spoils_the_formula, mistakes_wait_for_the_run, stencils_of_stencils_stay_linear,
-        repeated_calls_tell_views_apart, pairs_are_computed_in_blocks;
+        repeated_calls_tell_views_apart, pairs_are_computed_in_blocks, small_windows_match_their_reductions;
 }
 
 /// The two zeros match, as a sum's sign of zero follows its order.
@@ -216,7 +216,10 @@ impl Drawing<'_> {
             return Formula::new(lazy, &counted.broadcast(shape)?.to_contiguous()?)?.tamed(self.dtype);
         }
         let source = self.formula(&with_length(shape, axis, len), depth * usize::from(len % 2 == 0))?;
-        let indices = self.array(if by_vector { &shape[axis..=axis] } else { shape }, DType::I64, range)?;
+        let mut indices = self.array(if by_vector { &shape[axis..=axis] } else { shape }, DType::I64, range)?;
+        if self.below(2) == 0 {
+            indices = Formula::of(&[&indices], |x| DynExpr::apply(Op::BitNot, x))?;
+        }
         let (values, places) = (DynExpr::from(&*source.values), DynExpr::from(&*indices.values));
         match by_vector {
             true => {
@@ -299,6 +302,8 @@ fn a_bad_index_spoils_the_formula(stream: &Stream) -> Result<()> {
         }
     }
     let ids = CuVector::from_slice(stream, &[0i64])?;
+    assert_eq!((table.row(0)?.take_expr(0, &ids + 7) + table.col(0)?.take_expr(0, &ids - 3)).eval()?.to_vec()?, [2.0]);
+    assert_error!((table.row(0)?.take_expr(0, &ids + 8) + 1.0).eval()?.to_vec(), Index, "no index 8");
     assert_error!((table.slice(..0)?.take_expr(0, &ids) + 1.0).eval()?.to_vec(), Index);
 
     // One part's error stays in that part.
@@ -368,5 +373,30 @@ fn pairs_are_computed_in_blocks(stream: &Stream) -> Result<()> {
     let weighted = (distances + indices::<i64, _>(centres, 0)).along(1).min();
     assert!(weighted.explain()?.temporaries.iter().all(|&bytes| bytes < 8 * points * centres));
     assert!(weighted.equals(indices::<i64, _>([points, 1], 0) * 2)?);
+    Ok(())
+}
+
+fn small_windows_match_their_reductions(stream: &Stream) -> Result<()> {
+    // The first is just too small to be unrolled.
+    for rows in [1020, 1026] {
+        let mut x = CuMatrix::<f32>::zeros(stream, [rows, 1026])?;
+        Rng::new(1).fill_normal(&mut x, 0.0, 1.0)?;
+        x.slice_mut((..2, ..2))?.assign(CuMatrix::from_nested(stream, &[[3e38, 3e38], [-3e38, 1e37]])?)?;
+        x.set([7, 7], f32::NAN)?;
+        for side in [2, 3] {
+            let windows = x.reshape([rows / side, side, 1026 / side, side])?;
+            let lines = windows.permute([0, 2, 1, 3])?.to_contiguous()?;
+            let close = Tolerance::within(1e-6, 1e-5);
+            compare(&windows.max_axes([1, 3])?, &lines.max_axes([2, 3])?, Tolerance::EXACT)?;
+            compare(&windows.sum_axes([1, 3])?, &lines.sum_axes([2, 3])?, close)?;
+            compare(&windows.mean_axes([1, 3])?, &lines.mean_axes([2, 3])?, close)?;
+            compare(&windows.cast::<i8>().sum_axes([1, 3])?, &lines.cast::<i8>().sum_axes([2, 3])?, Tolerance::EXACT)?;
+            compare(
+                &windows.cast::<f16>().min_axes([1, 3])?,
+                &lines.cast::<f16>().min_axes([2, 3])?,
+                Tolerance::EXACT,
+            )?;
+        }
+    }
     Ok(())
 }

@@ -32,6 +32,8 @@ fn joins_become_boxes(stream: &Stream) -> Result<()> {
     let rolled = u.roll(0, 1) + u.roll(0, -1) + u.roll(1, 1) + u.roll(1, -1) - &u * 4.0;
     let padded = u.pad([[1, 1], [1, 1]], 0.0);
     let bordered = padded.slice((2.., 1..1501)) + padded.slice((1..2001, ..1500));
+    let [front, back] = u.split_at(1, 750)?;
+    assert_eq!(cost((&u + concat_expr(1, [-back, front.expr()])).explain()), (1, 0));
     for formula in [rolled, bordered, concat_expr(1, [u.exp(), -&u]) * 2.0, padded.clone()] {
         // Only the borders' joins are small enough to be stored.
         let (passes, temporary) = cost(formula.explain());
@@ -45,6 +47,8 @@ fn lookups_are_not_stored(stream: &Stream) -> Result<()> {
     let ids = CuVector::<i64>::zeros(stream, 80 * 128)?;
     assert_eq!(cost((table.take_expr(0, &ids).reshape([80, 128, 64]) + &positions).explain()), (1, 0));
     assert_eq!(cost((ids.cast::<f32>() * indices::<f32, _>(ids.len(), 0)).sin().explain()), (1, 0));
+    let place = (positions.cast::<f32>() * 9.0).cast::<i64>().reshape(128 * 64);
+    assert_eq!(cost((ids.take_expr(0, &place) - ids.take_expr(0, &place + 1)).explain()), (1, 0));
     let [row, column] = [0, 1].map(|axis| indices::<i32, _>([128, 64], axis));
     assert_eq!(cost(column.less(row).select(&positions, bf16::ZERO).explain()), (1, 0));
     Ok(())

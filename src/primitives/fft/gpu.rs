@@ -69,26 +69,48 @@ fn check(context: &Context, function: &str, status: cufft::cufftResult) -> Resul
     context.check_library(&cufft::LIBRARY, function, status, cufft::CUFFT_ALLOC_FAILED)
 }
 
-impl Plan {
-    fn new(context: &'static Context, key: &Key) -> Result<Plan> {
-        let Key { mut lengths, batch, sides: [mut from, mut to], .. } = key.clone();
+impl Key {
+    /// Returns the bytes of the plan's workspace.
+    ///
+    /// # Safety
+    /// The handle must be new.
+    unsafe fn make_plan(&self, handle: cufft::cufftHandle) -> Result<usize, cufft::cufftResult> {
+        let Key { mut lengths, batch, sides: [mut from, mut to], .. } = self.clone();
         let (mut workspace_bytes, [from_type, to_type]) = (0, [from, to].map(|side| data_type(side.dtype)));
-        // SAFETY: the two functions belong together.
-        let handle = unsafe { Owned::new(Some(context), cufft::cufftCreate, cufft::cufftDestroy) };
-        let handle = handle.map_err(|status| library_error(&cufft::LIBRARY, "cufftCreate", status))?;
         #[rustfmt::skip]
         // SAFETY: the handle is live, and the arrays have an entry for each axis.
-        context.alone(|| unsafe {
-            check(context, "cufftSetAutoAllocation", cufft::cufftSetAutoAllocation(handle.raw, 0))?;
-            check(context, "cufftXtMakePlanMany", cufft::cufftXtMakePlanMany(
-                handle.raw, lengths.len() as i32, lengths.as_mut_ptr(),
-                from.embedding.as_mut_ptr(), from.stride, from.distance, from_type,
-                to.embedding.as_mut_ptr(), to.stride, to.distance, to_type,
-                batch, &mut workspace_bytes, if from.dtype.is_complex() { from_type } else { to_type },
-            ))
-        })?;
-        context.finish_setup()?;
-        Ok(Plan { handle: Mutex::new(handle), workspace_bytes })
+        let status = unsafe {
+            match cufft::cufftSetAutoAllocation(handle, 0) {
+                cufft::CUFFT_SUCCESS => cufft::cufftXtMakePlanMany(
+                    handle, lengths.len() as i32, lengths.as_mut_ptr(),
+                    from.embedding.as_mut_ptr(), from.stride, from.distance, from_type,
+                    to.embedding.as_mut_ptr(), to.stride, to.distance, to_type,
+                    batch, &mut workspace_bytes, if from.dtype.is_complex() { from_type } else { to_type },
+                ),
+                failure => failure,
+            }
+        };
+        if status == cufft::CUFFT_SUCCESS { Ok(workspace_bytes) } else { Err(status) }
+    }
+}
+
+impl Plan {
+    fn new(context: &'static Context, key: &Key) -> Result<Plan> {
+        // SAFETY: the two functions belong together.
+        let create = |context| unsafe { Owned::new(context, cufft::cufftCreate, cufft::cufftDestroy) };
+        // SAFETY: each handle is new.
+        let make = |handle: &Owned<_>| unsafe { key.make_plan(handle.raw) };
+        // The real attempt reports any failure.
+        context.rehearse(|| _ = create(None).and_then(|handle| make(&handle)));
+        let attempt = || {
+            let handle =
+                create(Some(context)).map_err(|status| library_error(&cufft::LIBRARY, "cufftCreate", status))?;
+            let made = context.alone(|| make(&handle));
+            check(context, "cufftXtMakePlanMany", made.err().unwrap_or(cufft::CUFFT_SUCCESS))?;
+            context.finish_setup().map(|()| Plan { handle: Mutex::new(handle), workspace_bytes: made.unwrap_or(0) })
+        };
+        // cuFFT loads code for every plan.
+        context.drained(|| context.with_room(attempt))
     }
 }
 
@@ -139,9 +161,7 @@ fn execute(stream: &Stream, transform: &Transform) -> Result<()> {
     let batch = transform.signal().layout.len() as i64 / lengths.iter().product::<i64>();
     let sides = [input, output].map(|array| Side::of(array, *rank).expect("a dense array suits cuFFT"));
     let key = Key { device: context.ordinal, lengths, batch, sides };
-    // cuFFT loads code for every plan.
-    let make = || context.drained(|| context.with_room(|| Plan::new(context, &key)));
-    let plan = PLANS.get(&key, key.lengths.iter().sum::<i64>() as usize, make)?;
+    let plan = PLANS.get(&key, key.lengths.iter().sum::<i64>() as usize, || Plan::new(context, &key))?;
 
     let workspace = RawArray::new(stream, &[plan.workspace_bytes], DType::U8)?;
     let [from, to, scratch] = [input, output, &workspace].map(RawArray::address);

@@ -14,19 +14,21 @@ const BYTES_IN_FLIGHT: usize = 32;
 const MAX_DEPTH: usize = 4;
 
 pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outputs }: &Lookups) -> Result<()> {
-    let numbered = || (outputs.len()..).zip(sources);
+    let numbered = || (job.results.len()..).zip(sources);
     let taken: Vec<_> = numbered()
         .filter_map(|(operand, source)| match source {
-            Source::Taken { whole, axis, indices } => Some(Taken::new(operand, whole, *axis, indices)),
+            Source::Taken { whole, axis, indices } => Some(Taken::new(operand, whole, *axis, indices.as_ref())),
             _ => None,
         })
         .collect();
     let counted: u32 =
         numbered().map(|(operand, source)| u32::from(matches!(source, Source::Positions)) << operand).sum();
-    let widths: Vec<_> = outputs.iter().chain(job.arrays.iter().copied()).map(|array| array.dtype.size()).collect();
-    let indices =
-        (0..MAX_TAKEN).map(|number| taken.get(number).map_or(Track::NONE, |own| own.indices.track_in(job.shape)));
-    let mut walk = Walk::new(job.shape, outputs.iter().map(RawArray::track).chain(job.tracks()).chain(indices));
+    let types = job.results.iter().map(|&result| job.dtype(result)).chain(job.arrays.iter().map(|array| array.dtype));
+    let widths: Vec<_> = types.map(|dtype| dtype.size()).collect();
+    let results = (0..job.results.len()).map(|result| outputs.get(result).map_or(Track::NONE, RawArray::track));
+    let indices = (0..MAX_TAKEN).map(|number| taken.get(number).and_then(|own| own.indices));
+    let indices = indices.map(|indices| indices.map_or(Track::NONE, |indices| indices.track_in(job.shape)));
+    let mut walk = Walk::new(job.shape, results.chain(job.tracks()).chain(indices));
     walk.order_by(|axis| axis.strides[0]);
 
     let row = walk.axes.first().cloned().unwrap_or_else(|| walk.unit_axis());
@@ -40,7 +42,7 @@ pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outp
         is_dense || is_constant(operand) || counted >> operand & 1 == 1
     };
     let suit = |&lanes: &usize| {
-        let shares_indices = (widths.len()..walk.starts.len()).all(is_constant);
+        let shares_indices = job.results.len() == outputs.len() && (widths.len()..walk.starts.len()).all(is_constant);
         row.len.is_multiple_of(lanes) && shares_indices && (0..widths.len()).all(|operand| has_packs(operand, lanes))
     };
     let widest = widths.iter().copied().fold(1, usize::max);
@@ -51,7 +53,9 @@ pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outp
 
     let is_large = walk.count() >= 2 * planner.card.resident_threads();
     let depth = if is_large { (BYTES_IN_FLIGHT / (lanes * widest)).min(MAX_DEPTH) } else { 1 };
-    let arguments = format!("{}, {counted}", taken.iter().map(|own| 1u32 << own.operand).sum::<u32>());
+    let mask =
+        |is_wanted: fn(&&Taken) -> bool| taken.iter().filter(is_wanted).map(|own| 1u32 << own.operand).sum::<u32>();
+    let arguments = format!("{}, {}, {counted}", mask(|_| true), mask(|own| own.indices.is_none()));
     let reaches: Vec<_> = taken.iter().map(Taken::reach).collect();
     walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
         let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes };
@@ -72,11 +76,11 @@ struct Taken<'a> {
     operand: usize,
     length: usize,
     stride: isize,
-    indices: &'a RawArray,
+    indices: Option<&'a RawArray>,
 }
 
 impl<'a> Taken<'a> {
-    fn new(operand: usize, whole: &RawArray, axis: usize, indices: &'a RawArray) -> Self {
+    fn new(operand: usize, whole: &RawArray, axis: usize, indices: Option<&'a RawArray>) -> Self {
         let length = whole.shape()[axis];
         let stride = if length > 1 { whole.layout.strides()[axis] * whole.dtype.size() as isize } else { 0 };
         Taken { operand, length, stride, indices }

@@ -21,10 +21,11 @@ pub enum Source {
     /// The array has no memory. Each of its `i32` or `i64` elements is its position in the layout.
     Positions,
     /// The array is `whole` at index zero of `axis`. Each element is further along that by its index, which is an `i64`.
+    /// Without `indices`, they are the job's next result after those for the outputs, and depend on no lookup.
     Taken {
         whole: RawArray,
         axis: usize,
-        indices: RawArray,
+        indices: Option<RawArray>,
     },
 }
 
@@ -40,7 +41,7 @@ pub struct Lookups<'a> {
 
 impl Lookups<'_> {
     pub fn fit_one_kernel(&self) -> bool {
-        let arrays = self.job.arrays.len() + self.outputs.len();
+        let arrays = self.job.arrays.len() + self.job.results.len();
         self.job.fits_one_kernel() && arrays <= MAX_ARRAYS && self.checks.len() <= MAX_TAKEN
     }
 }
@@ -52,7 +53,9 @@ impl Planned for Lookups<'_> {
             match source {
                 Source::Memory => accesses.push(array.read()),
                 Source::Positions => {}
-                Source::Taken { whole, indices, .. } => accesses.extend([whole.read(), indices.read()]),
+                Source::Taken { whole, indices, .. } => {
+                    accesses.extend(indices.iter().chain([whole]).map(RawArray::read))
+                }
             }
         }
         accesses

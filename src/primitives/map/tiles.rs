@@ -100,6 +100,11 @@ impl Tiles {
         let inputs = (it.outputs..widths.len()).filter(|_| it.walk.count() >= MIN_POSITIONS);
         let (leader, first_down) =
             inputs.clone().find_map(|input| Some((input, better_axis(&it.walk, input, widths[input])?)))?;
+        // A narrow input with few channels costs less to read for each of them than its wide output costs to write.
+        let apart = it.walk.axes[0].strides[leader].unsigned_abs();
+        if (1..=widths[0]).contains(&apart) && widths[leader] < widths[0] && it.walk.axes[0].len >= edge {
+            return None;
+        }
         let mut walk = it.walk.clone();
         let sides @ Sides { across, end } = make_matrix(&mut walk, leader, first_down, edge);
         let (columns, rows) = (count(&walk.axes[..across]), count(&walk.axes[across..end]));
