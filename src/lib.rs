@@ -116,6 +116,7 @@ mod planning;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/formulas.md")]
 #[doc = include_str!("../docs/streams.md")]
 #[cfg_attr(all(feature = "fft", feature = "linalg"), doc = include_str!("../docs/libraries.md"))]
 #[cfg_attr(feature = "nccl", doc = include_str!("../docs/many-gpus.md"))]

@@ -9,7 +9,7 @@ use crate::expr::{build, cuarray_expr, take, take_all};
 use crate::operations::is_vector;
 use crate::status::*;
 
-/// `cuarray_slice` of an expression. Like the other views, it sinks to the arrays and costs no pass.
+/// `cuarray_slice` of an expression.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_slice_expr(
     x: *mut cuarray_expr,

@@ -117,7 +117,9 @@ impl<'a> Graph<'a> {
                 let copy = copies.rebuild(place);
                 let is_shared = copies.uses[place] > 1 && feeds_a_pass[place] && levels[place] > 0;
                 let is_deep = copy.as_node().is_some_and(|node| node.depth > MAX_RECOMPUTED);
-                let is_carried = !marked[place] && is_shared && is_deep && !self.is_pairwise(copy.shape()?);
+                // A pairwise value is worth its memory only in a long iteration.
+                let is_affordable = levels[place] > MAX_RECOMPUTED || !self.is_pairwise(copy.shape()?);
+                let is_carried = !marked[place] && is_shared && is_deep && is_affordable;
                 copies.terms[place] = Some(if is_carried { Term::array(&copy.evaluate(what, runner)?) } else { copy });
             }
             if marked[places[0]] {

@@ -29,6 +29,8 @@ use crate::runtime::RawArray;
 /// Each box is a launch, and may be a kernel to compile. A rolled stencil in three dimensions has 27.
 const MAX_BOXES: usize = 32;
 const MAX_PIECES_IN_A_PASS: usize = 4;
+/// Cutting copies a part of a join for each use.
+const MAX_BOXED_SIZE: usize = 256;
 /// Cutting a term into pieces recurses on it.
 const MAX_CUT_DEPTH: usize = 128;
 
@@ -148,7 +150,8 @@ impl Schedule<'_> {
         let &(outermost, axis) = joins.last()?;
         let ranges: Vec<_> = outermost.spans(axis).filter(|span| !span.is_empty()).collect();
         let is_worth_it = boxes <= if_stored.min(MAX_BOXES) && ranges.len() > 1;
-        (is_worth_it && self.can_be_cut()).then(|| Pieces { back: outermost.shape.len() - axis, ranges })
+        let is_brief = self.terms.iter().all(|term| term.size() <= MAX_BOXED_SIZE);
+        (is_worth_it && is_brief && self.can_be_cut()).then(|| Pieces { back: outermost.shape.len() - axis, ranges })
     }
 
     /// Computes the terms if their last pass can look values up, and gains by it.

@@ -208,7 +208,7 @@ impl Term {
     }
 
     #[inline]
-    fn has_array(&self) -> bool {
+    pub(super) fn has_array(&self) -> bool {
         matches!(self, Term::Array(_)) || matches!(self, Term::Node(node) if node.has_array)
     }
 

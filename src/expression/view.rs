@@ -35,7 +35,9 @@ impl Term {
         if self.size() > MAX_SUNK || dense.is_empty() {
             return self.viewed(|layout| layout.slice_axis(axis, range));
         }
-        self.narrowed(dense.rank() - axis, range)
+        let sunk = self.narrowed(dense.rank() - axis, range)?;
+        // A slice of only a border would have no array to take its stream from.
+        if sunk.has_array() == self.has_array() { Ok(sunk) } else { self.stored_as(dense) }
     }
 
     /// Some of the `back`-th axis from the end, unless the term is broadcast along that. The range must be in the axis

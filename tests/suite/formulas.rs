@@ -329,6 +329,7 @@ fn mistakes_wait_for_the_run(stream: &Stream) -> Result<()> {
     assert_error!(indices::<i32, _>(3, 0).eval(), Argument, "stream");
     let wider = CuMatrix::<f32>::ones(stream, [2, 4])?;
     assert_error!(x.assign(wider.roll(0, 1)), Shape, "broadcast");
+    assert_eq!(x.pad([[2, 0], [0, 0]], 5.0).slice(..1).eval()?.to_vec()?, [5.0; 3]);
     assert_eq!(x.roll(1, isize::MIN).eval()?.to_vec()?, [1.0; 6]);
     Ok(())
 }
@@ -340,7 +341,17 @@ fn stencils_of_stencils_stay_linear(stream: &Stream) -> Result<()> {
         lazy = lazy.clone().roll(0, 1) + lazy.flip(0) + &lazy;
         stepwise = (stepwise.roll(0, 1) + stepwise.flip(0)? + &stepwise).eval()?;
     }
-    compare(&lazy.eval()?, &stepwise, Tolerance::EXACT)
+    compare(&lazy.eval()?, &stepwise, Tolerance::EXACT)?;
+
+    // Pascal's triangle shares each row between two joins.
+    let one = CuVector::<u32>::ones(stream, 1)?;
+    assert_eq!(
+        (0..28).fold(start.expr(), |row, _| (&row).pad([[1, 0]], 0) + row.pad([[0, 1]], 0)).eval()?.get([14])?,
+        40_116_600
+    );
+    let doubled = (0..16).fold(one.expr(), |value, _| concat_expr(0, [&value, &value]));
+    assert!((doubled + 1).explain()?.passes.len() < 300);
+    Ok(())
 }
 
 fn repeated_calls_tell_views_apart(stream: &Stream) -> Result<()> {
