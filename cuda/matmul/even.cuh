@@ -5,7 +5,7 @@
 namespace cuarray {
 
 // Each thread takes the whole depth, and c, a and b are row-major. The batch has at most one axis.
-template <class T, int ROWS, int V> CUARRAY_INLINE void product_even(const ThinParams& p) {
+template <class T, int ROWS, int V, bool HAS_EPILOGUE = false> CUARRAY_INLINE void product_even(const ThinParams& p) {
     constexpr int BYTES = sizeof(T) * V;
     u32 item = blockIdx.x * THREADS + threadIdx.x;
     const bool is_active = item < p.items;
@@ -26,16 +26,14 @@ template <class T, int ROWS, int V> CUARRAY_INLINE void product_even(const ThinP
         for (int k = 0; k < V; ++k, b += p.depth.stride[2]) b_packs[k] = load<BYTES>(b);
         add_products<T>(sums, a_packs, false, b_packs, true);
     }
-    if (!p.epilogue.is_empty) {
-        // The tile is found again. Keeping it would take the registers that let all of a step's loads go out at once.
-        u32 matrix = blockIdx.x * THREADS + threadIdx.x;
-        asm volatile("" : "+r"(matrix));
-        const i64 column = i64(p.tiles_across.take_remainder(matrix)) * V;
-        const i64 row = i64(p.tiles_down.take_remainder(matrix)) * ROWS;
-        apply_epilogue(p, sums, matrix, row, column);
-    }
+    if constexpr (HAS_EPILOGUE) apply_epilogue(p, sums, item, top, i64(left) * V);
 #pragma unroll
     for (int row = 0; row < ROWS; ++row) store<BYTES>(c + row * p.rows.stride[0], sums[row].template packed<T>());
+}
+
+// A kernel of its own, as the epilogue takes the registers that let all of a step's loads go out at once.
+template <class T, int ROWS, int V> CUARRAY_INLINE void product_even_epilogue(const ThinParams& p) {
+    product_even<T, ROWS, V, true>(p);
 }
 
 struct DeepParams { FIELDS(DeepParams); };

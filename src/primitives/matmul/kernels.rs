@@ -114,9 +114,8 @@ declare! {
         });
         THIN<Share, ThinParams> = Kernels::new("matmul/thin.cuh", "product_thin", || Share::all(|dtype| !dtype.is_signed()))
             .occupancy(|Share(dtype, rows)| Occupancy::Blocks(if rows == 1 && thin_columns(dtype) == 4 { 4 } else { 2 }));
-        EVEN<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even", || {
-            Share::all(|dtype| dtype.is_inexact() && thin_columns(dtype) > 1)
-        });
+        EVEN<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even", Share::even);
+        EVEN_WITH_EPILOGUE<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even_epilogue", Share::even);
         DEEP<DType, DeepParams> = Kernels::new("matmul/even.cuh", "product_deep", || types(|dtype| dtype.is_field() && thin_columns(dtype) > 1))
             .occupancy(|_| Occupancy::Blocks(2));
         SPLIT<(), SplitParams> = Kernels::one("matmul/split.cuh", "split").assuming(|()| format!("sizeof(Slab) == {SLAB_BYTES}"));
@@ -146,6 +145,10 @@ impl Share {
         let mut all: Vec<_> = numbers.flat_map(|dtype| [Share(dtype, 1), Share(dtype, thin_columns(dtype))]).collect();
         all.dedup();
         all
+    }
+
+    fn even() -> Vec<Share> {
+        Share::all(|dtype| dtype.is_inexact() && thin_columns(dtype) > 1)
     }
 }
 

@@ -94,7 +94,8 @@ impl Tiling {
     fn launch(&self, planner: &Planner, product: &Product, chunk_stride: usize) -> Result<()> {
         let (&Tiling { tiles: [tiles_across, tiles_down], lane_bits, chunk_length, .. }, dtype, axes) =
             (self, product.a.dtype, product.axes());
-        let kernels = if chunk_stride == 0 && self.is_even(product) { &EVEN } else { &THIN };
+        let even = if product.epilogue.is_empty() { &EVEN } else { &EVEN_WITH_EPILOGUE };
+        let kernels = if chunk_stride == 0 && self.is_even(product) { even } else { &THIN };
         let chunks = Axis { len: axes[2].len.div_ceil(chunk_length), strides: [chunk_stride as isize][..].into() };
         product.batch().pieces(MAX_POSITIONS / (tiles_across * tiles_down)).into_iter().try_for_each(|batch| {
             let items = tiles_across * tiles_down * batch.count();
