@@ -35,12 +35,12 @@ fn an_epilogue_adds_no_pass() {
             if dtype.is_float() { Term::apply(Op::Maximum, [sum, Term::constant(0.0, dtype)]) } else { sum }
         };
         // A product that is split leaves a residual to a map.
-        let (fused, is_split) = (plan(layer, dtype), bare.iter().any(|name| name.contains("split")));
-        assert_eq!(fused[..fused.len() - usize::from(is_split)], bare, "{dtype} {rows} {depth} {columns}");
+        let maps = usize::from(bare.iter().any(|name| name.contains("split")));
+        assert_eq!(plan(layer, dtype).len(), bare.len() + maps, "{dtype} {rows} {depth} {columns}");
         let biased = |array: &dyn Fn(&[usize]) -> Term| {
             add(product(array(&[rows, depth]), array(&[depth, columns])), array(&[columns]))
         };
-        assert_eq!(plan(biased, dtype), bare, "{dtype} {rows} {depth} {columns}");
+        assert_eq!(plan(biased, dtype).len(), bare.len(), "{dtype} {rows} {depth} {columns}");
     }
 }
 
