@@ -430,7 +430,7 @@ cuarray_status cuarray_graph_replay(const cuarray_graph *graph, const cuarray_st
 // Frees a graph, or with null nothing. Replays that have begun go on.
 void cuarray_graph_free(cuarray_graph *graph);
 
-// `cuarray_slice` of an expression. Like the other views, it sinks to the arrays and costs no pass.
+// `cuarray_slice` of an expression.
 cuarray_expr *cuarray_slice_expr(cuarray_expr *x, size_t axis, size_t start, size_t end, ptrdiff_t step);
 
 // `cuarray_index` of an expression.

@@ -1,8 +1,8 @@
 //! Chooses how a GPU multiplies.
 //!
 //! A small or thin product, which cuBLAS's large tiles would mostly waste, goes to `thin.rs`. Any other of integers
-//! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The rest
-//! go to `cublas.rs`.
+//! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The
+//! rest go to `cublas.rs`.
 
 use super::{Product, cublas, split, thin};
 use crate::Result;
