@@ -46,15 +46,15 @@ fn main() -> Result<()> {
         "formula.standardize": f32, a = [900_000, 70] => standardize(a.expr(), 0).eval();
         "formula.logsumexp": f32, a = [50000, 1000] => logsumexp(a).eval();
         "formula.masked_softmax": f32, a = [48, 1000, 1000], m = [1000, 1000] => m.greater(0.7).select(a * 0.125, -1e9).softmax(2);
-        //PRODUCT "formula.nearest": f32, a = [400_000, 32], c = [300, 32] => (2.0 * a.matmul_expr(c.t()) - c.square().along(1).sum().t()).argmax_axis(1);
+        "formula.nearest": f32, a = [400_000, 32], c = [300, 32] => (2.0 * a.matmul_expr(c.t()) - c.square().along(1).sum().t()).argmax_axis(1);
         "formula.nearest_direct": f32, a = [300_000, 3], c = [500, 3] => squared_distances(a, c).argmin_axis(1);
         "formula.gravity": f32, p = 12000, q = 12000, m = 12000 => {
             let (dx, dy) = (p - p.insert_axis(1)?, q - q.insert_axis(1)?);
             let weight = m / (&dx * &dx + &dy * &dy + 0.01).powf(1.5);
             ((dx * &weight).along(1).sum(), (dy * weight).along(1).sum()).eval()
         };
-        //PRODUCT "formula.dense_layer": bf16, a = [16384, 768], w = [768, 3072], b = 3072 => (a.matmul_expr(w) + b).relu().eval();
-        //PRODUCT "formula.attention": bf16, q = [96, 1024, 64], k = [96, 1024, 64], v = [96, 1024, 64] => (q.matmul_expr(k.swap_axes(1, 2)?) * half(0.125)).softmax(2)?.matmul(v);
+        "formula.dense_layer": bf16, a = [16384, 768], w = [768, 3072], b = 3072 => (a.matmul_expr(w) + b).relu().eval();
+        "formula.attention": bf16, q = [96, 1024, 64], k = [96, 1024, 64], v = [96, 1024, 64] => (q.matmul_expr(k.swap_axes(1, 2)?) * half(0.125)).softmax(2)?.matmul(v);
         "formula.small_standardize": f32, a = [256, 30] => standardize(a.expr(), 0).eval();
 
         "more.laplacian": f32, u = [6000, 7000] => (u.roll(0, 1) + u.roll(0, -1) + u.roll(1, 1) + u.roll(1, -1) - u * 4.0).eval();
@@ -110,7 +110,7 @@ fn main() -> Result<()> {
         };
         "more.chamfer": f32, a = [20000, 3], b = [15000, 3] => squared_distances(a, b).along(1).min().mean();
         "more.distances": f32, a = [6000, 8], b = [7000, 8] => squared_distances(a, b).sqrt().eval();
-        //PRODUCT "more.residual_layer": bf16, a = [12000, 1024], w = [1024, 1024], b = 1024 => (a.matmul_expr(w) + b + a).eval();
+        "more.residual_layer": bf16, a = [12000, 1024], w = [1024, 1024], b = 1024 => (a.matmul_expr(w) + b + a).eval();
         "more.scaled_product": f32, a = [9000, 7000], v = 7000 => (1.5 * a).matmul(v);
     }
     Ok(())
