@@ -95,6 +95,8 @@ FUNCTOR T atan2(T y, T x) { return ::atan2(y, x); }
 
 FUNCTOR T powf(T a, T b) {
     if constexpr (is_complex<T>) return complex_power(a, b);
+    // The power of an inverse-square law, at a fraction of the cost.
+    else if (fabs(b) == T(1.5) && a > 0) return b > 0 ? a * ::sqrt(a) : 1 / a / ::sqrt(a);
     else return pow(a, b);
 }
 

@@ -26,6 +26,7 @@ use super::{Term, assign, lookup};
 use crate::Result;
 use crate::primitives::lines::Lines;
 use crate::primitives::map::{Fold, Job, Value};
+use crate::primitives::pairs::Pairs;
 use crate::primitives::{Runner, check_device};
 use crate::runtime::RawArray;
 
@@ -69,6 +70,9 @@ pub fn without_stages(what: &str, runner: &dyn Runner, term: &Term) -> Result<Te
 
 /// Runs a job that has reductions as one kernel, or returns `false` if none can be had.
 pub fn in_one_pass(runner: &dyn Runner, job: &Job, outputs: &[RawArray]) -> Result<bool> {
+    if let Some(pairs) = runner.card().and_then(|card| Pairs::new(&card, job, outputs)) {
+        return runner.try_fused(&pairs);
+    }
     // A reduction with nothing after it has kernels of its own, some of them prebuilt.
     let mut folds = (0..job.steps.len()).filter(|&step| job.steps[step].function.fold().is_some()).map(Value::Step);
     let is_alone = folds.next().is_some_and(|first| job.results[..] == [first]);

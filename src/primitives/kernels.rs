@@ -30,6 +30,7 @@ primitives! {
     map = "map/kernels.rs";
     matmul = "matmul/kernels.rs";
     normalize = "normalize/kernels.rs";
+    pairs = "pairs/kernels.rs";
     random = "random/kernels.rs";
     reduce = "reduce/kernels.rs";
     scan = "scan/kernels.rs";

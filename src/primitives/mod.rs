@@ -17,6 +17,7 @@ pub mod lookup;
 pub mod map;
 pub mod matmul;
 pub mod normalize;
+pub mod pairs;
 pub mod random;
 pub mod reduce;
 mod runner;

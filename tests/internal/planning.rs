@@ -16,6 +16,7 @@ use crate::primitives::kernels::sequence::{SEQUENCE, SequenceParams};
 use crate::primitives::lines::Lines;
 use crate::primitives::lookup::{Lookups, Source};
 use crate::primitives::map::{Job, Value};
+use crate::primitives::pairs::Pairs;
 use crate::primitives::random::{Distribution, Sampling};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::sort::Sorted;
@@ -215,6 +216,31 @@ fn reductions_inside_expressions() {
         assign("assign", case.planner, &output, std::slice::from_ref(&formula))
     });
     assert!(fused.get() > CASES);
+}
+
+#[test]
+fn pairwise_formulas() {
+    use Reduction::*;
+    let fused = std::cell::Cell::new(0);
+    plan_for_all("pairs", |case| {
+        let (sizes, depth, dtype) = (case.shape(3), case.one_of(&[1, 3, 32, 64, 65]), case.dtype(DType::is_float));
+        let (rows, columns) = ([sizes[0], sizes[1], 1, depth], [sizes[0], 1, sizes[2], depth]);
+        let gaps = Term::apply(Op::Sub, [case.array(&rows, dtype)?, case.array(&columns, dtype)?]);
+        let inner = Term::apply(Op::Square, [gaps.clone()]).reduced(case.one_of(&[Sum, Max, Norm]), AxisSet(0b1000))?;
+        let (outer, line) = (case.one_of(&[Sum, Var { ddof: 1 }, ArgMin]), AxisSet(case.one_of(&[0b10, 0b100, 0b110])));
+        let formula = match case.below(4) {
+            0 => inner,
+            1 => inner.reduced(outer, line)?,
+            2 => Term::apply(Op::Mul, [gaps, inner]).reduced(outer, line)?,
+            _ => Term::apply(Op::Sub, [inner.clone(), inner.reduced(Min, line)?]).reduced(outer, line)?,
+        };
+        let (output, mut job) = ([case.output(formula.shape()?, formula.dtype()?)?], Job::new(formula.shape()?));
+        job.lower("assign", case.planner, [&formula])?;
+        let Some(pairs) = Pairs::new(&case.planner.card, &job, &output) else { return Ok(()) };
+        fused.set(fused.get() + 1);
+        case.planner.apply(&pairs)
+    });
+    assert!(fused.get() > CASES / 2);
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod libraries;
 mod memory;
 mod numpy;
 mod operation;
+mod pairs;
 mod passes;
 mod precision;
 #[cfg(target_os = "linux")]
@@ -132,6 +133,7 @@ fn main() -> std::process::ExitCode {
         table::tests(),
         fusion::tests(),
         along::tests(),
+        pairs::tests(),
         formulas::tests(),
         passes::tests(),
         api::tests(),

@@ -46,7 +46,7 @@ pub struct Fold {
 pub enum Function {
     Builtin(Builtin),
     Custom(Arc<Custom>),
-    /// Of the primitives, only `Lines` takes a job that has one.
+    /// Of the primitives, only `Lines` and `Pairs` take a job that has one.
     Reduce(Arc<Fold>),
 }
 
