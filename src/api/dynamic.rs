@@ -238,7 +238,7 @@ fn holds_everywhere(condition: Term) -> Result<bool> {
 impl Term {
     #[inline]
     pub(crate) fn of<T, R, S: Storage>(array: &Array<T, R, S>) -> Term {
-        Term::on(array.raw(), array.stream())
+        Term::on(|| array.raw(), array.stream())
     }
 }
 

@@ -131,7 +131,7 @@ impl Context {
 
     #[inline]
     pub fn call(&self, function: &str, work: impl FnOnce() -> cuda::CUresult) -> Result<()> {
-        match self.enter(work) {
+        match cuarray_sys::unless_exiting(|| self.enter(work)) {
             cuda::CUDA_SUCCESS => Ok(()),
             status if STICKY.contains(&status) => {
                 Err(self.fault.get_or_init(|| driver_error(function, status)).clone())

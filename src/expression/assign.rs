@@ -15,7 +15,7 @@ use crate::runtime::RawArray;
 pub fn assign(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[Term]) -> Result<()> {
     let terms: SmallVec<[&Term; 6]> = terms.iter().collect();
     let routine = |runner: &dyn Runner, terms: &[&Term]| compute(what, runner, outputs, terms).map(|()| None);
-    cache::run(runner, Call::Assign, Operands { terms: &terms, outputs, ..Operands::default() }, &routine).map(drop)
+    cache::run(runner, Call::Assign, Operands { terms: &terms, outputs, ..Operands::default() }, &routine, &mut None)
 }
 
 pub(super) fn compute(what: &str, runner: &dyn Runner, outputs: &[RawArray], terms: &[&Term]) -> Result<()> {

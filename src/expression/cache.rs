@@ -77,25 +77,34 @@ pub fn make(
     terms: &[&Term],
     routine: impl Fn(&dyn Runner, &[&Term]) -> Result<RawArray>,
 ) -> Result<RawArray> {
-    let made = run(runner, call, Operands { terms, ..Operands::default() }, &|runner, terms| {
-        routine(runner, terms).map(Some)
-    })?;
+    let mut made = None;
+    let routine = |runner: &dyn Runner, terms: &[&Term]| routine(runner, terms).map(Some);
+    run(runner, call, Operands { terms, ..Operands::default() }, &routine, &mut made)?;
     Ok(made.expect("the routine makes an array"))
 }
 
 /// Runs `routine`, or on a GPU the plan that it has come to for such operands. It must touch no other arrays.
-pub fn run(runner: &dyn Runner, call: Call, operands: Operands, routine: Routine) -> Result<Option<RawArray>> {
+/// Any new array goes to `made`, as returning one would copy its layout several times.
+pub fn run(
+    runner: &dyn Runner,
+    call: Call,
+    operands: Operands,
+    routine: Routine,
+    made: &mut Option<RawArray>,
+) -> Result<()> {
     let mut description = Description::default();
     let Some(stream) = runner.as_stream().filter(|stream| description.describe(stream, call, operands).is_some())
     else {
-        return routine(runner, operands.terms);
+        return routine(runner, operands.terms).map(|array| *made = array);
     };
     let Description { key, reductions, accesses, bindings, .. } = &mut description;
     let hash = FxBuildHasher.hash_one((call, &key[..], &reductions[..]));
-    let submit = |plan: &Arc<LoadedPlan>, bindings: &mut Bindings| {
+    let mut submit = |plan: &Arc<LoadedPlan>, bindings: &mut Bindings| {
         // SAFETY: the plan was made for this key.
-        let made = unsafe { plan.run(stream, bindings, accesses, operands.checks) }?;
-        Ok(made.map(|buffer| plan.result(buffer)))
+        if let Some(buffer) = unsafe { plan.run(stream, bindings, accesses, operands.checks) }? {
+            *made = Some(plan.result(buffer));
+        }
+        Ok(())
     };
     let repeat = |known: &RefCell<FxHashMap<u64, Entry>>| {
         let known = known.borrow();

@@ -36,8 +36,11 @@ impl Term {
         let mut shape = broadcast_shapes(left_batch, right_batch).filter(|_| agree).ok_or_else(misfit)?;
         shape.extend(left_matrix[..left_matrix.len() - 1].iter().chain(&right_matrix[1..]).copied());
         let product =
-            |[a, b]: [Term; 2]| Term::node(Kind::Product(Precision::current()), smallvec![a, b], shape.clone(), dtype);
-        Ok(with_device_factors_moved([&a, &b], count(&shape), product).unwrap_or_else(|| product([a, b])))
+            |[a, b]: [Term; 2], shape| Term::node(Kind::Product(Precision::current()), smallvec![a, b], shape, dtype);
+        let has_steps = a.as_node().or(b.as_node()).is_some();
+        let moved =
+            has_steps.then(|| with_device_factors_moved([&a, &b], count(&shape), |pair| product(pair, shape.clone())));
+        Ok(moved.flatten().unwrap_or_else(|| product([a, b], shape)))
     }
 }
 

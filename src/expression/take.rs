@@ -82,6 +82,8 @@ impl IndexedAxis {
             Ok(Some(values))
         };
         let operands = Operands { terms: &terms, checks: from_ref(&check), ..Operands::default() };
-        Ok(cache::run(runner, Call::Take { axis, by_vector }, operands, &routine)?.expect("the routine makes an array"))
+        let mut made = None;
+        cache::run(runner, Call::Take { axis, by_vector }, operands, &routine, &mut made)?;
+        Ok(made.expect("the routine makes an array"))
     }
 }

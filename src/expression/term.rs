@@ -107,9 +107,11 @@ impl From<Result<Term>> for Term {
 }
 
 impl Term {
-    #[inline]
-    pub(crate) fn on(array: RawArray, stream: &Stream) -> Term {
-        Term::Array(Box::write(Box::new_uninit(), Leaf { array, stream: Some(stream.clone()) }))
+    /// `array` is called once the leaf's memory is there, so that its layout is copied only once.
+    #[inline(always)]
+    pub(crate) fn on(array: impl FnOnce() -> RawArray, stream: &Stream) -> Term {
+        let (leaf, stream) = (Box::new_uninit(), Some(stream.clone()));
+        Term::Array(Box::write(leaf, Leaf { array: array(), stream }))
     }
 
     pub(crate) fn array(array: &RawArray) -> Term {

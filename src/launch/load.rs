@@ -45,14 +45,12 @@ linked! {
 /// Calls the CUDA runtime, whose status codes are the driver's.
 pub fn call(context: &Context, name: &str, work: impl FnOnce() -> u32) -> Result<()> {
     context.call(name, || {
-        cuarray_sys::unless_exiting(|| {
-            let status = work();
-            if status != 0 {
-                // SAFETY: the call has no arguments. It clears the error, which is not the application's to find.
-                unsafe { cudaGetLastError() };
-            }
-            status
-        })
+        let status = work();
+        if status != 0 {
+            // SAFETY: the call has no arguments. It clears the error, which is not the application's to find.
+            unsafe { cudaGetLastError() };
+        }
+        status
     })
 }
 

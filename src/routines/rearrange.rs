@@ -64,7 +64,7 @@ pub fn put(along: IndexedAxis, runner: &dyn Runner, array: &RawArray, terms: [&T
         Ok(None)
     };
     let operands = Operands { terms: &terms, outputs: from_ref(array), updates: true, checks: from_ref(&check) };
-    cache::run(runner, Call::Put { axis, by_vector }, operands, &routine).map(drop)
+    cache::run(runner, Call::Put { axis, by_vector }, operands, &routine, &mut None)
 }
 
 pub fn sort(what: &str, runner: &dyn Runner, term: &Term, axis: usize, gives: Sorted) -> Result<RawArray> {

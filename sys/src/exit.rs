@@ -22,14 +22,20 @@ const HOLD: Duration = Duration::from_secs(2);
 
 thread_local! {
     static IS_ENDING_THE_PROCESS: Cell<bool> = const { Cell::new(false) };
+    static IS_IN_A_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Makes a call into a library, which the process's exit waits for. Once that has begun, gives [`EXITING`] instead.
+/// Calls inside `call` count as a part of it, which makes them cheaper.
 #[inline]
 pub fn unless_exiting(call: impl FnOnce() -> u32) -> u32 {
+    if IS_IN_A_CALL.replace(true) {
+        return call();
+    }
     let is_let_in = CALLS.fetch_add(1, Ordering::Acquire) < CLOSED || IS_ENDING_THE_PROCESS.get();
     let status = is_let_in.then(call);
     CALLS.fetch_sub(1, Ordering::Release);
+    IS_IN_A_CALL.set(false);
     status.unwrap_or_else(refuse)
 }
 

@@ -205,7 +205,8 @@ impl Curand {
                 None => sys::CURAND_STATUS_SUCCESS,
             })
         })?;
-        Ok(Term::on(values.viewed(values.layout.slice(..len)?.reshape(shape)?), stream))
+        let layout = values.layout.slice(..len)?.reshape(shape)?;
+        Ok(Term::on(|| values.viewed(layout), stream))
     }
 }
 
