@@ -678,6 +678,15 @@ cuarray_status cuarray_reduce(cuarray_reduction reduction,
 // The same as a part of an expression, which keeps the axes with length one.
 cuarray_expr *cuarray_reduced(cuarray_reduction reduction, cuarray_expr *x, const size_t *axes, size_t count);
 
+// The softmax along some axes, or along all if `axes` is null, as a part of an expression.
+cuarray_expr *cuarray_softmax_along(cuarray_expr *x, const size_t *axes, size_t count);
+
+// The same for its logarithm.
+cuarray_expr *cuarray_log_softmax_along(cuarray_expr *x, const size_t *axes, size_t count);
+
+// The same for the logarithm of the sum of `exp(x)`, which keeps the axes with length one.
+cuarray_expr *cuarray_logsumexp_along(cuarray_expr *x, const size_t *axes, size_t count);
+
 // The running sums along an axis.
 cuarray_status cuarray_cumsum(cuarray_expr *x, size_t axis, cuarray_array **out);
 

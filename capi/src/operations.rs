@@ -78,6 +78,39 @@ pub unsafe extern "C" fn cuarray_reduced(
     })
 }
 
+/// The softmax along some axes, or along all if `axes` is null, as a part of an expression.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_softmax_along(
+    x: *mut cuarray_expr,
+    axes: *const usize,
+    count: usize,
+) -> *mut cuarray_expr {
+    let [x] = take([x]);
+    build(|| Ok(x?.softmax_along((!axes.is_null()).then_some(items(axes, count, "axes")?))))
+}
+
+/// The same for its logarithm.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_log_softmax_along(
+    x: *mut cuarray_expr,
+    axes: *const usize,
+    count: usize,
+) -> *mut cuarray_expr {
+    let [x] = take([x]);
+    build(|| Ok(x?.log_softmax_along((!axes.is_null()).then_some(items(axes, count, "axes")?))))
+}
+
+/// The same for the logarithm of the sum of `exp(x)`, which keeps the axes with length one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_logsumexp_along(
+    x: *mut cuarray_expr,
+    axes: *const usize,
+    count: usize,
+) -> *mut cuarray_expr {
+    let [x] = take([x]);
+    build(|| Ok(x?.logsumexp_along((!axes.is_null()).then_some(items(axes, count, "axes")?))))
+}
+
 /// The running sums along an axis.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_cumsum(

@@ -93,6 +93,10 @@ static void operations_compute(void) {
   cuarray_array *halves = LAST;
   OK(cuarray_log_softmax(OF(halves), 0, keep()));
   HOLDS(LAST, -logf(2), -logf(2), -logf(2), -logf(2));
+  OK(cuarray_eval(cuarray_log_softmax_along(cuarray_softmax_along(OF(halves), NULL, 0), SIZES(0)), stream, keep()));
+  HOLDS(LAST, -logf(2), -logf(2), -logf(2), -logf(2));
+  OK(cuarray_eval(cuarray_logsumexp_along(OF(halves), SIZES(1)), stream, keep()));
+  HOLDS(LAST, 0.5f + logf(2), 0.5f + logf(2));
   OK(cuarray_softmax_grad(OF(halves), OF(m), 1, keep()));
   HOLDS(LAST, -0.25f, 0.25f, -1.5f, 1.5f);
   OK(cuarray_layer_norm(OF(m), number(2), number(5), 0, keep()));

@@ -1,8 +1,9 @@
 // Reductions along lines and the steps around them, in one pass: a team of threads keeps each line in its registers.
 //
-// A program, written by src/primitives/lines/program.rs, has the steps. It gets a team, whose packs it reads and fills.
+// A program, written by src/primitives/lines/program.rs, has the steps. It reads and sets a team's elements.
 #pragma once
 #include "body.cuh"
+#include "lines/cluster.cuh"
 #include "lines/declared.cuh"
 #include "reduce/reducers.cuh"
 
@@ -10,87 +11,128 @@ namespace cuarray {
 
 template <class B> struct LinesParams { FIELDS(LinesParams); };
 
-// One thread's view of the team that shares a line. Neighbouring threads have neighbouring packs if every operand
-// IS_PACKED: whole and aligned. Otherwise they have neighbouring elements, and a pack's lanes lie a team apart.
-template <class B, bool IS_PACKED> struct Team {
-    static constexpr int V = B::LANES, DEPTH = B::DEPTH, RUN = IS_PACKED ? V : 1;
+// One thread's view of the SIZE threads, in BLOCKS blocks, that share a line. Only its last pack can be short.
+template <class B, int SIZE, int BLOCKS, Dealing DEALING> struct Team {
+    static constexpr int V = B::LANES, DEPTH = B::DEPTH;
+    // The element that is peeled off the line's ends follows those in packs.
+    static constexpr int PACKED = DEPTH * V, ELEMENTS = PACKED + (DEALING == PEELED);
     const LinesParams<B>& p;
     // The thread's place in the team.
-    u32 lane;
-    // Zero for a team past the last line, which still takes part in the merges.
-    i32 length;
+    i32 lane;
+    // A team past the last line moves nothing, but still takes part in the merges.
+    bool is_active;
+    // The part of the line that is in packs.
+    i32 begin = 0, end;
     char* at[B::COUNT];
-    Pack packs[DEPTH][B::COUNT] = {};
+    Pack packs[DEPTH + 1][B::COUNT] = {};
 
-    CUARRAY_INLINE Team(const LinesParams<B>& p) : p(p), lane(threadIdx.x & ((1 << p.lane_bits) - 1)) {
-        const u32 item = blockIdx.x * (blockDim.x >> p.lane_bits) + (threadIdx.x >> p.lane_bits);
-        length = item < p.walk.count ? p.line.length : 0;
+    CUARRAY_INLINE Team(const LinesParams<B>& p) : p(p), end(p.line.length) {
+        const u32 item = BLOCKS > 1 ? blockIdx.x / BLOCKS : blockIdx.x * (blockDim.x / SIZE) + threadIdx.x / SIZE;
+        lane = blockIdx.x % BLOCKS * (SIZE / BLOCKS) + threadIdx.x % (SIZE / BLOCKS);
+        is_active = item < p.walk.count;
         p.walk.locate(lesser(item, p.walk.count - 1), at);
-    }
-
-    // Of lane e of the thread's pack k.
-    CUARRAY_INLINE i32 position(int k, int e) const {
-        return IS_PACKED ? (lane + (k << p.lane_bits)) * V + e : lane + ((k * V + e) << p.lane_bits);
-    }
-
-    // Calls `move(address, k, e)` for each whole pack, or else each element, that the thread has of an operand's line.
-    template <int W, class Move> CUARRAY_INLINE void each_run(int operand, Mode mode, Move move) const {
-        const i64 stride = mode <= UNIT ? W : p.line.stride[operand];
-#pragma unroll
-        for (int k = 0; k < DEPTH; ++k) {
-#pragma unroll
-            for (int e = 0; e < V; e += RUN) {
-                if (position(k, e) < length) move(at[operand] + position(k, e) * stride, k, e);
-            }
+        if constexpr (DEALING == PEELED) {
+            // The dense operands all agree on this.
+            EACH_OPERAND(0, B::COUNT, if (mode == DENSE) begin = -(reinterpret_cast<u64>(at[I]) / W) % V);
+            end -= u32(end - begin) % V;
         }
     }
 
-    template <int I, int W> CUARRAY_INLINE void read(Mode mode) {
-        if (mode != CONSTANT) each_run<W>(I, mode, [&](char* from, int k, int e) {
-            if constexpr (IS_PACKED) packs[k][I] = load<W * V>(from);
-            else insert<W>(packs[k][I], e, load<W>(from));
+    template <class T> CUARRAY_INLINE T element(int operand, int i) const {
+        return get<T>(packs[i / V][operand], i % V);
+    }
+
+    template <class T> CUARRAY_INLINE void set(int operand, int i, T x) { put(packs[i / V][operand], i % V, x); }
+
+    // Of the thread's element i.
+    CUARRAY_INLINE i32 position(int i) const {
+        if (i == PACKED) return lane < begin ? lane : end + lane - begin;
+        return DEALING == INTERLEAVED ? lane + i * SIZE : begin + (lane + i / V * SIZE) * V + i % V;
+    }
+
+    CUARRAY_INLINE bool has(int i) const {
+        if (i == PACKED) return position(i) < i32(p.line.length);
+        return i < PACKED - V || position(DEALING == INTERLEAVED ? i : i / V * V) < end;
+    }
+
+    // Calls `move(bytes, address, i)` for each of an operand's aligned packs, and for each of its other elements.
+    template <int I, int W, class Move> CUARRAY_INLINE void each_run(Mode mode, Move move) const {
+        const i64 stride = mode <= UNIT ? W : p.line.stride[I];
+#pragma unroll
+        for (int i = 0; i < ELEMENTS; ++i) {
+            char* address = at[I] + position(0) * stride + (position(i) - position(0)) * stride;
+            if (mode != DENSE || i == PACKED) move(Index<W>{}, address, i);
+            else if (i % V == 0) move(Index<W * V>{}, address, i);
+        }
+    }
+
+    // Of the inputs that have their bits set.
+    template <u32 INPUTS> CUARRAY_INLINE void read() {
+        EACH_INPUT(if constexpr (INPUTS >> (I - B::OUTPUTS) & 1) read_operand<I, W>(mode));
+    }
+
+    template <int I, int W> CUARRAY_INLINE void read_operand(Mode mode) {
+        if (mode != CONSTANT) each_run<I, W>(mode, [&](auto bytes, char* from, int i) {
+            constexpr int BYTES = decltype(bytes)::value;
+            // Only the load depends on the condition, so that no thread waits for one before it starts the next.
+            const Pack run = is_active && has(i) ? load<BYTES>(from) : Pack{};
+            if (BYTES == W) insert<W>(packs[i / V][I], i % V, run);
+            else packs[i / V][I] = run;
         });
-        else if (length > 0) packs[0][I] = load<W>(at[I]);
+        else if (is_active) packs[0][I] = load<W>(at[I]);
     }
 
     template <int I, int W> CUARRAY_INLINE void write(Mode mode) const {
-        if (mode != CONSTANT) each_run<W>(I, mode, [&](char* to, int k, int e) {
-            store<W * RUN>(to, IS_PACKED ? packs[k][I] : extract<W>(packs[k][I], e));
+        if (mode != CONSTANT) each_run<I, W>(mode, [&](auto bytes, char* to, int i) {
+            constexpr int BYTES = decltype(bytes)::value;
+            const Pack& pack = packs[i / V][I];
+            if (is_active && has(i)) store<BYTES>(to, BYTES == W ? extract<W>(pack, i % V) : pack);
         });
-        else if (lane == 0 && length > 0) store<W>(at[I], packs[0][I]);
+        else if (is_active && lane == 0) store<W>(at[I], packs[0][I]);
     }
 
-    // The program's reduction `number` of the line, whose lane e of pack k is `value(k, e)`.
-    template <class R, class Value> CUARRAY_INLINE typename R::Out reduce(int number, Value value) const {
-        const ReduceOptions& options = p.options[number];
+    // The program's reduction NUMBER of the line, whose element i is `value(i)`.
+    template <class R, int NUMBER, class Value> CUARRAY_INLINE typename R::Out reduce(Value value) const {
+        const ReduceOptions& options = p.options[NUMBER];
         typename R::Partial total = R::identity();
+        const auto add = [&](auto count, int first) {
+            constexpr int N = decltype(count)::value;
+            typename R::In x[N];
 #pragma unroll
-        for (int k = 0; k < DEPTH; ++k) {
-            typename R::In x[V];
+            for (int e = 0; e < N; ++e) x[e] = cast<typename R::In>(value(first + e));
+            const auto index = [&](int e) { return i64(position(first)) + e * (DEALING == INTERLEAVED ? SIZE : 1); };
+            if (first == 0) total = R::template fold<N>(x, index, options);
+            else reducers::extend<R, N>(total, x, index, options);
+        };
 #pragma unroll
-            for (int e = 0; e < V; ++e) x[e] = cast<typename R::In>(value(k, e));
-            if (position(k, V - 1) < length) {
-                total = R::merge(total, R::template fold<V>(x, [&](int e) { return i64(position(k, e)); }, options));
-            } else if (!IS_PACKED && position(k, 0) < length) {
+        for (int first = 0; first < PACKED; first += V) {
+            if (has(first + V - 1)) {
+                add(Index<V>{}, first);
+            } else if (DEALING == INTERLEAVED) {
 #pragma unroll
-                for (int e = 0; e < V - 1; ++e) {
-                    const auto index = [&](int) { return i64(position(k, e)); };
-                    if (position(k, e) < length) total = R::merge(total, R::template fold<1>(x + e, index, options));
-                }
+                for (int i = first; i < first + V - 1; ++i) if (has(i)) add(Index<1>{}, i);
             }
         }
-        const u32 lanes = 1 << p.lane_bits;
-        total = merge_neighbours(total, lanes, reducers::Merge<R>{});
+        if constexpr (DEALING == PEELED) {
+            if (has(PACKED)) add(Index<1>{}, PACKED);
+        }
+
+        total = merge_neighbours(total, SIZE / BLOCKS, reducers::Merge<R>{});
         // Each thread has merged in an order of its own, and all must go on with the same bits.
-        return R::finish(shuffle(total, [&](u32 word) { return __shfl_sync(~0u, word, 0, lesser(lanes, 32u)); }), options);
+        total = shuffle(total, [&](u32 word) { return __shfl_sync(~0u, word, 0, lesser(SIZE, 32)); });
+        if constexpr (BLOCKS > 1) total = merge_in_cluster<BLOCKS, NUMBER>(total, reducers::Merge<R>{});
+        return R::finish(total, options);
     }
 };
 
-template <class Program, class B> CUARRAY_INLINE void lines(const LinesParams<B>& p) {
-    Team<B, Program::IS_PACKED> team(p);
+// The program reads the LATE inputs itself, after its last reduction.
+template <class Program, int SIZE, int BLOCKS, Dealing DEALING, u32 LATE, class B>
+CUARRAY_INLINE void lines(const LinesParams<B>& p) {
+    Team<B, SIZE, BLOCKS, DEALING> team(p);
+    if (BLOCKS > 1) join_cluster();
     p.lookahead.fetch();
     wait_for_turn();
-    EACH_INPUT(team.template read<I, W>(mode));
+    team.template read<~LATE>();
     Program::run(p.settings, team);
     EACH_OUTPUT(team.template write<I, W>(mode));
 }

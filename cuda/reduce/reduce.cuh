@@ -1,4 +1,4 @@
-// Reductions of a body's values along one line for each position of a walk.
+// Reductions of a body's values along one line for each position of a walk. Each output has a reducer of its own.
 //
 // A long line is cut into chunks, whose partial results `reduce_partials` merges. The order of all merges
 // follows from the launch's geometry alone, and the planner bounds each thread's run of them.
@@ -8,32 +8,63 @@
 
 namespace cuarray {
 
+struct ReduceOutput { FIELDS(ReduceOutput); };
 struct ReduceGeometry { FIELDS(ReduceGeometry); };
 
 template <class B> struct ReduceParams { FIELDS(ReduceParams); };
 
+using reducers::extend;
 using reducers::Merge;
 
-template <class R> CUARRAY_INLINE void write_result(const ReduceGeometry& g, char* at, u32 chunk, typename R::Partial result) {
-    if (g.chunk_stride != 0) *reinterpret_cast<typename R::Partial*>(at + chunk * g.chunk_stride) = result;
-    else *reinterpret_cast<typename R::Out*>(at) = R::finish(result, g.options);
+template <class R>
+CUARRAY_INLINE void write_result(const ReduceOutput& output, char* at, u32 chunk, typename R::Partial result) {
+    if (output.chunk_stride != 0) *reinterpret_cast<typename R::Partial*>(at + chunk * output.chunk_stride) = result;
+    else *reinterpret_cast<typename R::Out*>(at) = R::finish(result, output.options);
 }
+
+// A thread's partial results: those of each reducer, for each of its lines.
+template <int LINES, class... Reducers> struct Totals {
+    static constexpr int WIDEST = 0;
+    template <int O, class Visit> CUARRAY_INLINE void each(Visit) {}
+};
+
+template <int LINES, class R, class... Others> struct Totals<LINES, R, Others...> {
+    using Rest = Totals<LINES, Others...>;
+    typename R::Partial own[LINES];
+    Rest rest;
+    // The bytes of the largest partial result.
+    static constexpr int WIDEST = sizeof(own[0]) > Rest::WIDEST ? sizeof(own[0]) : Rest::WIDEST;
+
+    template <int O, class Visit> CUARRAY_INLINE void each(Visit visit) {
+        visit(R{}, Index<O>{}, own);
+        rest.template each<O + 1>(visit);
+    }
+};
+
+// Runs a statement for each reducer R of `totals`, with its output's number as O and its partial results as `total`.
+#define EACH_REDUCER(...)                                                 \
+    totals.template each<0>([&](auto reducer, auto number, auto& total) { \
+        using R = decltype(reducer);                                      \
+        [[maybe_unused]] constexpr int O = decltype(number)::value;       \
+        __VA_ARGS__;                                                      \
+    })
 
 // A prefetch goes past the L1 cache, so those of an address that many threads share would queue up in the L2.
 CUARRAY_INLINE void prefetch_ahead(const char* at, i64 distance, Mode mode) {
     if (mode != CONSTANT && distance != 0) prefetch(at + distance);
 }
 
-// Computes a batch of the body's packs, or only one, which is then the last of `values`. An operand's packs lie
-// `apart(operand)` bytes from one another, and their lanes `stride(operand)`.
-template <class B, class Apart, class Stride>
-CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart apart, Stride stride, Room room, bool is_batch, Pack (&values)[BATCH]) {
+// Computes a batch of N packs for each output, or only one, which is then the last of its `values`. An operand's packs
+// lie `apart(operand)` bytes from one another, and their lanes `stride(operand)`.
+template <class B, int N, class Apart, class Stride>
+CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart apart, Stride stride, Room room,
+                             bool is_batch, Pack (&values)[B::OUTPUTS][N]) {
     constexpr int V = B::LANES;
     if constexpr (B::MODES == ANY_MODES) {
         // A prebuilt body only passes its one input on.
         EACH_INPUT({
-            if (is_batch) load_runs<W, V, BATCH>(values, at[I], apart(I), stride(I), mode, room);
-            else values[BATCH - 1] = load_run<W, V>(at[I], stride(I), mode, room);
+            if (is_batch) load_runs<W, V, N>(values[0], at[I], apart(I), stride(I), mode, room);
+            else values[0][N - 1] = load_run<W, V>(at[I], stride(I), mode, room);
         });
     } else {
         // Only a brief body is repeated, and only with the simplest loads: compile time grows with each copy.
@@ -42,33 +73,49 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
             EACH_INPUT(is_plain &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
             if (is_plain) {
 #pragma unroll
-                for (int k = 0; k < BATCH; ++k) {
+                for (int k = 0; k < N; ++k) {
                     Packs<B> packs;
                     EACH_INPUT(packs.of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I)));
                     B::template apply<V>(p.settings, packs.of);
-                    values[k] = packs.of[0];
+                    EACH_OUTPUT(values[I][k] = packs.of[I]);
                 }
                 return;
             }
         }
 #pragma unroll 1
-        for (int k = 0; k < (is_batch ? BATCH : 1); ++k) {
+        for (int k = 0; k < (is_batch ? N : 1); ++k) {
             Packs<B> packs;
             EACH_INPUT({
-                if (is_batch && k + 1 < BATCH) prefetch_ahead(at[I], (k + 1) * apart(I), mode);
+                if (is_batch && k + 1 < N) prefetch_ahead(at[I], (k + 1) * apart(I), mode);
                 packs.of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room);
             });
             B::template apply<V>(p.settings, packs.of);
 #pragma unroll
-            for (int i = 1; i < BATCH; ++i) values[i - 1] = values[i];
-            values[BATCH - 1] = packs.of[0];
+            for (int i = 1; i < N; ++i) EACH_OUTPUT(values[I][i - 1] = values[I][i]);
+            EACH_OUTPUT(values[I][N - 1] = packs.of[I]);
         }
     }
 }
 
-// For a line along the inputs' fastest axis: packs, and neighbouring threads, follow the line.
-template <class R, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B>& p) {
+// Adds a batch of packs that follow a line, or else the last of them, which has `ahead` elements if that is below V.
+template <class R, int V, class Position>
+CUARRAY_INLINE void extend_by_row(typename R::Partial& total, Pack (&values)[BATCH], bool is_batch, i32 ahead,
+                                  Position index, const ReduceOptions& options) {
     using In = typename R::In;
+    In x[BATCH * V];
+#pragma unroll
+    for (int i = 0; i < BATCH * V; ++i) x[i] = get<In>(values[i / V], i % V);
+    if (is_batch) return extend<R, BATCH * V>(total, x, index, options);
+    if (ahead >= V) return extend<R, V>(total, x + (BATCH - 1) * V, index, options);
+#pragma unroll 1
+    for (int e = 0; e < ahead; ++e) {
+        const In one = get<In>(pop<sizeof(In), V>(values[BATCH - 1]), 0);
+        total = R::merge(total, R::template fold<1>(&one, [&](int) { return index(e); }, options));
+    }
+}
+
+// For a line along the inputs' fastest axis: packs, and neighbouring threads, follow the line.
+template <class... Reducers, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B>& p) {
     constexpr int V = B::LANES, INDEX = B::COUNT;
     const ReduceGeometry& g = p.geometry;
 
@@ -86,35 +133,27 @@ template <class R, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B
     const auto index = [&](int i) { return reinterpret_cast<i64>(at[INDEX]) + (i / V * step + i % V) * stride(INDEX); };
     const auto advance = [&](i64 by) {
 #pragma unroll
-        for (int i = 1; i <= INDEX; ++i) at[i] += by * stride(i);
+        for (int i = B::OUTPUTS; i <= INDEX; ++i) at[i] += by * stride(i);
     };
     advance(begin + position);
     wait_for_turn();
 
-    typename R::Partial total = R::identity();
+    Totals<1, Reducers...> totals;
+    EACH_REDUCER(total[0] = R::identity());
 #pragma unroll 1
     while (position < length) {
-        Pack values[BATCH] = {};
+        Pack values[B::OUTPUTS][BATCH] = {};
         const i32 ahead = length - position, after_batch = ahead - (BATCH - 1) * step;
         const bool is_batch = after_batch >= V;
         evaluate(p, at, apart, stride, {position, is_batch ? after_batch : ahead}, is_batch, values);
-        In x[BATCH * V];
-#pragma unroll
-        for (int i = 0; i < BATCH * V; ++i) x[i] = get<In>(values[i / V], i % V);
-        if (ahead >= V) {
-            total = R::merge(total, is_batch ? R::template fold<BATCH * V>(x, index, g.options) : R::template fold<V>(x + (BATCH - 1) * V, index, g.options));
-        } else {
-#pragma unroll 1
-            for (int e = 0; e < ahead; ++e) {
-                const In one = get<In>(pop<sizeof(In), V>(values[BATCH - 1]), 0);
-                total = R::merge(total, R::template fold<1>(&one, [&](int) { return index(e); }, g.options));
-            }
-        }
+        EACH_REDUCER(extend_by_row<R, V>(total[0], values[O], is_batch, ahead, index, p.outputs[O].options));
         position += is_batch ? BATCH * step : step;
         advance(is_batch ? BATCH * step : step);
     }
-    total = merge_neighbours(total, lanes, Merge<R>{});
-    if (is_active && lane == 0) write_result<R>(g, at[0], chunk, total);
+    EACH_REDUCER({
+        const auto merged = merge_neighbours(total[0], lanes, Merge<R>{});
+        if (is_active && lane == 0) write_result<R>(p.outputs[O], at[O], chunk, merged);
+    });
 }
 
 // Where a thread stands when neighbouring threads belong to different lines.
@@ -135,54 +174,14 @@ struct ColumnThread {
     }
 };
 
-// For a line along any other axis: a pack holds one element from each of V neighbouring lines.
-template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParams<B>& p) {
+// Merges the threads' partial results for V neighbouring lines, through `kept`. The first `count` results are written.
+template <class R, int V>
+CUARRAY_INLINE void finish_columns(const typename R::Partial (&totals)[V], typename R::Partial (*kept)[THREADS],
+                                   const ColumnThread& t, const ReduceOutput& output, char* at, i64 stride, i32 count) {
     using Partial = typename R::Partial;
-    using Out = typename R::Out;
-    constexpr int V = B::LANES, INDEX = B::COUNT;
-    const ReduceGeometry& g = p.geometry;
-
-    const ColumnThread t(g, p.walk.count, p.line.length);
-    char* at[B::COUNT + 1];
-    const i32 column = p.walk.locate(lesser(t.item, p.walk.count - 1), at) * V;
-    const Room room{column, i32(g.columns) - column};
-    const auto stride = [&](int i) { return p.walk.axis[0].stride[i] / V; };
-    const auto apart = [&](int i) { return t.lanes * p.line.stride[i]; };
-#pragma unroll
-    for (int i = 1; i <= INDEX; ++i) at[i] += (t.begin + t.lane) * p.line.stride[i];
-    wait_for_turn();
-
-    Partial totals[V];
-#pragma unroll
-    for (Partial& total : totals) total = R::identity();
-    const auto add = [&](auto rows, const Pack* values) {
-        constexpr int N = decltype(rows)::value;
-#pragma unroll
-        for (int e = 0; e < V; ++e) {
-            typename R::In x[N];
-#pragma unroll
-            for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(values[BATCH - N + k], e);
-            const auto index = [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX) + e * stride(INDEX); };
-            totals[e] = R::merge(totals[e], R::template fold<N>(x, index, g.options));
-        }
-    };
-#pragma unroll 1
-    for (i32 rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits; rows > 0;) {
-        const bool is_batch = rows >= BATCH;
-        Pack values[BATCH] = {};
-        if (!is_batch && rows > 1) EACH_INPUT(prefetch_ahead(at[I], apart(I), mode));
-        evaluate(p, at, apart, stride, room, is_batch, values);
-        if (is_batch) add(Index<BATCH>{}, values);
-        else add(Index<1>{}, values);
-        rows -= is_batch ? BATCH : 1;
-#pragma unroll
-        for (int i = 1; i <= INDEX; ++i) at[i] += is_batch ? BATCH * apart(i) : apart(i);
-    }
-
-    // The threads share out the merges of all V lines.
-    __shared__ Partial kept[V][THREADS];
 #pragma unroll
     for (int e = 0; e < V; ++e) kept[e][threadIdx.x] = totals[e];
+    // The threads share out the merges of all V lines.
 #pragma unroll 1
     for (u32 bits = 7, half = THREADS / 2; half >= t.across; --bits, half /= 2) {
         __syncthreads();
@@ -196,21 +195,92 @@ template <class R, class B> CUARRAY_INLINE void reduce_columns(const ReduceParam
     if (t.length == 0 || t.lane != 0) return;
 
     // Final results leave in packs: with short lines they are much of the traffic.
-    constexpr int OUT = sizeof(Out), PACKED = V * OUT < 16 ? V : 16 / OUT;
+    constexpr int OUT = sizeof(typename R::Out), PACKED = V * OUT < 16 ? V : 16 / OUT;
     Pack results{};
 #pragma unroll 1
     for (int e = 0; e < V; ++e) {
         const Partial total = kept[e][threadIdx.x];
-        if (g.chunk_stride != 0) {
-            if (e < room.ahead) *reinterpret_cast<Partial*>(at[0] + e * stride(0) + t.chunk * g.chunk_stride) = total;
+        if (output.chunk_stride != 0) {
+            if (e < count) *reinterpret_cast<Partial*>(at + e * stride + t.chunk * output.chunk_stride) = total;
             continue;
         }
         pop<OUT, PACKED>(results);
-        put(results, PACKED - 1, R::finish(total, g.options));
+        put(results, PACKED - 1, R::finish(total, output.options));
         const int first = e + 1 - PACKED;
-        if ((e + 1) % PACKED == 0) store_run<OUT, PACKED>(at[0] + first * stride(0), stride(0), room.ahead - first, results);
+        if ((e + 1) % PACKED == 0) store_run<OUT, PACKED>(at + first * stride, stride, count - first, results);
     }
 }
+
+// For a line along any other axis: a pack holds one element from each of V neighbouring lines.
+template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const ReduceParams<B>& p) {
+    constexpr int V = B::LANES, INDEX = B::COUNT;
+    const ReduceGeometry& g = p.geometry;
+
+    const ColumnThread t(g, p.walk.count, p.line.length);
+    char* at[B::COUNT + 1];
+    const i32 column = p.walk.locate(lesser(t.item, p.walk.count - 1), at) * V;
+    const Room room{column, i32(g.columns) - column};
+    const auto stride = [&](int i) { return p.walk.axis[0].stride[i] / V; };
+    const auto apart = [&](int i) { return t.lanes * p.line.stride[i]; };
+#pragma unroll
+    for (int i = B::OUTPUTS; i <= INDEX; ++i) at[i] += (t.begin + t.lane) * p.line.stride[i];
+    wait_for_turn();
+
+    Totals<V, Reducers...> totals;
+#pragma unroll
+    for (int e = 0; e < V; ++e) EACH_REDUCER(total[e] = R::identity());
+    i32 rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits;
+    // Adds the last N of each output's packs.
+    const auto add = [&](auto count, const auto& values) {
+        constexpr int N = decltype(count)::value, FIRST = sizeof(values[0]) / sizeof(Pack) - N;
+        const auto add_line = [&](auto reducer, auto& total, const Pack* packs, int e, const ReduceOptions& options) {
+            using R = decltype(reducer);
+            typename R::In x[N];
+#pragma unroll
+            for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(packs[FIRST + k], e);
+            const i64 first = reinterpret_cast<i64>(at[INDEX]) + e * stride(INDEX);
+            extend<R, N>(total, x, [&](int k) { return first + k * apart(INDEX); }, options);
+        };
+#pragma unroll
+        for (int e = 0; e < V; ++e) EACH_REDUCER(add_line(R{}, total[e], values[O], e, p.outputs[O].options));
+    };
+    const auto advance = [&](i32 by) {
+        rows -= by;
+#pragma unroll
+        for (int i = B::OUTPUTS; i <= INDEX; ++i) at[i] += by * apart(i);
+    };
+    // A variance spends as much on each batch as on four more elements. Two batches at once halve that, and repay
+    // their registers where packs are short, or a second reducer has already left few threads.
+    constexpr bool HAS_FEW_LOADS = B::OUTPUTS == 2 || (B::OUTPUTS == 1 && V * B::width(0) < 16);
+    if constexpr ((reducers::is_real_variance<Reducers> || ...) && HAS_FEW_LOADS) {
+#pragma unroll 1
+        for (; rows >= 2 * BATCH; advance(2 * BATCH)) {
+            Pack values[B::OUTPUTS][2 * BATCH] = {};
+            evaluate(p, at, apart, stride, room, true, values);
+            add(Index<2 * BATCH>{}, values);
+        }
+    }
+#pragma unroll 1
+    while (rows > 0) {
+        const bool is_batch = rows >= BATCH;
+        Pack values[B::OUTPUTS][BATCH] = {};
+        if (!is_batch && rows > 1) EACH_INPUT(prefetch_ahead(at[I], apart(I), mode));
+        evaluate(p, at, apart, stride, room, is_batch, values);
+        if (is_batch) add(Index<BATCH>{}, values);
+        else add(Index<1>{}, values);
+        is_batch ? advance(BATCH) : advance(1);
+    }
+
+    // The reducers take turns with this.
+    __shared__ __align__(16) char kept[V * THREADS * Totals<V, Reducers...>::WIDEST];
+    EACH_REDUCER({
+        if (O > 0) __syncthreads();
+        const auto own = reinterpret_cast<typename R::Partial(*)[THREADS]>(kept);
+        finish_columns<R>(total, own, t, p.outputs[O], at[O], stride(O), room.ahead);
+    });
+}
+
+#undef EACH_REDUCER
 
 struct PartialsParams { FIELDS(PartialsParams); };
 
@@ -233,8 +303,8 @@ template <class R> CUARRAY_INLINE void reduce_partials(const PartialsParams& p) 
         total = R::merge(total, merge_pairwise<BATCH>(parts, Merge<R>{}));
     }
     total = merge_apart(total, t.across, Merge<R>{});
-    const u64 width = g.chunk_stride != 0 ? sizeof(Partial) : sizeof(typename R::Out);
-    if (t.length > 0 && t.lane == 0) write_result<R>(g, p.results + t.item * width, t.chunk, total);
+    const u64 width = p.output.chunk_stride != 0 ? sizeof(Partial) : sizeof(typename R::Out);
+    if (t.length > 0 && t.lane == 0) write_result<R>(p.output, p.results + t.item * width, t.chunk, total);
 }
 
 }  // namespace cuarray

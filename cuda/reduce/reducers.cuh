@@ -190,6 +190,32 @@ template <class T> struct Variance {
         return {scale, pivot, offset, deviations, N};
     }
 
+    // Adds elements to a partial result, by their distances from its mean and at its scale. That is half the work of
+    // a fold and a merge, which take over if the scale is too large for them, or the mean is of too few to be near.
+    template <int N> MEMBER bool try_to_extend(Partial& a, const T* x) {
+        if (a.count < N) return false;
+        const auto gap = [&](int i) { return fma(wide(x[i]), a.scale, -a.pivot) - a.offset; };
+        const R squares = merge_terms<(N + 1) / 2>([&](int i) {
+            const R square = ops::square(gap(2 * i));
+            return 2 * i + 1 < N ? fma(gap(2 * i + 1), gap(2 * i + 1), square) : square;
+        }, Plus{});
+        if (!(squares < power_of_two<R>(2 * EXPONENT_STEP<R>))) return false;
+        const R gaps = merge_terms<N>(gap, Plus{}), count = a.count + N, shift = quotient(gaps, count);
+        a = moved(a, a.offset + shift, a.deviations + fma(-gaps, shift, squares), count);
+        return true;
+    }
+
+    MEMBER R quotient(R x, R count) {
+        if constexpr (is_same<R, f32>) return x * rough_recip(count);
+        else return x / count;
+    }
+
+    // With its mean `step` away from the pivot.
+    MEMBER Partial moved(Partial a, R step, R deviations, R count) {
+        const R pivot = a.pivot + step;
+        return {a.scale, pivot, step - (pivot - a.pivot), deviations, count};
+    }
+
     MEMBER Partial rescaled(Partial a, R scale) {
         const R ratio = scale * inverse_power(a.scale);
         return {scale, a.pivot * ratio, a.offset * ratio, a.deviations * ratio * ratio, a.count};
@@ -201,14 +227,10 @@ template <class T> struct Variance {
             const R scale = fmin(a.scale, b.scale);
             a = rescaled(a, scale), b = rescaled(b, scale);
         }
-        const R count = a.count + b.count;
-        R share;
-        if constexpr (is_same<R, f32>) share = b.count * rough_recip(count);
-        else share = b.count / count;
+        const R count = a.count + b.count, share = quotient(b.count, count);
         const R gap = (b.pivot - a.pivot) + (b.offset - a.offset);
-        const R step = fma(gap, share, a.offset), pivot = a.pivot + step;
         const R deviations = fma(gap * gap, a.count * share, a.deviations + b.deviations);
-        return {a.scale, pivot, step - (pivot - a.pivot), deviations, count};
+        return moved(a, fma(gap, share, a.offset), deviations, count);
     }
 
     MEMBER Out finish(Partial a, const ReduceOptions& options) {
@@ -306,6 +328,18 @@ template <class T> struct SoftmaxLine {
         return {a.re, (options.is_variant ? log1p(a.im) : 1 / (1 + a.im)) + (a.re - a.re)};
     }
 };
+
+template <class R, class In = typename R::In>
+constexpr bool is_real_variance = is_float<In> && is_same<R, Variance<In>>;
+
+// Adds N elements to a partial result.
+template <class R, int N, class In, class Index>
+CUARRAY_INLINE void extend(typename R::Partial& total, const In* x, Index index, const ReduceOptions& options) {
+    if constexpr (is_real_variance<R>) {
+        if (R::template try_to_extend<N>(total, x)) return;
+    }
+    total = R::merge(total, R::template fold<N>(x, index, options));
+}
 
 #undef FOLD
 #undef MEMBER

@@ -49,7 +49,7 @@ template <class R, class B> CUARRAY_INLINE void reduce_short(const ShortParams<B
 #pragma unroll
             for (int i = 0; i < N; ++i) x[i] = get<In>(load<W * WIDE>(value(line + done + i / WIDE * WIDE)), i % WIDE);
             const auto index = [&](int i) { return i32(params.first_index) + i32(done + i) * i32(params.index_step); };
-            total = R::merge(total, R::template fold<N>(x, index, g.options));
+            total = R::merge(total, R::template fold<N>(x, index, params.output.options));
             done += N;
         };
         const auto add_all = [&](auto together) {
@@ -67,7 +67,7 @@ template <class R, class B> CUARRAY_INLINE void reduce_short(const ShortParams<B
         char* at[B::COUNT];
         if (p.walk.rank == 2) at[0] = p.walk.start[0] + (number + threadIdx.x) * down.stride[0];
         else p.walk.locate(begin + line, at);
-        write_result<R>(g, at[0], 0, total);
+        write_result<R>(params.output, at[0], 0, total);
     }
 }
 

@@ -102,6 +102,26 @@ impl<'a> DynExpr<'a> {
         DynExpr::new(axes.and_then(|axes| self.term.reduced(reduction, axes)).into())
     }
 
+    /// See [`Along::softmax`](crate::Along::softmax). `None` stands for all axes, here and in the next two.
+    pub fn softmax_along(self, axes: Option<&[usize]>) -> Self {
+        self.exponential(normalize::Exponential::Softmax, axes)
+    }
+
+    /// See [`Along::log_softmax`](crate::Along::log_softmax).
+    pub fn log_softmax_along(self, axes: Option<&[usize]>) -> Self {
+        self.exponential(normalize::Exponential::LogSoftmax, axes)
+    }
+
+    /// See [`Along::logsumexp`](crate::Along::logsumexp).
+    pub fn logsumexp_along(self, axes: Option<&[usize]>) -> Self {
+        self.exponential(normalize::Exponential::LogSumExp, axes)
+    }
+
+    fn exponential(self, kind: normalize::Exponential, axes: Option<&[usize]>) -> Self {
+        let axes = self.term.axes(kind.name(), axes);
+        DynExpr::new(axes.and_then(|axes| kind.lazy(&self.term, axes)).into())
+    }
+
     /// See [`Reduce::cumsum`](crate::Reduce::cumsum).
     pub fn cumsum(self, axis: usize) -> Result<DynTensor> {
         self.run("cumsum", |stream, term| reduce::cumsum(stream, term, axis))

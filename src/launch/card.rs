@@ -21,6 +21,8 @@ pub struct Card {
     pub memory_bytes: usize,
     /// Whether the kernels that need sm_90a were built, and can run.
     pub has_hopper_kernels: bool,
+    /// Whether eight blocks can run as a cluster, and reach one another's shared memory.
+    pub has_clusters: bool,
     /// Whether several steps may become one kernel, which NVRTC must compile.
     pub fuses: bool,
 }
@@ -34,6 +36,7 @@ impl Card {
         l2_bytes: 4 << 20,
         memory_bytes: 16 << 30,
         has_hopper_kernels: false,
+        has_clusters: false,
         fuses: true,
     };
 
@@ -53,6 +56,8 @@ impl Card {
             l2_bytes: context.l2_bytes,
             memory_bytes: context.memory_bytes,
             has_hopper_kernels: cfg!(has_hopper_kernels) && context.architecture == 90,
+            // A cluster must fit one group of multiprocessors, which a small card or a slice of one may lack.
+            has_clusters: context.architecture >= 90 && context.multiprocessors >= 64,
             fuses: Card::is_fusion_allowed(),
         }
     }

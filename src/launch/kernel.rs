@@ -121,6 +121,7 @@ pub struct Kernels<V: 'static, P> {
     limits: Limits,
     occupancy: fn(V) -> Occupancy,
     assumption: fn(V) -> String,
+    attributes: Option<&'static str>,
     used: RwLock<Vec<(V, &'static Kernel)>>,
     params: PhantomData<fn(P)>,
 }
@@ -143,6 +144,7 @@ impl<V, P> Kernels<V, P> {
             limits,
             occupancy: |_| Occupancy::Any,
             assumption: |_| "true".into(),
+            attributes: None,
             used,
             params: PhantomData,
         }
@@ -166,6 +168,12 @@ impl<V, P> Kernels<V, P> {
 
     pub const fn hopper_only(mut self) -> Self {
         self.limits.is_hopper_only = true;
+        self
+    }
+
+    /// A macro that each kernel's prelude defines, in place of the launch bounds. It must allow the `threads`.
+    pub const fn attributes(mut self, name: &'static str) -> Self {
+        self.attributes = Some(name);
         self
     }
 
@@ -216,9 +224,10 @@ impl<V: Variant, P: Field> Kernels<V, P> {
             Occupancy::Blocks(count) => format!(", {count}"),
             Occupancy::Full => ", FULL_OCCUPANCY".to_owned(),
         };
+        let attributes = self.attributes.map_or_else(|| format!("__launch_bounds__({threads}{blocks})"), String::from);
         format!(
             "{}static_assert(sizeof({params}) == {size}, \"the parameters differ from their declaration\");\n\
-             extern \"C\" __global__ void __launch_bounds__({threads}{blocks}) {name}(const __grid_constant__ {params} p) \
+             extern \"C\" __global__ void {attributes} {name}(const __grid_constant__ {params} p) \
              {{ {function}{arguments}(p); }}\n",
             body.map_or_else(String::new, |(body, statements)| body.definition(&body_name, statements))
         )

@@ -1,7 +1,16 @@
-//! Softmax and layer normalisation: in one pass where the device can, or else from reductions and expressions.
+//! Softmax and layer normalisation: their formulas, and the choice of passes that computes them.
+//!
+//! The first of these that applies is taken:
+//! 1. Arrays whose lines fit in shared memory have a prebuilt kernel, with the formula built in.
+//! 2. Where lines fit in registers, one kernel computes the formula and its operands.
+//! 3. An operand that costs more to compute twice than to store is stored, and the choice is made again.
+//! 4. One pass reduces the lines, and another writes the results.
+
+use std::slice::from_ref;
 
 use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, check_axis};
+use crate::base::operations::Cost;
 use crate::expression::cache::{self, Call};
 use crate::expression::{Term, assign, in_one_pass, without_stages};
 use crate::primitives::map::Job;
@@ -13,172 +22,308 @@ use crate::{DType, Op, Reduction, Result};
 
 /// From this many elements on, lines that lie side by side repay a copy of their statistics that loads in packs.
 const WORTH_A_COPY: usize = 1 << 24;
+/// An operand is computed in each pass if it has at most this many steps. Its lines must be this long, or their
+/// statistics would be as much traffic as the operand.
+const MAX_RECOMPUTED_STEPS: usize = 8;
+const MIN_RECOMPUTED_LINE: usize = 32;
+/// In a longer line, the five reductions of [`Moments::lazy`] take longer than a further pass over memory.
+const MAX_LAZY_MOMENTS: usize = 1 << 14;
 
 /// A softmax's upstream gradient is divided by this, so that its distance from its expected value cannot overflow.
 const HEADROOM: f64 = 4.0;
 
-/// An operand of one of these operations, and the axis along which its lines run.
-struct Input<'a> {
-    what: &'a str,
-    runner: &'a dyn Runner,
-    input: RawArray,
-    axis: usize,
+/// A function of the exponentials along some axes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exponential {
+    Softmax,
+    LogSoftmax,
+    LogSumExp,
 }
 
-impl<'a> Input<'a> {
-    fn new(what: &'a str, runner: &'a dyn Runner, term: &'a Term, axis: usize) -> Result<Self> {
-        let dtype = term.dtype()?;
-        ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
-        check_axis(what, term.shape()?, axis)?;
-        Ok(Input { what, runner, input: term.to_array(what, runner)?, axis })
+impl Exponential {
+    pub fn name(self) -> &'static str {
+        match self {
+            Exponential::Softmax => "softmax",
+            Exponential::LogSoftmax => "log_softmax",
+            Exponential::LogSumExp => "logsumexp",
+        }
     }
 
-    /// Another operand, in the input's shape.
-    fn operand(&self, term: &Term) -> Result<RawArray> {
-        check_type(self.what, term.dtype()?, self.input.dtype)?;
-        term.to_array(self.what, self.runner)?.broadcast(self.input.shape())
+    /// As a part of an expression.
+    pub fn lazy(self, x: &Term, axes: AxisSet) -> Result<Term> {
+        let dtype = float_type(self.name(), x)?;
+        if self != Exponential::LogSumExp && x.shape()?.contains(&0) {
+            return Ok(x.clone());
+        }
+        ensure!(!axes.mask(x.shape()?).contains(&0), Shape, "logsumexp: shape {:?} has empty lines", x.shape()?);
+        Ok(self.formula(&wide(x)?, axes, &Ok)?.cast(dtype))
     }
 
-    /// In the type that arithmetic is done in, so that the result is rounded once.
-    fn wide(&self, array: &RawArray) -> Term {
-        Term::array(array).cast(array.dtype.wide())
+    /// `keep` gets each costly value that is used more than once, and may store it.
+    fn formula(self, x: &Term, axes: AxisSet, keep: &dyn Fn(Term) -> Result<Term>) -> Result<Term> {
+        let reduce = |term: &Term, reduction| keep(term.clone().reduced(reduction, axes)?);
+        let largest = reduce(x, Reduction::Max)?;
+        let shifted = apply(Op::Sub, [x, &largest]);
+        let weights = apply(Op::Exp, [&shifted]);
+        if self == Exponential::Softmax {
+            let weights = keep(weights)?;
+            return Ok(apply(Op::Mul, [&weights, &apply(Op::Recip, [&reduce(&weights, Reduction::Sum)?])]));
+        }
+        // The largest element's weight of 1 would round away a small sum, and with it the logarithm.
+        let (dtype, is_largest) = (x.dtype()?, apply(Op::Equal, [x, &largest]));
+        let smaller = reduce(&apply(Op::Select, [&is_largest, &Term::constant(0.0, dtype), &weights]), Reduction::Sum)?;
+        let ties = apply(Op::Sub, [&reduce(&is_largest.cast(dtype), Reduction::Sum)?, &Term::constant(1.0, dtype)]);
+        let logarithm = apply(Op::Ln1p, [&apply(Op::Add, [&smaller, &ties])]);
+        if self == Exponential::LogSumExp {
+            return Ok(apply(Op::Add, [&largest, &logarithm]));
+        }
+        // An infinite element leaves its whole line undefined.
+        let logarithm = apply(Op::Add, [&logarithm, &apply(Op::Sub, [&largest, &largest])]);
+        Ok(apply(Op::Sub, [&shifted, &keep(logarithm)?]))
+    }
+}
+
+fn gradient_formula(y: &Term, upstream: &Term, axes: AxisSet) -> Result<Term> {
+    let times = |term: &Term, factor| Ok(apply(Op::Mul, [term, &Term::constant(factor, term.dtype()?)]));
+    let lowered = times(upstream, HEADROOM.recip())?;
+    let expected = apply(Op::Mul, [y, &lowered]).reduced(Reduction::Sum, axes)?;
+    times(y, HEADROOM).map(|y| apply(Op::Mul, [&y, &apply(Op::Sub, [&lowered, &expected])]))
+}
+
+/// Of lines that are multiplied by `scale`, a power of two. The mean is `pivot + offset`: rounded to one number, it
+/// would blur data far from zero.
+struct Moments {
+    scale: Term,
+    pivot: Term,
+    offset: Term,
+    /// In `f64`.
+    variance: Term,
+}
+
+impl Moments {
+    /// By several plain reductions, for lines that stay in registers.
+    fn lazy(x: &Term, axes: AxisSet, epsilon: f64) -> Result<Moments> {
+        let (dtype, reduce) = (x.dtype()?, |term: &Term, reduction| term.clone().reduced(reduction, axes));
+        // The exponents are those for `f32`.
+        let power = |exponent: i32| libm::ldexp(1.0, exponent * if dtype == DType::F64 { 8 } else { 1 });
+        let number = |value: f64| Term::constant(value, dtype);
+        let (largest, smallest) = (reduce(x, Reduction::Max)?, reduce(x, Reduction::Min)?);
+        // The scale must not make epsilon overflow.
+        let least_size = number(epsilon.sqrt() * power(-32));
+        let size = apply(Op::Maximum, [&apply(Op::Maximum, [&largest, &apply(Op::Neg, [&smallest])]), &least_size]);
+        // Any size comes to between 2^-24 and 2^56, where even the squares of its last bits are in range.
+        let scale = [(56, 0), (-24, 76), (-100, 126)].into_iter().fold(number(power(-76)), |other, (below, scale)| {
+            apply(Op::Select, [&apply(Op::Less, [&size, &number(power(below))]), &number(power(scale)), &other])
+        });
+        let scaled = apply(Op::Mul, [x, &scale]);
+        let mean_from = |origin: &Term| reduce(&apply(Op::Sub, [&scaled, origin]), Reduction::Mean);
+        // Measured from one of the elements, the pivot of data far from zero is the float nearest to the mean.
+        let origin = apply(Op::Mul, [&largest, &scale]);
+        let pivot = apply(Op::Add, [&origin, &mean_from(&origin)?]);
+        let offset = mean_from(&pivot)?;
+        let centred = apply(Op::Sub, [&apply(Op::Sub, [&scaled, &pivot]), &offset]);
+        let variance = reduce(&apply(Op::Square, [&centred]), Reduction::Mean)?.cast(DType::F64);
+        Ok(Moments { scale, pivot, offset, variance })
     }
 
-    fn constant(&self, value: f64) -> Term {
-        Term::constant(value, self.input.dtype.wide())
+    /// `(x - mean) / sqrt(variance + epsilon)`. `keep` may store each line's factor.
+    fn standardize(&self, x: &Term, epsilon: f64, keep: &dyn Fn(Term) -> Result<Term>) -> Result<Term> {
+        let (Moments { scale, pivot, offset, variance }, dtype) = (self, x.dtype()?);
+        let padding = apply(Op::Mul, [&scale.clone().cast(DType::F64), &Term::constant(epsilon.sqrt(), DType::F64)]);
+        let padded = apply(Op::MulAdd, [&padding, &padding, variance]);
+        // The sum of the roots takes over where the padding's square overflows.
+        let sum_of_roots = apply(Op::Add, [&apply(Op::Sqrt, [variance]), &padding]);
+        let deviation = apply(Op::Minimum, [&apply(Op::Sqrt, [&padded]), &sum_of_roots]);
+        let mut factor = apply(Op::Recip, [&deviation]).cast(dtype);
+        if epsilon > 0.0 {
+            // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
+            let largest = if dtype == DType::F64 { f64::MAX } else { f32::MAX.into() };
+            factor = apply(Op::Minimum, [&factor, &Term::constant(largest, dtype)]);
+        }
+        let shifted = apply(Op::Sub, [&apply(Op::Mul, [x, scale]), pivot]);
+        Ok(apply(Op::Mul, [&apply(Op::Sub, [&shifted, offset]), &keep(factor)?]))
+    }
+}
+
+fn apply<const N: usize>(op: Op, operands: [&Term; N]) -> Term {
+    Term::apply(op, operands.map(Term::clone))
+}
+
+/// In the type that arithmetic is done in, so that the result is rounded once.
+fn wide(term: &Term) -> Result<Term> {
+    Ok(term.clone().cast(term.dtype()?.wide()))
+}
+
+fn float_type(what: &str, term: &Term) -> Result<DType> {
+    let dtype = term.dtype()?;
+    ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
+    Ok(dtype)
+}
+
+/// One call of a normalisation. Its operands have the output's shape and type.
+struct Normalizing<'a> {
+    what: &'a str,
+    runner: &'a dyn Runner,
+    axis: usize,
+    output: RawArray,
+}
+
+/// Gives a formula's results, in the wide type, from its operands.
+type Formula<'a, const N: usize> = &'a dyn Fn(&[Term; N]) -> Result<Term>;
+
+impl<'a> Normalizing<'a> {
+    fn new(what: &'a str, runner: &'a dyn Runner, input: &Term, axis: usize) -> Result<Self> {
+        let dtype = float_type(what, input)?;
+        check_axis(what, input.shape()?, axis)?;
+        Ok(Normalizing { what, runner, axis, output: runner.array(input.shape()?, dtype)? })
     }
 
-    fn evaluated(&self, term: Term) -> Result<Term> {
+    fn axes(&self) -> AxisSet {
+        AxisSet(1 << self.axis)
+    }
+
+    /// An operand's values, in the output's shape.
+    fn array(&self, term: &Term) -> Result<RawArray> {
+        check_type(self.what, term.dtype()?, self.output.dtype)?;
+        term.to_array(self.what, self.runner)?.broadcast(self.output.shape())
+    }
+
+    fn stored(&self, term: Term) -> Result<Term> {
         Ok(Term::array(&term.evaluate(self.what, self.runner)?))
     }
 
-    fn reduce(&self, term: &Term, reduction: Reduction) -> Result<Term> {
-        self.evaluated(term.clone().reduced(reduction, AxisSet(1 << self.axis))?)
-    }
-
-    /// For the CPU, to which an exponential costs more than a pass over memory.
-    fn softmax_by_definition(&self, takes_logarithm: bool) -> Result<Term> {
-        let x = self.wide(&self.input);
-        let shifted = Term::apply(Op::Sub, [x.clone(), self.reduce(&x, Reduction::Max)?]);
-        let weights = Term::apply(Op::Exp, [shifted.clone()]);
-        if takes_logarithm {
-            // The largest element's weight of 1 would round away a small sum, and with it the logarithm.
-            let is_largest = Term::apply(Op::Equal, [shifted.clone(), self.constant(0.0)]);
-            let smaller = Term::apply(Op::Select, [is_largest.clone(), self.constant(0.0), weights]);
-            let largest = self.reduce(&is_largest.cast(x.dtype()?), Reduction::Sum)?;
-            let ties = Term::apply(Op::Sub, [largest, self.constant(1.0)]);
-            let others = Term::apply(Op::Add, [self.reduce(&smaller, Reduction::Sum)?, ties]);
-            return Ok(Term::apply(Op::Sub, [shifted, self.evaluated(Term::apply(Op::Ln1p, [others]))?]));
+    /// Only an expression that has the output's size stays one, and only where it can be fused.
+    fn operand(&self, term: &Term) -> Result<Term> {
+        check_type(self.what, term.dtype()?, self.output.dtype)?;
+        let fuses = self.runner.card().is_some_and(|card| card.fuses) && !self.output.layout.is_empty();
+        match term {
+            Term::Node(_) if fuses && term.shape()? == self.output.shape() => {
+                without_stages(self.what, self.runner, term)
+            }
+            _ => Ok(Term::array(&self.array(term)?)),
         }
-        let weights = self.evaluated(weights)?;
-        Ok(Term::apply(Op::Div, [weights.clone(), self.reduce(&weights, Reduction::Sum)?]))
     }
 
-    fn softmax_in_two_passes(&self, takes_logarithm: bool) -> Result<Term> {
-        let Input { runner, ref input, axis, .. } = *self;
-        let (statistic, axes) = (Statistic::SoftmaxLine { takes_logarithm }, AxisSet(1 << axis));
-        let pairs = runner.array(&axes.complement().mask(input.shape()), input.dtype.pair())?;
-        runner.apply(&Reduce { statistic, job: &Job::of(input), axes, dense: &pairs })?;
+    fn job<'b>(&'b self, terms: impl IntoIterator<Item = &'b Term>) -> Result<Job<'b>> {
+        let mut job = Job::new(self.output.shape());
+        job.lower(self.what, self.runner, terms).map(|()| job)
+    }
+
+    /// Whether reading an expression's arrays a second time is quicker than writing and reading its values.
+    fn is_worth_recomputing(&self, term: &Term) -> Result<bool> {
+        let job = self.job([term])?;
+        let bytes: usize =
+            job.arrays.iter().map(|array| array.layout.without_repeats().len() * array.dtype.size()).sum();
+        let is_light = job.steps.len() <= MAX_RECOMPUTED_STEPS
+            && job.steps.iter().all(|step| step.function.costs_at_most(Cost::Medium));
+        let is_long = self.output.shape()[self.axis] >= MIN_RECOMPUTED_LINE;
+        Ok(is_light && is_long && job.fits_one_kernel() && (1..2 * self.output.bytes()).contains(&bytes))
+    }
+
+    /// `prebuilt` describes the work on the operands' arrays. The formulas are for one pass, if that may be
+    /// tried, and for several.
+    fn run<const N: usize>(
+        &self,
+        terms: [&Term; N],
+        prebuilt: &dyn Fn(&[RawArray]) -> Normalization,
+        in_registers: Option<Formula<N>>,
+        in_passes: Formula<N>,
+    ) -> Result<RawArray> {
+        let mut operands = terms.map(Term::clone);
+        for operand in &mut operands {
+            *operand = self.operand(operand)?;
+        }
+        if !self.output.layout.is_empty() {
+            self.compute(operands, prebuilt, in_registers, in_passes)?;
+        }
+        Ok(self.output.clone())
+    }
+
+    fn compute<const N: usize>(
+        &self,
+        mut operands: [Term; N],
+        prebuilt: &dyn Fn(&[RawArray]) -> Normalization,
+        in_registers: Option<Formula<N>>,
+        in_passes: Formula<N>,
+    ) -> Result<()> {
+        let Normalizing { what, runner, axis, ref output } = *self;
+        let is_array = |term: &Term| matches!(term, Term::Array(_));
+        if operands.iter().all(is_array) {
+            let arrays = operands.iter().map(|operand| self.array(operand)).collect::<Result<Vec<_>>>()?;
+            let task = Normalize { how: &prebuilt(&arrays), input: &arrays[0], axis, dense: output };
+            if task.suits(runner.card()) {
+                return runner.apply(&task);
+            }
+        }
+        if let Some(in_registers) = in_registers.filter(|_| runner.card().is_some()) {
+            let results = in_registers(&operands)?.cast(output.dtype);
+            if in_one_pass(runner, &self.job([&results])?, from_ref(output))? {
+                return Ok(());
+            }
+        }
+        for number in 0..N {
+            if !is_array(&operands[number]) && !self.is_worth_recomputing(&operands[number])? {
+                operands[number] = self.stored(operands[number].clone())?;
+                return self.compute(operands, prebuilt, in_registers, in_passes);
+            }
+        }
+        assign(what, runner, from_ref(output), &[in_passes(&operands)?.cast(output.dtype)])
+    }
+
+    fn reduce(&self, statistic: Statistic, x: &Term, shape: &[usize], dtype: DType) -> Result<RawArray> {
+        let dense = self.runner.array(shape, dtype)?;
+        self.runner.apply(&Reduce { statistic, job: &self.job([x])?, axes: self.axes(), dense: &dense }).map(|()| dense)
+    }
+
+    /// A GPU finds a line's largest element and the sum of its weights in one pass.
+    fn softmax_in_two_passes(&self, x: &Term, takes_logarithm: bool) -> Result<Term> {
+        let Normalizing { runner, axis, ref output, .. } = *self;
+        let shape = self.axes().complement().mask(output.shape());
+        let pairs = self.reduce(Statistic::SoftmaxLine { takes_logarithm }, x, &shape, output.dtype.pair())?;
         let part = |part| {
             let values = RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) };
-            let is_worth_a_copy = axis + 1 < input.layout.rank() && input.layout.len() >= WORTH_A_COPY;
+            let is_worth_a_copy = axis + 1 < shape.len() && output.layout.len() >= WORTH_A_COPY;
             if is_worth_a_copy { runner.contiguous(&values) } else { Ok(values) }.map(|values| Term::array(&values))
         };
-        let (shifted, total) = (Term::apply(Op::Sub, [self.wide(input), part(0)?]), part(1)?);
+        let (shifted, total) = (apply(Op::Sub, [&wide(x)?, &part(0)?]), part(1)?);
         Ok(match takes_logarithm {
-            true => Term::apply(Op::Sub, [shifted, total]),
-            false => Term::apply(Op::Mul, [Term::apply(Op::Exp, [shifted]), total]),
+            true => apply(Op::Sub, [&shifted, &total]),
+            false => apply(Op::Mul, [&apply(Op::Exp, [&shifted]), &total]),
         })
     }
 
-    /// `(x - mean) / sqrt(variance + epsilon)`, for a GPU's lines that do not suit a single pass.
-    fn standardized(&self, epsilon: f64) -> Result<Term> {
-        let Input { runner, ref input, axis, .. } = *self;
-        let wide = input.dtype.wide();
-        let moments = runner.array(&[&input.shape()[..axis], &[MOMENTS]].concat(), wide)?;
-        runner.apply(&Reduce {
-            statistic: Statistic::Moments,
-            job: &Job::of(input),
-            axes: AxisSet(1 << axis),
-            dense: &moments,
-        })?;
-        let field = |place: usize| moments.narrowed(axis, place..place + 1).map(|field| Term::array(&field));
-        let [scale, pivot, offset, deviations] = [field(0)?, field(1)?, field(2)?, field(3)?];
-
-        let number = |value: f64| Term::constant(value, DType::F64);
-        let variance = Term::apply(Op::Div, [deviations.cast(DType::F64), number(input.shape()[axis] as f64)]);
-        let padding = Term::apply(Op::Mul, [scale.clone().cast(DType::F64), number(epsilon.sqrt())]);
-        let padded = Term::apply(Op::MulAdd, [padding.clone(), padding.clone(), variance.clone()]);
-        // The sum of the roots takes over where the padding's square overflows.
-        let sum_of_roots = Term::apply(Op::Add, [Term::apply(Op::Sqrt, [variance]), padding]);
-        let deviation = Term::apply(Op::Minimum, [Term::apply(Op::Sqrt, [padded]), sum_of_roots]);
-        let mut factor = Term::apply(Op::Recip, [deviation]).cast(wide);
-        if epsilon > 0.0 {
-            // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
-            let largest = if wide == DType::F64 { f64::MAX } else { f32::MAX.into() };
-            factor = Term::apply(Op::Minimum, [factor, self.constant(largest)]);
-        }
-        let shifted = Term::apply(Op::Sub, [Term::apply(Op::Mul, [self.wide(input), scale]), pivot]);
-        Ok(Term::apply(Op::Mul, [Term::apply(Op::Sub, [shifted, offset]), self.evaluated(factor)?]))
-    }
-
-    fn compute(&self, how: &Normalization, composed: impl FnOnce() -> Result<Term>) -> Result<RawArray> {
-        let Input { what, runner, ref input, axis } = *self;
-        let output = runner.array(input.shape(), input.dtype)?;
-        let in_one_pass = Normalize { how, input, axis, dense: &output };
-        match input.layout.is_empty() {
-            true => Ok(()),
-            false if in_one_pass.suits(runner.card()) => runner.apply(&in_one_pass),
-            false => assign(what, runner, std::slice::from_ref(&output), &[composed()?.cast(input.dtype)]),
-        }?;
-        Ok(output)
+    /// In one pass of a GPU, along the last axis.
+    fn moments(&self, x: &Term) -> Result<Moments> {
+        let (axis, shape) = (self.axis, self.output.shape());
+        let all =
+            self.reduce(Statistic::Moments, x, &[&shape[..axis], &[MOMENTS]].concat(), self.output.dtype.wide())?;
+        let field = |place: usize| all.narrowed(axis, place..place + 1).map(|field| Term::array(&field));
+        let variance = apply(Op::Div, [&field(3)?.cast(DType::F64), &Term::constant(shape[axis] as f64, DType::F64)]);
+        Ok(Moments { scale: field(0)?, pivot: field(1)?, offset: field(2)?, variance })
     }
 }
 
 pub fn softmax(what: &str, runner: &dyn Runner, term: &Term, axis: usize, takes_logarithm: bool) -> Result<RawArray> {
     cache::make(runner, Call::Softmax { axis, takes_logarithm }, &[term], |runner, terms| {
-        if !takes_logarithm && let Some(made) = softmax_with_its_operand(what, runner, terms[0], axis)? {
-            return Ok(made);
-        }
-        let lines = Input::new(what, runner, terms[0], axis)?;
-        lines.compute(&Normalization::Softmax { takes_logarithm }, || match runner.card() {
-            Some(_) => lines.softmax_in_two_passes(takes_logarithm),
-            None => lines.softmax_by_definition(takes_logarithm),
-        })
+        let call = Normalizing::new(what, runner, terms[0], axis)?;
+        let kind = if takes_logarithm { Exponential::LogSoftmax } else { Exponential::Softmax };
+        let in_passes = |[x]: &[Term; 1]| match runner.card() {
+            Some(_) => call.softmax_in_two_passes(x, takes_logarithm),
+            // To the CPU an exponential costs more than a pass over memory.
+            None => kind.formula(&wide(x)?, call.axes(), &|term| call.stored(term)),
+        };
+        let in_registers = |[x]: &[Term; 1]| kind.formula(&wide(x)?, call.axes(), &Ok);
+        call.run([terms[0]], &|_| Normalization::Softmax { takes_logarithm }, Some(&in_registers), &in_passes)
     })
-}
-
-/// The softmax of an expression that is never stored, if one kernel can compute both.
-fn softmax_with_its_operand(what: &str, runner: &dyn Runner, term: &Term, axis: usize) -> Result<Option<RawArray>> {
-    let (dtype, shape) = (term.dtype()?, term.shape()?);
-    if !(runner.card().is_some()
-        && matches!(term, Term::Node(_))
-        && dtype.is_float()
-        && axis < shape.len()
-        && shape[axis] > 0)
-    {
-        return Ok(None);
-    }
-    let (x, axes) = (without_stages(what, runner, term)?.cast(dtype.wide()), AxisSet(1 << axis));
-    let weights = Term::apply(Op::Exp, [Term::apply(Op::Sub, [x.clone(), x.reduced(Reduction::Max, axes)?])]);
-    let scale = Term::apply(Op::Recip, [weights.clone().reduced(Reduction::Sum, axes)?]);
-    let (shares, output) = (Term::apply(Op::Mul, [weights, scale]).cast(dtype), runner.array(shape, dtype)?);
-    let mut job = Job::new(shape);
-    job.lower(what, runner, [&shares])?;
-    Ok(in_one_pass(runner, &job, std::slice::from_ref(&output))?.then_some(output))
 }
 
 /// The terms are a softmax's output and the upstream gradient.
 pub fn softmax_grad(runner: &dyn Runner, terms: [&Term; 2], axis: usize) -> Result<RawArray> {
     cache::make(runner, Call::SoftmaxGrad { axis }, &terms, |runner, terms| {
-        let lines = Input::new("softmax_grad", runner, terms[0], axis)?;
-        let upstream = lines.operand(terms[1])?;
-        lines.compute(&Normalization::Gradient { upstream: upstream.clone() }, || {
-            let times = |term: Term, factor: f64| Term::apply(Op::Mul, [term, lines.constant(factor)]);
-            let (y, g) = (lines.wide(&lines.input), times(lines.wide(&upstream), HEADROOM.recip()));
-            let expected = lines.reduce(&Term::apply(Op::Mul, [y.clone(), g.clone()]), Reduction::Sum)?;
-            Ok(Term::apply(Op::Mul, [times(y, HEADROOM), Term::apply(Op::Sub, [g, expected])]))
-        })
+        let call = Normalizing::new("softmax_grad", runner, terms[0], axis)?;
+        let formula = |[y, upstream]: &[Term; 2]| gradient_formula(&wide(y)?, &wide(upstream)?, call.axes());
+        let prebuilt = |arrays: &[RawArray]| Normalization::Gradient { upstream: arrays[1].clone() };
+        call.run([terms[0], terms[1]], &prebuilt, Some(&formula), &formula)
     })
 }
 
@@ -186,10 +331,16 @@ pub fn softmax_grad(runner: &dyn Runner, terms: [&Term; 2], axis: usize) -> Resu
 pub fn layer_norm(runner: &dyn Runner, terms: [&Term; 3], epsilon: f64) -> Result<RawArray> {
     ensure!(epsilon >= 0.0, Argument, "layer_norm: epsilon is {epsilon}");
     cache::make(runner, Call::LayerNorm { epsilon_bits: epsilon.to_bits() }, &terms, |runner, terms| {
-        let lines = Input::new("layer_norm", runner, terms[0], terms[0].shape()?.len().saturating_sub(1))?;
-        let (gain, bias) = (lines.operand(terms[1])?, lines.operand(terms[2])?);
-        lines.compute(&Normalization::Layer { gain: gain.clone(), bias: bias.clone(), epsilon }, || {
-            Ok(Term::apply(Op::MulAdd, [lines.standardized(epsilon)?, lines.wide(&gain), lines.wide(&bias)]))
-        })
+        let call = Normalizing::new("layer_norm", runner, terms[0], terms[0].shape()?.len().saturating_sub(1))?;
+        let formula = |[x, gain, bias]: &[Term; 3], moments: Moments, keep: &dyn Fn(Term) -> Result<Term>| {
+            Ok(apply(Op::MulAdd, [&moments.standardize(&wide(x)?, epsilon, keep)?, &wide(gain)?, &wide(bias)?]))
+        };
+        let in_registers =
+            |terms: &[Term; 3]| formula(terms, Moments::lazy(&wide(&terms[0])?, call.axes(), epsilon)?, &Ok);
+        let in_passes = |terms: &[Term; 3]| formula(terms, call.moments(&terms[0])?, &|term| call.stored(term));
+        let prebuilt =
+            |arrays: &[RawArray]| Normalization::Layer { gain: arrays[1].clone(), bias: arrays[2].clone(), epsilon };
+        let is_short = call.output.shape()[call.axis] <= MAX_LAZY_MOMENTS;
+        call.run([terms[0], terms[1], terms[2]], &prebuilt, is_short.then_some(&in_registers), &in_passes)
     })
 }

@@ -41,7 +41,7 @@ fn cards() -> [(&'static str, Card); 7] {
             memory_bytes: memory_gib << 30,
             ..Card::T4
         };
-    let h100 = Card { has_hopper_kernels: true, ..card(132, 2048, 227, 50, 80) };
+    let h100 = Card { has_hopper_kernels: true, has_clusters: true, ..card(132, 2048, 227, 50, 80) };
     [
         ("T4", Card::T4),
         ("A100", card(108, 2048, 163, 40, 40)),
@@ -200,6 +200,49 @@ fn reductions() {
 }
 
 #[test]
+fn several_reductions() {
+    use Reduction::*;
+    plan_for_all("reduce", |case| {
+        let shape = case.any_shape();
+        let (axes, shared) = (AxisSet(case.below(1 << shape.len()) as u32), case.array(&shape, DType::F32)?);
+        let fold = |_| {
+            let own = case.term(&shape, case.dtype(|dtype| !dtype.is_complex()))?;
+            let operand = if case.below(2) == 0 { shared.clone() } else { own };
+            operand.reduced(case.one_of(&[Sum, Prod, Var { ddof: 1 }, Min, ArgMax, Any, Norm]), axes)
+        };
+        let folds = (0..2 + case.below(5)).map(fold).collect::<Result<Vec<_>>>()?;
+        Term::evaluate_all("eval", case.planner, &folds).map(drop)
+    });
+}
+
+/// Lines that are too long for one block have a cluster, or else are read twice. Neither stores the operand.
+#[test]
+fn long_and_crossing_lines_are_read_at_most_twice() {
+    for (name, card) in cards().into_iter().filter(|(_, card)| card.fuses) {
+        let passes = |shape: [usize; 2], formula: &dyn Fn(&Planner, Term) -> Result<RawArray>| {
+            let planner = Planner::new(card, Device::cpu(), []);
+            let x = Term::array(&planner.array(&shape, DType::F32).unwrap());
+            formula(&planner, Term::apply(Op::Square, [x])).unwrap();
+            let plan = planner.finish(None);
+            plan.kernels().filter(|kernel| !kernel.name.contains("partials")).collect::<Vec<_>>()
+        };
+        let softmax = |planner: &Planner, x: Term| normalize::softmax("softmax", planner, &x, 1, false);
+        let long = passes([100, 50_257], &softmax);
+        assert_eq!(long.len(), if card.has_clusters { 1 } else { 2 }, "{name}");
+        if card.has_clusters && cfg!(has_kernels) {
+            load::compile(long[0].source.as_ref().unwrap(), 90).unwrap();
+        }
+        assert_eq!(passes([10, 1 << 20], &softmax).len(), 2, "{name}");
+        let standardize = |planner: &Planner, x: Term| {
+            let [mean, spread] =
+                [Reduction::Mean, Reduction::Std { ddof: 0 }].map(|how| x.clone().reduced(how, AxisSet(1)));
+            Term::apply(Op::Div, [Term::apply(Op::Sub, [x, mean?]), spread?]).evaluate("eval", planner)
+        };
+        assert_eq!(passes([1 << 16, 70], &standardize).len(), 2, "{name}");
+    }
+}
+
+#[test]
 fn reductions_inside_expressions() {
     use Reduction::*;
     let fused = std::cell::Cell::new(0);
@@ -229,7 +272,7 @@ fn running_sums() {
 fn normalisations() {
     plan_for_all("normalize", |case| {
         let (shape, dtype) = (case.any_shape(), case.dtype(DType::is_float));
-        let (x, y, axis) = (&case.array(&shape, dtype)?, &case.array(&shape, dtype)?, case.below(shape.len()));
+        let (x, y, axis) = (&case.term(&shape, dtype)?, &case.array(&shape, dtype)?, case.below(shape.len()));
         match case.below(3) {
             0 => normalize::softmax("softmax", case.planner, x, axis, case.below(2) == 0),
             1 => normalize::softmax_grad(case.planner, [x, y], axis),

@@ -15,6 +15,7 @@ mod kernels;
 mod large;
 #[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
 mod libraries;
+mod lines;
 mod memory;
 mod numpy;
 mod operation;
@@ -142,6 +143,7 @@ fn main() -> std::process::ExitCode {
         graphs::tests(),
         hazards::tests(),
         kernels::tests(),
+        lines::tests(),
         numpy::tests(),
         precision::tests(),
         random::tests(),

@@ -177,6 +177,13 @@ fn each_case(
     failures.finish()
 }
 
+/// An array, and for some cases also an expression of the same values. Each fused kernel takes a compilation.
+fn forms(array: &DynTensor, length: usize) -> Vec<DynExpr<'_>> {
+    let is_fused = if array.dtype() == DType::F32 { [13, 4099, 120_001, 700].contains(&length) } else { length == 768 };
+    let fused = is_fused.then(|| DynExpr::apply(Op::Maximum, [array.into(), array.into()]));
+    [array.into()].into_iter().chain(fused).collect()
+}
+
 fn pairwise_error(dtype: DType, length: usize) -> f64 {
     ((length as f64).log2() + 2.0) * epsilons(dtype).1
 }
@@ -279,8 +286,10 @@ fn layer_norms(stream: &Stream) -> Result<()> {
                 let is_defined = epsilon > 0.0 || *variance > 0.0;
                 gaps.iter().filter(|_| is_defined).map(|gap| (scaled(gap.re).into(), error(gap))).collect()
             };
-            let actual = DynExpr::from(&input).layer_norm(filled(2.0)?.into(), filled(0.0)?.into(), epsilon)?;
-            note("layer_norm", sample.check(&actual, 0, expected));
+            for form in forms(&input, length) {
+                let actual = form.layer_norm(filled(2.0)?.into(), filled(0.0)?.into(), epsilon)?;
+                note("layer_norm", sample.check(&actual, 0, expected));
+            }
         }
         Ok(())
     })
@@ -302,8 +311,10 @@ fn softmax_gradients(stream: &Stream) -> Result<()> {
             let error = 2.0 * pairwise_error(dtype, shape.1) + 2.0 * shape.1 as f64 * underflow;
             pairs.map(|(y, g)| (y * (g - mean), y.re * error)).collect()
         };
-        let actual = DynExpr::from(&output.array).softmax_grad((&upstream.array).into(), output.axis)?;
-        note("softmax_grad", upstream.check(&actual, 1, expected));
+        for form in forms(&upstream.array, shape.1) {
+            let actual = DynExpr::from(&output.array).softmax_grad(form, output.axis)?;
+            note("softmax_grad", upstream.check(&actual, 1, expected));
+        }
         Ok(())
     })
 }
@@ -322,7 +333,9 @@ fn log_softmax_keeps_small_terms(stream: &Stream) -> Result<()> {
             let relative = if dtype.size() == 2 { 1e-4 } else { pairwise_error(dtype, shape.1) };
             shifted.map(|x| ((x - logarithm).into(), relative * logarithm)).collect()
         };
-        note("log_softmax", sample.check(&DynExpr::from(&sample.array).log_softmax(sample.axis)?, 0, expected));
+        for form in forms(&sample.array, shape.1) {
+            note("log_softmax", sample.check(&form.log_softmax(sample.axis)?, 0, expected));
+        }
         Ok(())
     })
 }

@@ -4,6 +4,8 @@ use std::ops::RangeFull;
 
 use super::Expr;
 use crate::base::error::error;
+use crate::base::layout::AxisSet;
+use crate::expression::Term;
 use crate::{Element, Reduction, Result};
 
 /// Some axes: one, an array or slice of them, or `..` for all. A negative one counts from the end.
@@ -50,7 +52,11 @@ impl<'a, T: Element, R> Along<'a, T, R> {
     }
 
     pub(super) fn reduce<Out>(self, reduction: Reduction) -> Expr<'a, Out, R> {
-        let (what, term) = (reduction.row().name, self.operand.into_term());
+        self.build(reduction.row().name, |term, axes| term.reduced(reduction, axes))
+    }
+
+    pub(super) fn build<Out>(self, what: &str, node: impl FnOnce(Term, AxisSet) -> Result<Term>) -> Expr<'a, Out, R> {
+        let term = self.operand.into_term();
         let from_front = |axis: i128| {
             let shape = term.shape()?;
             let counted = if axis < 0 { axis + shape.len() as i128 } else { axis };
@@ -58,6 +64,6 @@ impl<'a, T: Element, R> Along<'a, T, R> {
         };
         let listed = self.axes.map(|axes| axes.into_iter().map(from_front).collect::<Result<Vec<_>>>()).transpose();
         let axes = listed.and_then(|listed| term.axes(what, listed.as_deref()));
-        Expr::new(axes.and_then(|axes| term.reduced(reduction, axes)).into())
+        Expr::new(axes.and_then(|axes| node(term, axes)).into())
     }
 }

@@ -1,6 +1,7 @@
 //! Reductions, and the other operations along an axis.
 
 use super::{Along, Axes, Expr, Math, Value, untyped};
+use crate::routines::normalize::Exponential;
 use crate::{Array, CuScalar, CuTensor, Element, Float, Ordered, Rank, Reduction, Result};
 
 type Sum<T> = <T as Element>::Sum;
@@ -166,4 +167,25 @@ macro_rules! lazy_reductions {
 #[allow(clippy::multiple_bound_locations, reason = "the table has a bound for each")]
 impl<'a, T: Element, R> Along<'a, T, R> {
     each_reduction!(lazy_reductions, T);
+}
+
+impl<'a, T: Float, R> Along<'a, T, R> {
+    /// See [`Reduce::softmax`]. The result has the operand's shape.
+    pub fn softmax(self) -> Expr<'a, T, R> {
+        self.exponential(Exponential::Softmax)
+    }
+
+    /// See [`Reduce::log_softmax`]. The result has the operand's shape.
+    pub fn log_softmax(self) -> Expr<'a, T, R> {
+        self.exponential(Exponential::LogSoftmax)
+    }
+
+    /// The logarithm of the sum of `exp(x)`, with no overflow or underflow on the way. An error if there is no element.
+    pub fn logsumexp(self) -> Expr<'a, T, R> {
+        self.exponential(Exponential::LogSumExp)
+    }
+
+    fn exponential(self, kind: Exponential) -> Expr<'a, T, R> {
+        self.build(kind.name(), |term, axes| kind.lazy(&term, axes))
+    }
 }

@@ -1,26 +1,36 @@
 //! Plans the kernel of `cuda/lines`. A *team* of threads shares each line, and each of them holds a few of its packs.
+//!
+//! A team is a part of a block, or a whole one. For the longest lines it is a cluster of blocks, where the card has those.
 
-use super::{Lines, program};
+use super::Lines;
+use super::program::{self, Team};
+use super::usage::Usage;
 use crate::Result;
 use crate::base::layout::{Axis, AxisSet, Walk};
 use crate::launch::declare::Mode;
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP};
 use crate::primitives::kernels::lines::*;
 use crate::primitives::map::fused::Style;
 use crate::primitives::map::{Job, Value, is_contiguous};
 use crate::primitives::reduce::{Statistic, options};
 use crate::runtime::RawArray;
 
-/// The bytes that a thread should have in flight from memory, and the most of all inputs that its registers can hold.
+/// The bytes that a thread should have in flight from memory, and the most that its registers can hold.
 const USUAL_BYTES: usize = 128;
 const MAX_BYTES: usize = 256;
-/// The neighbouring bytes that a team should load at once, to use whole sectors.
-const MIN_RUN_BYTES: usize = 64;
+/// A team that stores less than a sector at once takes twice as long.
+const SECTOR_BYTES: usize = 32;
+/// One that moves packs should fill two sectors.
+const MIN_PACKED_TEAM: usize = 4;
 /// The usual and the most elements of one value that a thread has.
 const USUAL_ELEMENTS: usize = 32;
 const MAX_ELEMENTS: usize = 64;
 /// A thread's steps are unrolled over its elements. This bounds the product, and so the compile time.
 const MAX_UNROLLED: usize = 1024;
+/// The most blocks that any card with clusters allows in one.
+const MAX_CLUSTER: usize = 8;
+/// A shorter line has too many of its elements outside whole packs. This many leave a thread for each of those.
+const MIN_PEELED_PACKS: usize = 64;
 /// Up to this many elements, one launch beats several whatever the layout.
 const SMALL: usize = 1 << 16;
 const LOOKAHEAD_BYTES: usize = 2 << 20;
@@ -28,9 +38,7 @@ const LOOKAHEAD_BYTES: usize = 2 << 20;
 pub struct Sharing {
     line: Axis,
     walk: Walk,
-    lane_bits: usize,
-    /// Whether every operand that varies along a line does so in whole and aligned packs.
-    is_packed: bool,
+    team: Team,
     style: Style,
 }
 
@@ -45,41 +53,77 @@ impl Sharing {
         let line = along.remove(along.axes.first().map(|_| 0));
         let (count, lanes) = (walk.count() * line.len, 16 / widest(job));
 
-        let mode = |(operand, array): (usize, &RawArray)| {
-            let (width, strides) = (array.dtype.size(), walk.axes.iter().map(|axis| axis.strides[operand] as usize));
-            let offsets = strides.fold(walk.starts[operand], |bits, stride| bits | stride);
-            match Mode::along(line.strides[operand], width) {
-                Mode::Unit if offsets.is_multiple_of(width * lanes) => Mode::Dense,
-                mode => mode,
+        let widths: Vec<_> = operands().map(|array| array.dtype.size()).collect();
+        let (dealing, modes) = deal(&line, &walk, &widths, lanes);
+
+        let lies_well = along.axes.is_empty() && (count <= SMALL || !modes.contains(&Mode::Strided));
+        let stored_width =
+            (0..outputs.len()).filter(|&output| modes[output] != Mode::Constant).map(|output| widths[output]).min();
+        let modes = Mode::pack(modes);
+        let usage = Usage::new(job, modes, |array| is_streamed(&walk, outputs.len() + array));
+
+        // `most`, `usual` and `spread` count a thread's packs, from which the team's size follows.
+        let most =
+            (MAX_BYTES / usage.peak_bytes).max(lanes).min(MAX_ELEMENTS).min(MAX_UNROLLED / usage.unrolled) / lanes;
+        // Threads that store single elements measure quicker with half as many.
+        let usual_bytes = USUAL_BYTES / if dealing == Dealing::Interleaved && stored_width.is_some() { 2 } else { 1 };
+        let usual = (usual_bytes / usage.streamed_bytes / lanes).max(2).min(USUAL_ELEMENTS / lanes).min(most).max(1);
+        // A small job gives each thread fewer, so that it still fills a quarter of the card.
+        let spread = (count / lanes / (card.resident_threads() / 4)).clamp(1, usual);
+        let (packs, least) = match dealing {
+            Dealing::Aligned => (line.len / lanes, MIN_PACKED_TEAM),
+            Dealing::Peeled => (line.len / lanes, 2 * lanes),
+            Dealing::Interleaved => {
+                (line.len.div_ceil(lanes), stored_width.map_or(lanes, |width| SECTOR_BYTES / width))
             }
         };
-        let modes: Vec<_> = operands().enumerate().map(mode).collect();
-        let is_packed =
-            line.len.is_multiple_of(lanes) && modes.iter().all(|mode| matches!(mode, Mode::Dense | Mode::Constant));
-        // A pack of every input is held in registers. Only those that differ between lines are streamed from memory.
-        let inputs = (outputs.len()..modes.len()).filter(|&operand| modes[operand] != Mode::Constant);
-        let bytes = |operand: usize| lanes * job.arrays[operand - outputs.len()].dtype.size();
-        let is_streamed = |&operand: &usize| walk.axes.iter().any(|axis| axis.strides[operand] != 0);
-        let [held, streamed] = [inputs.clone().map(bytes).sum(), inputs.filter(is_streamed).map(bytes).sum()]
-            .map(|bytes: usize| bytes.max(1));
-        // `most` and `usual` count a thread's packs, from which the team's size follows.
-        let most = (MAX_BYTES / held).max(1).min(MAX_ELEMENTS.min(MAX_UNROLLED / job.steps.len()) / lanes);
+        let threads = packs.div_ceil(spread).max(least.min(packs.div_ceil(2)).min(WARP)).next_power_of_two();
+        let (threads, blocks) = if card.has_clusters && packs > usual * MAX_BLOCK {
+            // Small blocks keep some loading while others merge.
+            let threads = threads.min(MAX_CLUSTER * MAX_BLOCK);
+            (threads, (threads / THREADS).min(MAX_CLUSTER))
+        } else {
+            (threads.min(MAX_BLOCK), 1)
+        };
+        let depth = packs.div_ceil(threads);
 
-        // A small job gives each thread fewer packs, so that it still fills a quarter of the card.
-        let (packs, spread) = (line.len.div_ceil(lanes), count / lanes / (card.resident_threads() / 4));
-        // Threads that load single elements measure quicker with half as many.
-        let usual_bytes = if is_packed { USUAL_BYTES } else { USUAL_BYTES / 2 };
-        let usual = (usual_bytes / streamed).max(2).min(USUAL_ELEMENTS / lanes).min(spread).min(most).max(1);
-        let least_team = (MIN_RUN_BYTES / if is_packed { 16 } else { widest(job) }).min(packs.div_ceil(2)).min(WARP);
-        let lane_bits = bits_for(packs.div_ceil(usual).max(least_team).min(MAX_TEAM));
-        let depth = packs.div_ceil(1 << lane_bits);
-
+        let registers = usage.registers(depth * lanes, dealing);
         let reductions = job.steps.iter().filter(|step| step.function.fold().is_some()).count();
         let fits = depth <= most && reductions <= MAX_REDUCTIONS;
-        let lies_well = along.axes.is_empty() && (count <= SMALL || !modes.contains(&Mode::Strided));
-        let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes: Mode::pack(modes) };
-        (fits && lies_well).then_some(Sharing { line, walk, lane_bits, is_packed, style })
+        let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes };
+        let team = Team { threads, blocks, registers, dealing, late: usage.late };
+        (fits && lies_well).then_some(Sharing { line, walk, team, style })
     }
+}
+
+fn is_streamed(walk: &Walk, operand: usize) -> bool {
+    walk.axes.iter().any(|axis| axis.strides[operand] != 0)
+}
+
+/// Chooses how lines are dealt to their teams, and gives each operand's mode. A dense operand's packs are aligned.
+fn deal(line: &Axis, walk: &Walk, widths: &[usize], lanes: usize) -> (Dealing, Vec<Mode>) {
+    let mut modes: Vec<_> =
+        line.strides.iter().zip(widths).map(|(&stride, &width)| Mode::along(stride, width)).collect();
+    let varying: Vec<_> = (0..modes.len()).filter(|&operand| modes[operand] != Mode::Constant).collect();
+    // The lane where an operand's first line starts, and how each axis moves that.
+    let skews = |operand: usize| -> Vec<usize> {
+        let strides = walk.axes.iter().map(|axis| axis.strides[operand] as usize);
+        strides.chain([walk.starts[operand]]).map(|bytes| bytes / widths[operand] % lanes).collect()
+    };
+    let are_contiguous = varying.iter().all(|&operand| modes[operand] == Mode::Unit);
+    let are_aligned = varying.iter().flat_map(|&operand| skews(operand)).all(|skew| skew == 0);
+    let dealing = match line.len {
+        len if are_contiguous && are_aligned && len.is_multiple_of(lanes) => Dealing::Aligned,
+        len if are_contiguous && len >= MIN_PEELED_PACKS * lanes && !varying.is_empty() => Dealing::Peeled,
+        _ => return (Dealing::Interleaved, modes),
+    };
+    // The outputs come first, as a misaligned store costs the most.
+    let leader = varying.iter().find(|&&operand| is_streamed(walk, operand)).or(varying.first());
+    let aligned = leader.map(|&leader| skews(leader));
+    for operand in varying.iter().copied().filter(|&operand| Some(skews(operand)) == aligned) {
+        modes[operand] = Mode::Dense;
+    }
+    (dealing, modes)
 }
 
 /// The bytes of the widest element that is loaded, reduced or stored.
@@ -90,14 +134,14 @@ fn widest(job: &Job) -> usize {
 }
 
 pub fn lines(planner: &Planner, Lines { job, outputs, sharing }: &Lines) -> Result<()> {
-    let &Sharing { ref line, ref walk, lane_bits, is_packed, style } = sharing;
+    let &Sharing { ref line, ref walk, team, style } = sharing;
     // Small blocks keep some loading while others merge, but one with little to do costs more to start than to run.
-    let threads = if style.depth <= 2 { THREADS } else { THREADS / 2 }.max(1 << lane_bits);
+    let threads = if style.depth <= 2 { THREADS } else { THREADS / 2 }.max(team.threads / team.blocks);
     walk.clone().pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
-        let kernel = program::kernel(job, Style { rank: walk.axes.len().max(1), ..style }, is_packed);
+        let kernel = program::kernel(job, Style { rank: walk.axes.len().max(1), ..style }, team);
         let folds = job.steps.iter().filter_map(|step| step.function.fold());
         let options = folds.map(|fold| options(Statistic::Of(fold.reduction), fold.dtype, line.len)).collect();
-        let grid = Grid { threads, ..Grid::of(walk.count().div_ceil(threads >> lane_bits)) };
+        let grid = Grid { threads, ..Grid::of((walk.count() * team.threads).div_ceil(threads)) };
 
         // A team waits for its whole line before it computes, so memory would idle without a prefetch.
         let is_swept = |array: &usize| {
@@ -111,6 +155,6 @@ pub fn lines(planner: &Planner, Lines { job, outputs, sharing }: &Lines) -> Resu
         let lookahead = planner.card.lookahead(swept, grid.blocks, LOOKAHEAD_BYTES);
 
         let (settings, walk) = (job.settings(style.modes), walk.with_lines(&[line]));
-        planner.launch(kernel, grid, LinesParams { options, lane_bits, lookahead, settings, line: line.clone(), walk })
+        planner.launch(kernel, grid, LinesParams { options, lookahead, settings, line: line.clone(), walk })
     })
 }

@@ -7,16 +7,26 @@ use crate::launch::kernel::Kernels;
 
 declare! {
     constants {
-        /// The largest team. More threads would each have too few registers.
-        MAX_TEAM = 512;
-        MAX_REDUCTIONS = 6;
+        /// More threads would each have too few registers.
+        MAX_BLOCK = 512;
+        MAX_REDUCTIONS = 8;
+    }
+    enums {
+        /// How a line's elements are dealt to its team.
+        Dealing {
+            /// Neighbouring threads have neighbouring packs, which are whole and aligned in every operand.
+            Aligned,
+            /// The same for the packs that are aligned in the dense operands. The elements before and after those go
+            /// to the first threads, one to each.
+            Peeled,
+            /// Neighbouring threads have neighbouring elements, so a pack's lanes lie a team apart.
+            Interleaved,
+        }
     }
     structs {
         /// The operands are the outputs, then the inputs.
         LinesParams<B> {
             options: [ReduceOptions; MAX_REDUCTIONS],
-            /// A team has 2^lane_bits threads.
-            lane_bits: u32,
             lookahead: Lookahead,
             settings: Settings,
             line: BodyLine<0>,
@@ -24,6 +34,6 @@ declare! {
         }
     }
     kernels {
-        LINES<(), LinesParams> = Kernels::new("lines/lines.cuh", "lines", Vec::new).threads(MAX_TEAM);
+        LINES<(), LinesParams> = Kernels::new("lines/lines.cuh", "lines", Vec::new).threads(MAX_BLOCK).attributes("ATTRIBUTES");
     }
 }

@@ -2,6 +2,7 @@
 
 mod gpu;
 mod program;
+mod usage;
 
 use super::map::Job;
 use super::{Accesses, Planned};

@@ -2,36 +2,54 @@
 
 use std::fmt::Write;
 
-use crate::launch::declare::Mode;
+use super::usage::{Varying, last_reduction};
+use crate::launch::declare::screaming;
 use crate::launch::kernel::Taking;
-use crate::primitives::kernels::lines::{LINES, LinesParams};
+use crate::primitives::kernels::lines::{Dealing, LINES, LinesParams};
 use crate::primitives::map::fused::{self, Calls, Style};
 use crate::primitives::map::{Job, Value};
 
-pub fn kernel(job: &Job, style: Style, is_packed: bool) -> Taking<LinesParams> {
-    fused::compiled(&LINES, format!("Program<{is_packed}>"), job, style, || (program(job, style), String::new()))
+/// The threads that share a line.
+#[derive(Clone, Copy)]
+pub struct Team {
+    pub threads: usize,
+    /// Those of its cluster; one for a team that fits a block.
+    pub blocks: usize,
+    /// The most that each thread has.
+    pub registers: usize,
+    pub dealing: Dealing,
+    /// A bit for each array that is read only after the last reduction.
+    pub late: u32,
 }
 
-/// A value that is the same all along its line is one variable. Any other is an array over the thread's packs and lanes.
-fn program(job: &Job, Style { lanes, depth, modes, .. }: Style) -> String {
-    let outputs = job.results.len();
-    let each_element =
-        format!("#pragma unroll\nfor (int k = 0; k < {depth}; ++k)\n#pragma unroll\nfor (int e = 0; e < {lanes}; ++e)");
-    let (mut calls, mut text, mut varying, mut reductions) = (Calls::default(), String::new(), Vec::new(), 0);
-    let varies = |value: &Value, varying: &[bool]| match *value {
-        Value::Array(index) => !Mode::Constant.is_of(outputs + index, modes),
-        Value::Scalar(_) => false,
-        Value::Step(index) => varying[index],
-    };
-    let name = |value: &Value, varying: &[bool]| match (*value, job.dtype(*value), varies(value, varying)) {
-        (Value::Array(index), dtype, true) => format!("get<{dtype}>(team.packs[k][{}], e)", outputs + index),
-        (Value::Array(index), dtype, false) => format!("get<{dtype}>(team.packs[0][{}], 0)", outputs + index),
+pub fn kernel(
+    job: &Job,
+    style: Style,
+    Team { threads, blocks, registers, dealing, late }: Team,
+) -> Taking<LinesParams> {
+    let dealing = screaming(&format!("{dealing:?}"));
+    // The arguments tell kernels apart, so they have the registers too.
+    let arguments = format!("Program<{registers}>, {threads}, {blocks}, {dealing}, {late}u");
+    let cluster = if blocks > 1 { format!("IN_CLUSTERS_OF({blocks})") } else { String::new() };
+    let prelude =
+        || format!("#define ATTRIBUTES __maxnreg__({registers}) {cluster}\n{}", program(job, style.modes, late));
+    fused::compiled(&LINES, arguments, job, style, || (prelude(), String::new()))
+}
+
+/// A value that is the same all along its line is one variable. Any other is an array over the thread's elements.
+fn program(job: &Job, modes: u64, late: u32) -> String {
+    const EACH_ELEMENT: &str = "#pragma unroll\nfor (int i = 0; i < T::ELEMENTS; ++i)";
+    let (outputs, varying) = (job.results.len(), Varying::new(job, modes));
+    let (mut calls, mut text, mut reductions) = (Calls::default(), String::new(), 0);
+    let name = |&value: &Value| match (value, job.dtype(value), varying.has(value)) {
+        (Value::Array(index), dtype, true) => format!("team.template element<{dtype}>({}, i)", outputs + index),
+        (Value::Array(index), dtype, false) => format!("team.template element<{dtype}>({}, 0)", outputs + index),
         (Value::Scalar(index), dtype, _) => format!("get<{dtype}>(settings.scalar[{index}], 0)"),
-        (Value::Step(index), _, true) => format!("v{index}[k][e]"),
+        (Value::Step(index), _, true) => format!("v{index}[i]"),
         (Value::Step(index), _, false) => format!("v{index}"),
     };
     for (index, step) in job.steps.iter().enumerate() {
-        let arguments: Vec<_> = step.arguments.iter().map(|value| name(value, &varying)).collect();
+        let arguments: Vec<_> = step.arguments.iter().map(name).collect();
         let (dtype, fold) = (step.function.result_type(), step.function.fold());
         let call = match fold {
             Some(fold) => {
@@ -39,23 +57,25 @@ fn program(job: &Job, Style { lanes, depth, modes, .. }: Style) -> String {
                 let reducer = format!("reducers::{reducer:?}<{}>", reducer.canonical(fold.dtype).unwrap_or(fold.dtype));
                 reductions += 1;
                 format!(
-                    "cast<{dtype}>(team.template reduce<{reducer}>({}, [&](int k, int e) {{ return {element}; }}))",
+                    "cast<{dtype}>(team.template reduce<{reducer}, {}>([&](int i) {{ return {element}; }}))",
                     reductions - 1
                 )
             }
             None => calls.of(&step.function, &arguments),
         };
-        varying.push(fold.is_none() && step.arguments.iter().any(|value| varies(value, &varying)));
         let (declaration, each) =
-            if varying[index] { (format!("[{depth}][{lanes}]"), &*each_element) } else { (String::new(), "") };
-        let own = name(&Value::Step(index), &varying);
+            if varying.has(Value::Step(index)) { ("[T::ELEMENTS]", EACH_ELEMENT) } else { ("", "") };
+        let own = name(&Value::Step(index));
         let _ = writeln!(text, "{dtype} v{index}{declaration};\n{each} {own} = opaque({call}, settings.zero);");
+        if index == last_reduction(job) {
+            let _ = writeln!(text, "team.template read<{late}u>();");
+        }
     }
     for (output, result) in job.results.iter().enumerate() {
-        let _ = writeln!(text, "{each_element} put(team.packs[k][{output}], e, {});", name(result, &varying));
+        let _ = writeln!(text, "{EACH_ELEMENT} team.set({output}, i, {});", name(result));
     }
     format!(
-        "{}namespace cuarray {{\ntemplate <bool PACKED> struct Program {{\nstatic constexpr bool IS_PACKED = PACKED;\n\
+        "{}namespace cuarray {{\ntemplate <int REGISTERS> struct Program {{\n\
          template <class S, class T> CUARRAY_INLINE static void run(const S& settings, T& team) {{\n{text}}}\n}};\n}}\n",
         calls.definitions()
     )

@@ -21,6 +21,8 @@ const LOOKAHEAD_BYTES: usize = 2 << 20;
 const MIN_ROW_PACKS: usize = 4;
 /// In a row of fewer packs than this, the one that runs on into the next row takes much of the time.
 const SHORT_ROW_PACKS: usize = 64;
+/// A pack of this many lanes is simply loaded one by one.
+const MISALIGNED_LANES: usize = 4;
 
 #[derive(Clone, Copy)]
 pub enum Code<'a> {
@@ -108,12 +110,20 @@ impl<'a> Arrangement<'a> {
 
     /// Whether much of a prebuilt kernel's time would go on finding its elements.
     pub fn is_intricate(&self) -> bool {
+        self.pattern == Pattern::Oblong || self.has_ragged_rows()
+    }
+
+    fn has_ragged_rows(&self) -> bool {
         let is_ragged = |row: &Axis| !row.len.is_multiple_of(self.lanes) && row.len < SHORT_ROW_PACKS * self.lanes;
-        let has_ragged_rows = matches!(&self.walk.axes[..], [row, _, ..] if is_ragged(row));
-        self.pattern == Pattern::Oblong || (self.pattern == Pattern::Flat && has_ragged_rows)
+        self.pattern == Pattern::Flat && matches!(&self.walk.axes[..], [row, _, ..] if is_ragged(row))
     }
 
     pub fn for_compiled_code(self) -> Self {
+        // A long pack of a misaligned row is put together in one of three ways, and every warp would meet them all.
+        let is_misaligned = self.has_ragged_rows() && self.modes[0] == Mode::Dense && self.modes.contains(&Mode::Unit);
+        if is_misaligned && self.walk.axes[0].len > 2 * self.lanes {
+            return Arrangement { lanes: self.lanes.min(MISALIGNED_LANES), ..self };
+        }
         if self.scatters() { Arrangement { pattern: Pattern::Scattered, lanes: 1, ..self } } else { self }
     }
 

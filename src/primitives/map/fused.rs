@@ -47,14 +47,15 @@ fn describe(job: &Job) -> Vec<u64> {
     words
 }
 
-/// For a job that fits one kernel. A reducing one has a `reducer`.
+/// For a job that fits one kernel. A reducing one has `reducers`, as its template's arguments.
 pub fn kernel<V: Variant, P: Field>(
     kernels: &'static Kernels<V, P>,
-    reducer: Option<V>,
+    reducers: Option<String>,
     job: &Job,
     style: Style,
 ) -> Taking<P> {
-    compiled(kernels, reducer.map(V::arguments).unwrap_or_default(), job, style, || code(job, reducer.is_some()))
+    let is_reduced = reducers.is_some();
+    compiled(kernels, reducers.unwrap_or_default(), job, style, || code(job, is_reduced))
 }
 
 /// For a kernel of elementwise steps that has template arguments of its own.
@@ -90,7 +91,7 @@ pub fn compiled<V: Variant, P: Field>(
     Taking::new(KNOWN.write().entry(key).or_insert_with(|| Box::leak(Box::new(kernel))))
 }
 
-/// What a profiler shows of a kernel: the first few of its types and of its steps, and the reducer in its `arguments`.
+/// What a profiler shows of a kernel: the first few of its types and of its steps, and the reducers in its `arguments`.
 fn summary(job: &Job, arguments: &str) -> String {
     const MAX_TYPES: usize = 3;
     const MAX_STEPS: usize = 6;
@@ -101,8 +102,8 @@ fn summary(job: &Job, arguments: &str) -> String {
     let types = job.arrays.iter().map(|array| array.dtype).chain(job.results.iter().map(|&result| job.dtype(result)));
     let types = first_distinct(&mut types.map(|dtype| dtype.to_string()), MAX_TYPES);
     let steps = first_distinct(&mut job.steps.iter().map(|step| format!("{:.32}", step.function.name())), MAX_STEPS);
-    let reducer = arguments.strip_prefix("reducers::").and_then(|rest| rest.split('<').next());
-    format!("{types} {steps} {}", reducer.unwrap_or_default())
+    let reducers: Vec<_> = arguments.split("reducers::").skip(1).filter_map(|rest| rest.split('<').next()).collect();
+    format!("{types} {steps} {}", reducers.join(" "))
 }
 
 /// The users' functions that a job calls, and its body's statements.

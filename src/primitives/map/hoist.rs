@@ -90,6 +90,11 @@ impl Job<'_> {
         alike.filter(|value| wanted.contains(&value)).collect()
     }
 
+    /// The part of a job that fits one kernel which computes one of its results.
+    pub fn of_result(&self, number: usize) -> Job<'_> {
+        self.extract(self.shape, &[self.results[number]], &|value| array_of(value, &self.arrays).copied())
+    }
+
     /// A job of just what `results` need. `stored` has every array, and the steps that are not to be computed.
     fn extract<'b>(&self, shape: &'b [usize], results: &[Value], stored: Stored<'_, 'b>) -> Job<'b> {
         let (mut job, mut copies) = (Job::new(shape), FxHashMap::default());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::{SmallVec, smallvec};
 
 use crate::base::layout::{AxisSet, Dims, Track};
-use crate::base::operations::Builtin;
+use crate::base::operations::{Builtin, Cost};
 use crate::launch::fields::Settings;
 use crate::primitives::Accesses;
 use crate::runtime::RawArray;
@@ -69,6 +69,15 @@ impl Function {
             Function::Builtin(Builtin::Cast { .. }) => "cast",
             Function::Custom(custom) => &custom.name,
             Function::Reduce(fold) => fold.reduction.row().name,
+        }
+    }
+
+    /// Never for a user's function, whose cost is unknown, nor for a reduction.
+    pub fn costs_at_most(&self, cost: Cost) -> bool {
+        match self {
+            Function::Builtin(Builtin::Op(op, _)) => op.row().cost <= cost,
+            Function::Builtin(Builtin::Cast { .. }) => true,
+            Function::Custom(_) | Function::Reduce(_) => false,
         }
     }
 

@@ -4,22 +4,24 @@
 //! fastest axis: packs and neighbouring threads follow it. *Columns* is for any other: a pack holds an element from each
 //! of several neighbouring lines. *Short* is for many rows that are too short to share, and stages them in shared memory.
 //! Further reduced axes, and the chunks of a long line, leave partial results, which more launches merge.
+//!
+//! A job may have several results, each with a reduction of its own. They share the first launch.
 
 use std::slice::from_ref;
 
+use super::Statistic;
 use super::sharing::{Load, Sharing};
-use super::{Reduce, Statistic};
 use crate::base::layout::{Axis, AxisSet, MAX_RANK, Track, Walk};
-use crate::base::operations::{Builtin, Cost};
+use crate::base::operations::Cost;
 use crate::base::reductions::Reducer;
 use crate::launch::declare::Mode;
 use crate::launch::fields::Field;
-use crate::launch::kernel::{Kernels, Taking};
+use crate::launch::kernel::{Kernels, Taking, Variant};
 use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::map::MapParams;
 use crate::primitives::kernels::reduce::*;
-use crate::primitives::map::{Function, Job, Step, fused, mode_of};
+use crate::primitives::map::{Job, Step, fused, mode_of};
 use crate::runtime::RawArray;
 use crate::{DType, Layout, Reduction, Result};
 
@@ -29,20 +31,31 @@ const MAX_SHORT: usize = 48;
 const LARGE: usize = 1 << 16;
 const PACK_BYTES: usize = 16;
 
-pub fn reduce(planner: &Planner, &Reduce { statistic, job, axes, dense }: &Reduce) -> Result<()> {
-    // The plan counts one element for each line.
-    let firsts = (statistic == Statistic::Moments).then(|| dense.narrowed(job.shape.len() - 1, 0..1)).transpose()?;
-    let (dense, dtype) = (firsts.as_ref().unwrap_or(dense), job.dtype(job.results[0]));
-    let reducing = Reducing::new(planner, statistic, dtype, job.shape.iter().product::<usize>() / dense.layout.len());
-    let mut walk = ordered_walk(job, axes, reducing.reducer == Reducer::ArgExtreme);
-    if job.steps.is_empty() || planner.card.fuses {
-        return reducing.plan(job, walk, dense);
+/// There is a statistic and a `dense` array for each of the job's results.
+pub fn reduce(planner: &Planner, statistics: &[Statistic], job: &Job, axes: AxisSet, dense: &[RawArray]) -> Result<()> {
+    let length = axes.mask(job.shape).iter().product();
+    let output =
+        |number: usize| Output::new(statistics[number], job.dtype(job.results[number]), length, &dense[number]);
+    let outputs = (0..dense.len()).map(output).collect::<Result<Vec<_>>>()?;
+    let reducing = Reducing { planner, outputs: &outputs };
+    let mut walk = ordered_walk(job, axes, reducing.has_index());
+    if dense.len() > 1 && (!planner.card.fuses || reducing.choose_pattern(&mut walk.clone()).0 == Pattern::Short) {
+        return (0..dense.len()).try_for_each(|number| {
+            reduce(planner, &[statistics[number]], &job.of_result(number), axes, from_ref(&dense[number]))
+        });
+    }
+    if is_prebuilt(job) || planner.card.fuses {
+        return reducing.plan(job, walk);
     }
     let values = materialize(planner, job, &mut walk)?;
-    reducing.plan(&Job::of(&values), walk, dense)
+    reducing.plan(&Job::of(&values), walk)
 }
 
-/// The operands are the result, counted in elements; the arrays; and the index among the reduced elements.
+fn is_prebuilt(job: &Job) -> bool {
+    job.steps.is_empty() && job.results.len() == 1
+}
+
+/// The operands are any one result, counted in elements; the arrays; and the index among the reduced elements.
 fn ordered_walk(job: &Job, axes: AxisSet, has_index: bool) -> Walk {
     let (mut strides, mut counts) = ([[0; MAX_RANK]; 2], [1; 2]);
     for (axis, &len) in job.shape.iter().enumerate().rev() {
@@ -88,24 +101,6 @@ struct Lines {
     sharing: Sharing,
 }
 
-/// Where a launch writes: final results, or partial ones for a later launch to merge.
-#[derive(Clone, Copy)]
-struct Target<'a> {
-    array: &'a RawArray,
-    /// Of one result.
-    bytes: usize,
-    is_partial: bool,
-}
-
-struct Reducing<'a> {
-    planner: &'a Planner,
-    statistic: Statistic,
-    reducer: Reducer,
-    /// That of the kernel, which may serve several.
-    dtype: DType,
-    options: ReduceOptions,
-}
-
 /// For lines of `length` elements of `dtype`.
 pub fn options(statistic: Statistic, dtype: DType, length: usize) -> ReduceOptions {
     let (divisor, seeks_smallest, is_variant) = match statistic {
@@ -121,72 +116,113 @@ pub fn options(statistic: Statistic, dtype: DType, length: usize) -> ReduceOptio
     ReduceOptions { flip, divisor, reciprocal: divisor.recip(), is_variant }
 }
 
-impl<'a> Reducing<'a> {
+/// One reduction, and the array that it fills.
+struct Output {
+    statistic: Statistic,
+    reducer: Reducer,
+    /// That of the kernel, which may serve several.
+    dtype: DType,
+    options: ReduceOptions,
+    /// It has an element for each line.
+    dense: RawArray,
+}
+
+/// Where a launch writes: final results, or partial ones for a later launch to merge.
+struct Target {
+    array: RawArray,
+    /// Of one result.
+    bytes: usize,
+    is_partial: bool,
+}
+
+impl Output {
     /// For lines of `length` elements.
-    fn new(planner: &'a Planner, statistic: Statistic, dtype: DType, length: usize) -> Self {
-        let reducer = match statistic {
-            Statistic::Of(reduction) => reduction.row().reducer,
-            Statistic::SoftmaxLine { .. } => Reducer::SoftmaxLine,
-            Statistic::Moments => Reducer::Variance,
+    fn new(statistic: Statistic, dtype: DType, length: usize, dense: &RawArray) -> Result<Self> {
+        let (reducer, dense) = match statistic {
+            Statistic::Of(reduction) => (reduction.row().reducer, dense.clone()),
+            Statistic::SoftmaxLine { .. } => (Reducer::SoftmaxLine, dense.clone()),
+            Statistic::Moments => (Reducer::Variance, dense.narrowed(dense.layout.rank() - 1, 0..1)?),
         };
         let options = options(statistic, dtype, length);
-        Reducing { planner, statistic, reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options }
+        Ok(Output { statistic, reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options, dense })
     }
 
     fn folding(&self, pattern: Pattern) -> Folding {
         Folding(pattern, self.reducer, self.dtype)
     }
 
-    /// For a launch over `lines`. See [`ReduceGeometry`] for the rest.
-    fn geometry(&self, sharing: Sharing, lines: usize, chunk_stride: usize, columns: usize) -> (Grid, ReduceGeometry) {
-        let (options, Sharing { lane_bits, chunk_length, chunks }) = (ReduceOptions { ..self.options }, sharing);
-        let groups = lines.div_ceil(THREADS >> lane_bits);
-        (
-            Grid::of(groups.saturating_mul(chunks)),
-            ReduceGeometry { options, groups, chunk_length, chunk_stride, lane_bits, columns },
-        )
+    /// Room for `parts` partial results for each line. One part goes straight to the output.
+    fn target(&self, planner: &Planner, parts: usize) -> Result<Target> {
+        let folding = self.folding(Pattern::Partials);
+        let is_partial = parts > 1 || self.statistic == Statistic::Moments;
+        let bytes = if is_partial { folding.partial_bytes() } else { folding.result_bytes() };
+        assert!(is_partial || bytes == self.dense.dtype.size(), "the reducer's result differs from the table's");
+        let array = match parts {
+            1 => self.dense.clone(),
+            _ => planner.array(&[parts, self.dense.layout.len(), bytes], DType::U8)?,
+        };
+        Ok(Target { array, bytes, is_partial })
     }
 
-    /// Has `write` fill `parts` partial results for each of `dense`'s elements, and merges them. With one part it fills
-    /// `dense` itself.
-    fn in_parts(&self, parts: usize, dense: &RawArray, write: &mut dyn FnMut(Target) -> Result<()>) -> Result<()> {
-        let (count, folding) = (dense.layout.len(), self.folding(Pattern::Partials));
-        let (bytes, is_partial) = (folding.partial_bytes(), self.statistic == Statistic::Moments);
-        assert!(
-            is_partial || folding.result_bytes() == dense.dtype.size(),
-            "the reducer's result differs from the table's"
-        );
-        if parts == 1 {
-            return write(Target {
-                array: dense,
-                bytes: if is_partial { bytes } else { dense.dtype.size() },
-                is_partial,
-            });
-        }
-        let all = self.planner.array(&[parts, count, bytes], DType::U8)?;
-        write(Target { array: &all, bytes, is_partial: true })?;
+    /// For a launch whose chunks each leave `count` results.
+    fn parameters(&self, target: &Target, count: usize) -> ReduceOutput {
+        let chunk_stride = if target.is_partial { count * target.bytes } else { 0 };
+        ReduceOutput { options: ReduceOptions { ..self.options }, chunk_stride }
+    }
 
-        let sharing = Sharing::across(&self.planner.card, Load { lines: count, length: parts, merge_cost: 1 }, WARP);
-        self.in_parts(sharing.chunks, dense, &mut |target| {
-            (0..count).step_by(MAX_POSITIONS).try_for_each(|first| {
-                let (lines, chunk_stride) = (MAX_POSITIONS.min(count - first), target.chunk_stride(count));
-                let (grid, geometry) = self.geometry(sharing, lines, chunk_stride, lines);
-                let results = target.array.pointer().at(first * target.bytes).spanning(lines * target.bytes);
-                let results = results.along(sharing.chunks, chunk_stride as isize);
-                let partials =
-                    all.pointer().at(first * bytes).spanning(lines * bytes).along(parts, (count * bytes) as isize);
-                self.planner.launch(
-                    PARTIALS.of(folding),
-                    grid,
-                    PartialsParams { geometry, results, partials, parts, count },
-                )
-            })
-        })
+    /// Merges what a [`target`](Self::target) of so many `parts` holds into the output.
+    fn merge(&self, planner: &Planner, from: &Target, parts: usize) -> Result<()> {
+        if parts == 1 {
+            return Ok(());
+        }
+        let count = self.dense.layout.len();
+        let sharing = Sharing::across(&planner.card, Load { lines: count, length: parts, merge_cost: 1 }, WARP / 2);
+        let to = self.target(planner, sharing.chunks)?;
+        for first in (0..count).step_by(MAX_POSITIONS) {
+            let (lines, output) = (MAX_POSITIONS.min(count - first), self.parameters(&to, count));
+            let (grid, geometry) = geometry(sharing, lines, lines);
+            let reach = |target: &Target, parts: usize| {
+                let row = target.array.pointer().at(first * target.bytes).spanning(lines * target.bytes);
+                row.along(parts, (count * target.bytes) as isize)
+            };
+            let (results, partials) = (reach(&to, sharing.chunks), reach(from, parts));
+            let parameters = PartialsParams { output, geometry, results, partials, parts, count };
+            planner.launch(PARTIALS.of(self.folding(Pattern::Partials)), grid, parameters)?;
+        }
+        self.merge(planner, &to, sharing.chunks)
+    }
+}
+
+/// For a launch over `lines`. See [`ReduceGeometry`] for the rest.
+fn geometry(sharing: Sharing, lines: usize, columns: usize) -> (Grid, ReduceGeometry) {
+    let Sharing { lane_bits, chunk_length, chunks } = sharing;
+    let groups = lines.div_ceil(THREADS >> lane_bits);
+    let geometry = ReduceGeometry { groups, chunk_length, lane_bits, columns };
+    (Grid::of(groups.saturating_mul(chunks)), geometry)
+}
+
+struct Reducing<'a> {
+    planner: &'a Planner,
+    outputs: &'a [Output],
+}
+
+impl Reducing<'_> {
+    fn has_index(&self) -> bool {
+        self.outputs.iter().any(|output| output.reducer == Reducer::ArgExtreme)
+    }
+
+    /// The bytes of the widest element that is reduced.
+    fn width(&self) -> usize {
+        self.outputs.iter().map(|output| output.dtype.size()).fold(1, usize::max)
+    }
+
+    fn foldings(&self, pattern: Pattern) -> Vec<Folding> {
+        self.outputs.iter().map(|output| output.folding(pattern)).collect()
     }
 
     /// Takes the line out of the walk.
     fn choose_pattern(&self, walk: &mut Walk) -> (Pattern, Axis) {
-        let (is_large, width) = (walk.count() >= LARGE, self.dtype.size());
+        let (is_large, width) = (walk.count() >= LARGE, self.width());
         let reduced = (0..walk.axes.len()).filter(|&axis| is_reduced(&walk.axes[axis]));
         if !walk.axes.first().is_none_or(is_reduced) {
             let line = walk.remove(reduced.max_by_key(|&axis| walk.axes[axis].len));
@@ -200,11 +236,7 @@ impl<'a> Reducing<'a> {
                 Pattern::Columns
             }
             // The short kernel counts an index along its one line only.
-            [row, ..]
-                if is_large
-                    && row.len <= MAX_SHORT
-                    && (self.reducer != Reducer::ArgExtreme || reduced.clone().count() == 1) =>
-            {
+            [row, ..] if is_large && row.len <= MAX_SHORT && (!self.has_index() || reduced.clone().count() == 1) => {
                 Pattern::Short
             }
             _ => Pattern::Rows,
@@ -219,20 +251,24 @@ impl<'a> Reducing<'a> {
             Pattern::Rows => Sharing::along(card, Load { lines, length, merge_cost: 1 }, lanes),
             Pattern::Columns | Pattern::Partials => {
                 // A sum's guard against overflow is added with it, at little cost.
-                let cheap_bytes = if self.reducer == Reducer::Sum && self.dtype.is_inexact() { 32 } else { 16 };
-                let merge_cost = if lanes * self.folding(pattern).partial_bytes() <= cheap_bytes { 1 } else { 4 };
+                let merged_bytes = |folding: &Folding| match folding {
+                    Folding(_, Reducer::Sum, dtype) if dtype.is_inexact() => folding.partial_bytes() / 2,
+                    _ => folding.partial_bytes(),
+                };
+                let merged_bytes = lanes * self.foldings(pattern).iter().map(merged_bytes).sum::<usize>();
+                let merge_cost = if merged_bytes <= PACK_BYTES { 1 } else { 4 };
                 // A block reads 256 bytes of a row. More would leave more partial results, and fewer would read slowly.
-                let abreast = if self.dtype.size() == 1 { WARP } else { WARP / 2 };
+                let abreast = if self.width() == 1 { WARP } else { WARP / 2 };
                 Sharing::across(card, Load { lines: lines.div_ceil(lanes), length, merge_cost }, abreast)
             }
         }
     }
 
-    fn plan(&self, job: &Job, mut walk: Walk, dense: &RawArray) -> Result<()> {
-        let (is_large, count) = (walk.count() >= LARGE, dense.layout.len());
+    fn plan(&self, job: &Job, mut walk: Walk) -> Result<()> {
+        let (is_large, count) = (walk.count() >= LARGE, self.outputs[0].dense.layout.len());
         let (pattern, mut line) = self.choose_pattern(&mut walk);
-        let widest = job.arrays.iter().map(|array| array.dtype.size()).fold(self.dtype.size(), usize::max);
-        let lanes = self.folding(pattern).lanes(widest);
+        let widest = job.arrays.iter().map(|array| array.dtype.size()).fold(self.width(), usize::max);
+        let lanes = Folding::lanes(&self.foldings(pattern), widest);
         let may_fold = pattern == Pattern::Columns && is_large;
         let leftover = may_fold.then(|| fold_narrow_rows(&self.planner.card, &mut walk, &mut line, lanes)).flatten();
         // Each position along a further reduced axis has partial results of its own.
@@ -243,26 +279,21 @@ impl<'a> Reducing<'a> {
         }
         let sharing = self.share(pattern, walk.count(), line.len, lanes);
         let (main, main_parts) = (Lines { walk, line, sharing }, parts * sharing.chunks);
-        self.in_parts(main_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks), dense, &mut |target| {
-            let launch = |lines: &Lines, first_part: usize, parts: usize| {
-                let (mut walk, chunk_stride) = (lines.walk.clone(), target.chunk_stride(parts * count));
-                walk.bases[0] = target.array.buffer.address;
-                walk.starts[0] = target.array.address() + (first_part * count + walk.starts[0]) * target.bytes;
-                walk.axes.iter_mut().for_each(|axis| axis.strides[0] *= target.bytes as isize);
-                match pattern {
-                    Pattern::Short => self.launch_short(job, lanes, walk, &lines.line, chunk_stride),
-                    _ => self.launch_shared(
-                        job,
-                        pattern,
-                        lanes,
-                        &Lines { walk, line: lines.line.clone(), ..*lines },
-                        chunk_stride,
-                    ),
-                }
-            };
-            launch(&main, 0, parts)?;
-            leftover.iter().try_for_each(|rest| launch(rest, main_parts, 1))
-        })
+        let all_parts = main_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks);
+        let targets = self.outputs.iter().map(|output| output.target(self.planner, all_parts));
+        let targets = targets.collect::<Result<Vec<_>>>()?;
+        let launch = |lines: &Lines, first_part: usize, parts: usize| {
+            let lines = lines.writing_to(&targets, first_part * count);
+            let outputs = self.outputs.iter().zip(&targets);
+            let mut outputs: Vec<_> = outputs.map(|(output, to)| output.parameters(to, parts * count)).collect();
+            match pattern {
+                Pattern::Short => self.launch_short(job, lanes, lines, outputs.remove(0)),
+                _ => self.launch_shared(job, pattern, lanes, lines, &outputs),
+            }
+        };
+        launch(&main, 0, parts)?;
+        leftover.iter().try_for_each(|rest| launch(rest, main_parts, 1))?;
+        self.outputs.iter().zip(&targets).try_for_each(|(output, from)| output.merge(self.planner, from, all_parts))
     }
 
     fn kernel<P: Field>(
@@ -272,20 +303,18 @@ impl<'a> Reducing<'a> {
         job: &Job,
         style: fused::Style,
     ) -> Taking<P> {
-        if job.steps.is_empty() {
-            return kernels.of(self.folding(pattern));
+        if is_prebuilt(job) {
+            return kernels.of(self.outputs[0].folding(pattern));
         }
         // Only a brief body is unrolled over a batch, as compile time grows with each copy.
-        let is_light = |step: &Step| match step.function {
-            Function::Builtin(Builtin::Op(op, _)) => op.row().cost <= Cost::Light,
-            Function::Builtin(Builtin::Cast { .. }) => true,
-            Function::Custom(_) | Function::Reduce(_) => false,
-        };
+        let is_light = |step: &Step| step.function.costs_at_most(Cost::Light);
         // An array that is the same for all of a pack takes one register.
-        let in_packs = (1..=job.arrays.len()).filter(|&input| !Mode::Constant.is_of(input, style.modes));
+        let in_packs =
+            (0..job.arrays.len()).filter(|input| !Mode::Constant.is_of(job.results.len() + input, style.modes));
         let is_brief = job.steps.len() <= 4 && in_packs.count() <= 2 && job.steps.iter().all(is_light);
         let depth = if is_brief && pattern != Pattern::Short { BATCH } else { style.depth };
-        fused::kernel(kernels, Some(self.folding(pattern)), job, fused::Style { depth, ..style })
+        let reducers: Vec<_> = self.foldings(pattern).into_iter().map(Folding::arguments).collect();
+        fused::kernel(kernels, Some(reducers.join(", ")), job, fused::Style { depth, ..style })
     }
 
     fn launch_shared(
@@ -293,13 +322,14 @@ impl<'a> Reducing<'a> {
         job: &Job,
         pattern: Pattern,
         lanes: usize,
-        lines: &Lines,
-        chunk_stride: usize,
+        Lines { walk, ref line, sharing }: Lines,
+        outputs: &[ReduceOutput],
     ) -> Result<()> {
-        let (Lines { line, sharing, .. }, is_rows) = (lines, pattern == Pattern::Rows);
+        let is_rows = pattern == Pattern::Rows;
         // So that the chunks' results count when the bounds are checked.
-        let chunks = Axis { len: sharing.chunks, strides: [chunk_stride as isize][..].into() };
-        lines.walk.clone().merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|mut walk| {
+        let strides = outputs.iter().map(|output| output.chunk_stride as isize).collect();
+        let chunks = Axis { len: sharing.chunks, strides };
+        walk.merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|mut walk| {
             let (modes, mut columns) = (modes(job, &walk, line, is_rows, lanes), 0);
             if let Some(axis) = walk.axes.first_mut().filter(|_| !is_rows) {
                 columns = axis.len;
@@ -307,13 +337,20 @@ impl<'a> Reducing<'a> {
             }
             let style = fused::Style { lanes, depth: 1, rank: walk.axes.len().max(1), modes };
             let kernel = self.kernel(if is_rows { &ROWS } else { &COLUMNS }, pattern, job, style);
-            let (grid, geometry) = self.geometry(*sharing, walk.count(), chunk_stride, columns);
+            let (grid, geometry) = geometry(sharing, walk.count(), columns);
+            let outputs = outputs.iter().map(ReduceOutput::copied).collect();
             let (settings, walk) = (job.settings(modes), walk.with_lines(&[line, &chunks]));
-            self.planner.launch(kernel, grid, ReduceParams { geometry, settings, line: line.clone(), walk })
+            self.planner.launch(kernel, grid, ReduceParams { outputs, geometry, settings, line: line.clone(), walk })
         })
     }
 
-    fn launch_short(&self, job: &Job, lanes: usize, mut walk: Walk, line: &Axis, chunk_stride: usize) -> Result<()> {
+    fn launch_short(
+        &self,
+        job: &Job,
+        lanes: usize,
+        Lines { mut walk, line, .. }: Lines,
+        output: ReduceOutput,
+    ) -> Result<()> {
         let index = walk.starts.len() - 1;
         let (first_index, index_step) = (walk.starts[index], line.strides[index]);
         walk.axes.insert(0, line.clone());
@@ -330,17 +367,34 @@ impl<'a> Reducing<'a> {
                 fused::Style { lanes, depth: 1, rank: walk.axes.len(), modes },
             );
             let sharing = Sharing { lane_bits: 0, chunk_length, chunks: walk.count().div_ceil(chunk_length) };
-            let (grid, geometry) = self.geometry(sharing, 1, chunk_stride, 0);
+            let (grid, geometry) = geometry(sharing, 1, 0);
             let map = MapParams { settings: job.settings(modes), walk: walk.with_lines(&[]) };
-            self.planner.launch(kernel, grid, ShortParams { geometry, first_index, index_step, map })
+            self.planner.launch(
+                kernel,
+                grid,
+                ShortParams { output: output.copied(), geometry, first_index, index_step, map },
+            )
         })
     }
 }
 
-impl Target<'_> {
-    /// For chunks that each leave `count` results.
-    fn chunk_stride(&self, count: usize) -> usize {
-        if self.is_partial { count * self.bytes } else { 0 }
+impl ReduceOutput {
+    fn copied(&self) -> Self {
+        ReduceOutput { options: ReduceOptions { ..self.options }, ..*self }
+    }
+}
+
+impl Lines {
+    /// With an operand for each target, from its result `first` on, in place of the one that counts results.
+    fn writing_to(&self, targets: &[Target], first: usize) -> Lines {
+        let operands: Vec<_> = targets.iter().map(|_| 0).chain(1..self.walk.starts.len()).collect();
+        let mut walk = self.walk.of_operands(&operands);
+        for (operand, target) in targets.iter().enumerate() {
+            walk.bases[operand] = target.array.buffer.address;
+            walk.starts[operand] = target.array.address() + (first + walk.starts[operand]) * target.bytes;
+            walk.axes.iter_mut().for_each(|axis| axis.strides[operand] *= target.bytes as isize);
+        }
+        Lines { walk, line: self.line.of_operands(&operands), sharing: self.sharing }
     }
 }
 
@@ -383,11 +437,12 @@ fn modes(job: &Job, walk: &Walk, line: &Axis, is_rows: bool, lanes: usize) -> u6
         };
         let is_aligned = |bytes: usize| bytes & (width * lanes - 1) == 0;
         // A compiled kernel does not depend on the lengths, which the strides do.
-        let stays_aligned = others.all(|axis| job.steps.is_empty() && is_aligned(axis.strides[operand].unsigned_abs()));
+        let stays_aligned = others.all(|axis| is_prebuilt(job) && is_aligned(axis.strides[operand].unsigned_abs()));
         match if along.len == 1 { Mode::Unit } else { Mode::along(along.strides[operand], width) } {
             Mode::Unit if stays_aligned && is_aligned(walk.starts[operand]) => Mode::Dense,
             mode => mode,
         }
     };
-    Mode::pack([Mode::Dense].into_iter().chain(job.arrays.iter().zip(1..).map(mode)))
+    let inputs = job.arrays.iter().zip(job.results.len()..).map(mode);
+    Mode::pack(job.results.iter().map(|_| Mode::Dense).chain(inputs))
 }

@@ -16,6 +16,8 @@ declare! {
         SHORT_PACKS = 4;
         /// The numbers in a variance's partial result.
         MOMENTS = 5;
+        /// The most reductions in one launch. More would leave too few threads on the card.
+        MAX_TOGETHER = 4;
     }
     structs {
         ReduceOptions {
@@ -28,27 +30,43 @@ declare! {
             is_variant: bool,
         }
 
-        ReduceGeometry {
+        ReduceOutput {
             options: ReduceOptions,
+            /// The bytes between the partial results of neighbouring chunks; zero if the results are final.
+            chunk_stride: i64,
+        }
+
+        ReduceGeometry {
             /// The blocks that share out the lines, for each chunk.
             groups: Divisor,
             chunk_length: i64,
-            /// The bytes between the partial results of neighbouring chunks; zero if the results are final.
-            chunk_stride: i64,
             /// 2^lane_bits threads share a chunk of a line.
             lane_bits: u32,
             /// The elements along the walk's first axis, where that counts packs.
             columns: u32,
         }
 
-        /// The operands are the result and the inputs; and last, not an address, each element's index.
-        ReduceParams<B> { geometry: ReduceGeometry, settings: Settings, line: BodyLine<1>, walk: BodyWalk<1> }
+        /// The operands are the results and the inputs; and last, not an address, each element's index.
+        ReduceParams<B> {
+            outputs: [ReduceOutput; MAX_TOGETHER],
+            geometry: ReduceGeometry,
+            settings: Settings,
+            line: BodyLine<1>,
+            walk: BodyWalk<1>,
+        }
 
         /// The line is the walk's first axis, and a chunk is a block's positions.
-        ShortParams<B> { geometry: ReduceGeometry, first_index: i64, index_step: Stride, map: MapParams }
+        ShortParams<B> { output: ReduceOutput, geometry: ReduceGeometry, first_index: i64, index_step: Stride, map: MapParams }
 
         /// Merges a dense `[parts][count]` array of partial results along its first axis.
-        PartialsParams { geometry: ReduceGeometry, results: *mut char, partials: *const char, parts: i64, count: i64 }
+        PartialsParams {
+            output: ReduceOutput,
+            geometry: ReduceGeometry,
+            results: *mut char,
+            partials: *const char,
+            parts: i64,
+            count: i64,
+        }
     }
     kernels {
         ROWS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_rows", || Folding::all(Pattern::Rows));
@@ -93,10 +111,15 @@ impl Folding {
         DType::ALL.into_iter().flat_map(of_type).filter(is_canonical).collect()
     }
 
-    /// The elements in a pack, for operands of at most `width` bytes. Some kernels have registers for only eight.
-    pub fn lanes(self, width: usize) -> usize {
-        let is_heavy = matches!(self, Folding(Pattern::Columns, ..) | Folding(Pattern::Rows, Reducer::ArgExtreme, _));
-        (16 / width).min(if is_heavy { 8 } else { 16 })
+    /// The elements in a pack, for operands of at most `width` bytes. Some kernels have registers for only a few.
+    pub fn lanes(all: &[Folding], width: usize) -> usize {
+        let partial_bytes: usize = all.iter().map(|folding| folding.partial_bytes()).sum();
+        let most = |folding: &Folding| match folding {
+            Folding(Pattern::Columns, ..) if partial_bytes > 16 => 4,
+            Folding(Pattern::Columns, ..) | Folding(Pattern::Rows, Reducer::ArgExtreme, _) => 8,
+            _ => 16,
+        };
+        all.iter().map(most).fold(16 / width, usize::min)
     }
 
     /// The size of the reducer's `Out`.
@@ -132,7 +155,7 @@ impl Variant for Folding {
     }
 
     fn body(self) -> Option<Body> {
-        let (widths, lanes) = (vec![self.2.size(); 2], self.lanes(self.2.size()));
+        let (widths, lanes) = (vec![self.2.size(); 2], Folding::lanes(&[self], self.2.size()));
         (self.0 != Pattern::Partials).then_some(Body { outputs: 1, widths, scalars: 1, rank: MAX_RANK, lanes, depth: 1, modes: None })
     }
 

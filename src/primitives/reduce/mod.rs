@@ -7,7 +7,9 @@ mod sharing;
 
 pub(super) use gpu::options;
 
-pub use super::kernels::reduce::MOMENTS;
+use std::slice::from_ref;
+
+pub use super::kernels::reduce::{MAX_TOGETHER, MOMENTS};
 use super::map::Job;
 use super::{Accesses, Planned};
 use crate::base::layout::AxisSet;
@@ -37,7 +39,7 @@ pub struct Reduce<'a> {
 
 impl Planned for Reduce<'_> {
     fn accesses(&self) -> Accesses<'_> {
-        self.job.accesses(std::slice::from_ref(self.dense))
+        self.job.accesses(from_ref(self.dense))
     }
 
     fn on_cpu(&self, stream: &Stream) -> Result<()> {
@@ -46,6 +48,30 @@ impl Planned for Reduce<'_> {
     }
 
     fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::reduce(planner, self)
+        gpu::reduce(planner, &[self.statistic], self.job, self.axes, from_ref(self.dense))
+    }
+}
+
+/// As [`Reduce`], with a reduction and an output for each of up to [`MAX_TOGETHER`] results. A GPU that fuses reads the
+/// arrays once.
+pub struct ReduceTogether<'a> {
+    pub reductions: &'a [Reduction],
+    pub job: &'a Job<'a>,
+    pub axes: AxisSet,
+    pub dense: &'a [RawArray],
+}
+
+impl Planned for ReduceTogether<'_> {
+    fn accesses(&self) -> Accesses<'_> {
+        self.job.accesses(self.dense)
+    }
+
+    fn on_cpu(&self, _: &Stream) -> Result<()> {
+        unreachable!("the CPU reduces one by one")
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        let statistics: Vec<_> = self.reductions.iter().copied().map(Statistic::Of).collect();
+        gpu::reduce(planner, &statistics, self.job, self.axes, self.dense)
     }
 }
