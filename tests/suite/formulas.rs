@@ -89,14 +89,14 @@ impl Drawing<'_> {
     /// A formula of exactly this shape.
     fn formula(&mut self, shape: &[usize], depth: usize) -> Result<Formula> {
         let known = self.made.iter().filter(|made| made.shape() == shape).cloned().collect::<Vec<_>>();
-        let made = match self.below(16) {
+        let made = match self.below(17) {
             0..3 if let Some(known) = known.choose(&mut self.rng) => known.clone(),
             _ if depth == 0 || shape.is_empty() => self.array(shape, self.dtype, 0..4)?,
             0..6 => self.elementwise(shape, depth - 1)?,
             6..9 => self.view(shape, depth - 1)?,
             9..11 => self.reduction(shape, depth - 1)?,
             11..13 => self.join(shape, depth - 1)?,
-            13 => self.product(shape, depth - 1)?,
+            13..15 => self.product(shape, depth - 1)?,
             _ => self.lookup(shape, depth - 1)?,
         };
         assert_eq!(made.lazy.shape()?, shape);
@@ -201,9 +201,24 @@ impl Drawing<'_> {
 
     fn product(&mut self, shape: &[usize], depth: usize) -> Result<Formula> {
         let &[rows, columns] = shape else { return self.elementwise(shape, depth) };
-        let (a, b) = (self.formula(&[rows], depth)?, self.formula(&[columns], depth)?);
-        let values = DynExpr::apply(Op::Mul, [DynExpr::from(&a.values.insert_axis(1)?), (&*b.values).into()]).eval()?;
-        Formula::new(a.lazy.outer_expr(b.lazy), &values)?.tamed(self.dtype)
+        let (way, terms) = (self.below(4), 1 + self.below(5));
+        if way == 0 {
+            let (a, b) = (self.formula(&[rows], depth)?, self.formula(&[columns], depth)?);
+            let values =
+                DynExpr::from(a.values.insert_axis(1)?.to_contiguous()?).matmul((&b.values.insert_axis(0)?).into())?;
+            return Formula::new(a.lazy.outer_expr(b.lazy), &values)?.tamed(self.dtype);
+        }
+        let (a, b) = (self.formula(&[rows, terms], depth)?, self.formula(&[terms, columns], depth)?);
+        let values = DynExpr::from(&*a.values).matmul((&*b.values).into())?;
+        let lazy = match way {
+            // The same as a pairwise formula.
+            1 => DynExpr::apply(Op::Mul, [a.lazy.insert_axis(1), b.lazy.t()])
+                .reduced(Reduction::Sum, Some(&[2]))
+                .remove_axis(2),
+            _ => a.lazy.matmul_expr(b.lazy),
+        };
+        let (product, bias) = (Formula::new(lazy.cast(self.dtype), &values)?, self.formula(&[columns], 0)?);
+        Formula::of(&[&product, &bias], |x| DynExpr::apply(Op::Add, x))?.tamed(self.dtype)
     }
 
     fn lookup(&mut self, shape: &[usize], depth: usize) -> Result<Formula> {
