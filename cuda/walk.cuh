@@ -55,6 +55,8 @@ template <int OPERANDS> struct Line {
 
 // Fewer than 2^31 positions that several operands step through together. Axis 0 is the fastest.
 template <int OPERANDS, int RANK = MAX_RANK> struct Walk {
+    // Only a compiled kernel has so few axes, and then all of them are in use.
+    static constexpr bool IS_EXACT = RANK < USUAL_RANK;
     u32 count, rank;
     char* start[OPERANDS];
     struct Axis {
@@ -64,13 +66,13 @@ template <int OPERANDS, int RANK = MAX_RANK> struct Walk {
 
     // Sets each operand's address for an index over the axes from `first` on; returns the position along that axis.
     CUARRAY_INLINE u32 locate(u32 index, char* (&at)[OPERANDS], int first = 0) const {
-        const int end = RANK < MAX_RANK ? RANK : rank;
+        const int end = IS_EXACT ? RANK : rank;
         u32 along_first = 0;
 #pragma unroll
         for (int i = 0; i < OPERANDS; ++i) at[i] = start[i];
-#pragma unroll(RANK < MAX_RANK ? RANK : 1)
+#pragma unroll(IS_EXACT ? RANK : 1)
         for (int a = first; a < end; ++a) {
-            const u32 position = RANK < MAX_RANK && a == RANK - 1 ? index : axis[a].length.take_remainder(index);
+            const u32 position = IS_EXACT && a == RANK - 1 ? index : axis[a].length.take_remainder(index);
             if (a == first) along_first = position;
 #pragma unroll
             for (int i = 0; i < OPERANDS; ++i) at[i] += position * axis[a].stride[i];

@@ -40,6 +40,7 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
     char* at[DEPTH][B::COUNT + MAX_TAKEN];
     i64 given[DEPTH][B::COUNT];
     Packs<B> packs[DEPTH] = {};
+    p.lookahead.fetch();
     wait_for_turn();
 
     // All indices are asked for before any taken element, so that their waits overlap.

@@ -163,8 +163,8 @@ impl<'a> DynExpr<'a> {
         if matches!((self.shape()?, other.shape()?), ([left], [right]) if left == right) {
             return self.dot(other);
         }
-        let product = DynExpr::new(Term::product("matmul", self.term, other.term)?);
-        product.run("matmul", |stream, term| term.evaluate("matmul", stream))
+        let stream = Term::first_stream("matmul", [&self.term, &other.term])?;
+        Ok(Array::from_raw(product::matmul(stream, [&self.term, &other.term])?, stream))
     }
 
     /// See [`Products::matmul_expr`](crate::Products::matmul_expr).

@@ -18,7 +18,7 @@ use crate::primitives::Runner;
 use crate::primitives::map::Function;
 use crate::primitives::sort::Sorted;
 use crate::runtime::{Access, DeviceCheck, RawArray, capture};
-use crate::{Reduction, Result, Stream};
+use crate::{Precision, Reduction, Result, Stream};
 
 /// The calls that one thread remembers.
 const CAPACITY: usize = 1024;
@@ -36,6 +36,7 @@ pub enum Call {
     Softmax { axis: usize, takes_logarithm: bool },
     SoftmaxGrad { axis: usize },
     LayerNorm { epsilon_bits: u64 },
+    Matmul { precision: Precision },
     Correlate { steps: [usize; 2] },
     Take { axis: usize, by_vector: bool },
     Put { axis: usize, by_vector: bool },

@@ -92,6 +92,8 @@ declare! {
         THREADS = 256;
         WARP = 32;
         MAX_RANK = 16;
+        /// The axes of the kernels that small calls use. A launch takes a nanosecond longer for each 1.5 bytes of parameters.
+        USUAL_RANK = 6;
         /// The most in one launch's walk: kernels count them in 32 bits, with room to overshoot.
         MAX_POSITIONS = 1 << 30;
     }

@@ -1,5 +1,6 @@
 //! The types that a kernel's parameters can have, and how their values become bytes. The build script shares this file.
 
+use super::declare::{MAX_RANK, USUAL_RANK};
 use crate::base::dtype::DType;
 use crate::base::layout::{self, Axis, PerOperand};
 
@@ -105,7 +106,7 @@ pub struct Bits;
 /// A length with the numbers that divide by it. See `cuda/walk.cuh` for this and the next.
 pub struct Divisor;
 pub struct Line<const OPERANDS: usize>;
-pub struct Walk<const OPERANDS: usize, const RANK: usize = { super::declare::MAX_RANK }>;
+pub struct Walk<const OPERANDS: usize, const RANK: usize = MAX_RANK>;
 /// The same two for the operands of a body `B`, and some more.
 pub struct BodyLine<const MORE: usize>;
 pub struct BodyWalk<const MORE: usize>;
@@ -253,6 +254,20 @@ impl layout::Walk {
     /// An operand's first element.
     pub fn pointer(&self, operand: usize) -> Pointer {
         Pointer { base: self.bases[operand], address: self.starts[operand], reach: [0; 2] }
+    }
+
+    /// [`pieces`](Self::pieces) that have at most `USUAL_RANK` axes. The shortest others are left to further launches.
+    pub fn usual_pieces(mut self, limit: usize) -> Vec<layout::Walk> {
+        let shortest = (1..self.axes.len()).rev().min_by_key(|&axis| self.axes[axis].len);
+        let Some(axis) = shortest.filter(|_| self.axes.len() > USUAL_RANK) else { return self.pieces(limit) };
+        let mut pieces = Vec::new();
+        for _ in 0..self.axes[axis].len {
+            let mut piece = self.clone();
+            piece.axes.remove(axis);
+            pieces.extend(piece.usual_pieces(limit));
+            self.advance(axis, 1);
+        }
+        pieces
     }
 
     /// For a kernel that goes along `lines` from each position, which counts when its bounds are checked.

@@ -10,7 +10,21 @@ use crate::expression::{Term, assign};
 use crate::primitives::correlate::Correlate;
 use crate::primitives::{Runner, check_type};
 use crate::runtime::RawArray;
-use crate::{Op, Reduction, Result, Scalar};
+use crate::{Op, Precision, Reduction, Result, Scalar};
+
+#[inline]
+pub fn matmul(runner: &dyn Runner, terms: [&Term; 2]) -> Result<RawArray> {
+    let multiply = |runner: &dyn Runner, terms: &[&Term]| {
+        Term::product("matmul", terms[0].clone(), terms[1].clone())?.evaluate("matmul", runner)
+    };
+    match terms {
+        // Building the product's node would be a good part of a small call.
+        [Term::Array(_), Term::Array(_)] => {
+            cache::make(runner, Call::Matmul { precision: Precision::current() }, &terms, multiply)
+        }
+        _ => multiply(runner, &terms),
+    }
+}
 
 /// `c = alpha a b + beta c`. As in BLAS, what has a factor of zero is not read.
 pub fn gemm(runner: &dyn Runner, c: &RawArray, [alpha, beta]: [Scalar; 2], [a, b]: [Term; 2]) -> Result<()> {

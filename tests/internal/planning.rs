@@ -88,7 +88,7 @@ impl Case<'_> {
     }
 
     fn any_shape(&self) -> Vec<usize> {
-        self.shape(1 + self.below(4))
+        self.shape(1 + self.below(self.one_of(&[4, 4, 4, 9])))
     }
 
     /// Dense, or else permuted, offset, strided and reversed.

@@ -9,6 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 crate::tests! {
     Both: chains_of_views_match_ndarray, overlapping_assignments_read_first;
     Cpu: layouts_never_panic_or_leave_their_buffer;
+    Gpu: many_axes_match_the_cpu;
 }
 
 fn runner(cases: u32) -> TestRunner {
@@ -130,5 +131,24 @@ fn layouts_never_panic_or_leave_their_buffer(_: &Stream) -> Result<()> {
         },
     );
     outcome.unwrap();
+    Ok(())
+}
+
+/// The kernels of small calls take six axes at a time.
+fn many_axes_match_the_cpu(stream: &Stream) -> Result<()> {
+    use cuarray::testing::{Tolerance, compare, without_fusion};
+    let compute = |stream: &Stream, shape: &[usize]| {
+        let counted = CuVector::arange(stream, 0.0f32, shape.iter().product::<usize>() as f32, 1.0)?;
+        let x = (counted % 7.0).eval()?.into_reshape(shape)?.into_t();
+        let dense = x.to_contiguous()?;
+        let transposed = dense.swap_axes(shape.len() - 2, shape.len() - 1)?;
+        Ok::<_, cuarray::Error>([(&x + &dense).eval()?, x.softmax(0)?, x.matmul(transposed)?])
+    };
+    for shape in [&[3, 2, 3, 2, 3, 2][..], &[3, 2, 3, 2, 3, 2, 5], &[3, 2, 4, 2, 3, 2, 5, 3, 2], &[5; 8], &[2; 14]] {
+        let expected = compute(&Device::cpu().stream(), shape)?;
+        for actual in [compute(stream, shape)?, without_fusion(|| compute(stream, shape))?] {
+            actual.iter().zip(&expected).try_for_each(|(a, b)| compare(a, b, Tolerance::within(1e-6, 0.0)))?;
+        }
+    }
     Ok(())
 }

@@ -7,11 +7,12 @@ use crate::launch::declare::Mode;
 use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS};
 use crate::primitives::kernels::lookup::*;
 use crate::primitives::map::fused::{self, Style};
+use crate::primitives::map::is_contiguous;
 use crate::runtime::RawArray;
 
-/// The bytes of an operand that a thread should have in flight, and the most packs that it takes for that.
-const BYTES_IN_FLIGHT: usize = 32;
+/// The most packs that a thread takes to have 16 bytes of an operand in flight.
 const MAX_DEPTH: usize = 4;
+const LOOKAHEAD_BYTES: usize = 2 << 20;
 
 pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outputs }: &Lookups) -> Result<()> {
     let numbered = || (job.results.len()..).zip(sources);
@@ -52,7 +53,7 @@ pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outp
     walk.axes.iter_mut().take(1).for_each(|row| row.count_packs(lanes));
 
     let is_large = walk.count() >= 2 * planner.card.resident_threads();
-    let depth = if is_large { (BYTES_IN_FLIGHT / (lanes * widest)).min(MAX_DEPTH) } else { 1 };
+    let depth = if is_large { (16 / (lanes * widest)).min(MAX_DEPTH) } else { 1 };
     let mask =
         |is_wanted: fn(&&Taken) -> bool| taken.iter().filter(is_wanted).map(|own| 1u32 << own.operand).sum::<u32>();
     let arguments = format!("{}, {}, {counted}", mask(|_| true), mask(|own| own.indices.is_none()));
@@ -65,9 +66,15 @@ pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outp
             length,
             stride,
         });
-        let (grid, walk) =
-            (Grid::of(walk.count().div_ceil(THREADS * depth)), walk.with_lines(&Vec::from_iter(&reaches)));
-        planner.launch(kernel, grid, LookupParams { taken: axes.collect(), settings: job.settings(modes), walk })
+        let grid = Grid::of(walk.count().div_ceil(THREADS * depth));
+        // A computed index waits for its inputs before its element is asked for, so memory would idle without a prefetch.
+        let is_swept = |&operand: &usize| lanes == 1 && is_contiguous(&walk.axes, operand, widths[operand]);
+        let mut from_memory =
+            numbered().filter(|(_, source)| matches!(source, Source::Memory)).map(|(operand, _)| operand);
+        let swept = from_memory.find(is_swept).map(|operand| (walk.pointer(operand), walk.count() * widths[operand]));
+        let lookahead = planner.card.lookahead(swept, grid.blocks, LOOKAHEAD_BYTES);
+        let (settings, walk) = (job.settings(modes), walk.with_lines(&Vec::from_iter(&reaches)));
+        planner.launch(kernel, grid, LookupParams { taken: axes.collect(), lookahead, settings, walk })
     })
 }
 

@@ -13,7 +13,7 @@ declare! {
         TakenAxis { report: *mut Report, length: i64, stride: Stride }
 
         /// The operands are the outputs, the inputs, and the indices of the taken ones, which start at index zero.
-        LookupParams<B> { taken: [TakenAxis; MAX_TAKEN], settings: Settings, walk: BodyWalk<MAX_TAKEN> }
+        LookupParams<B> { taken: [TakenAxis; MAX_TAKEN], lookahead: Lookahead, settings: Settings, walk: BodyWalk<MAX_TAKEN> }
     }
     kernels {
         LOOKUP<(), LookupParams> = Kernels::new("lookup/lookup.cuh", "map_with_lookups", Vec::new);

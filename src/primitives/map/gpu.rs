@@ -1,7 +1,7 @@
 //! Chooses the code for an elementwise job.
 //!
 //! One step runs a prebuilt kernel. Several steps, or a user's function, run one that NVRTC compiles for them; so does
-//! a large step that the prebuilt kernel serves badly. A job that is too long for one kernel runs in parts, as does any
+//! a large step that the prebuilt kernel serves badly, or one of many axes. A job that is too long for one kernel runs in parts, as does any
 //! job of several steps on a card that does not fuse.
 
 use super::arrangement::{Arrangement, Code};
@@ -10,6 +10,7 @@ use super::{Function, Job, Value};
 use crate::Result;
 use crate::base::layout::{Track, Walk};
 use crate::base::operations::Builtin;
+use crate::launch::declare::USUAL_RANK;
 use crate::launch::fields::{Pack, Settings};
 use crate::launch::{MAX_POSITIONS, Planner};
 use crate::primitives::Runner;
@@ -34,11 +35,11 @@ pub fn map(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
     }
 }
 
-/// The job's positions in the first output's order, in pieces that each fit a launch.
-fn pieces<'a>(job: &Job, tracks: impl Iterator<Item = Track<'a>>) -> Vec<Walk> {
+/// The job's positions in the first output's order.
+fn ordered<'a>(job: &Job, tracks: impl Iterator<Item = Track<'a>>) -> Walk {
     let mut walk = Walk::new(job.shape, tracks);
     walk.order_by(|axis| axis.strides[0]);
-    walk.pieces(MAX_POSITIONS)
+    walk
 }
 
 fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) -> Result<()> {
@@ -48,7 +49,11 @@ fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) 
     let widths: Vec<_> =
         [output.dtype.size()].into_iter().chain(arguments.iter().map(|&value| job.dtype(value).size())).collect();
     let arrange = |walk| Arrangement::new(walk, &widths, 1);
-    let pieces: Vec<_> = pieces(job, [output.track()].into_iter().chain(inputs)).into_iter().map(arrange).collect();
+    let walk = ordered(job, [output.track()].into_iter().chain(inputs));
+    if planner.card.fuses && walk.axes.len() > USUAL_RANK {
+        return compiled(planner, job, std::slice::from_ref(output));
+    }
+    let pieces: Vec<_> = walk.usual_pieces(MAX_POSITIONS).into_iter().map(arrange).collect();
 
     let needs_a_copy = pieces.iter().find_map(Arrangement::staged).filter(|_| !group.has_tiles());
     let is_served_badly =
@@ -76,7 +81,8 @@ fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) 
 
 fn compiled(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
     let widths: Vec<_> = outputs.iter().chain(job.arrays.iter().copied()).map(|array| array.dtype.size()).collect();
-    pieces(job, outputs.iter().map(RawArray::track).chain(job.tracks())).into_iter().try_for_each(|walk| {
+    let walk = ordered(job, outputs.iter().map(RawArray::track).chain(job.tracks()));
+    walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
         let piece = Arrangement::new(walk, &widths, outputs.len()).for_compiled_code();
         piece.launch(planner, Code::Compiled(job), job.settings(piece.modes()))
     })

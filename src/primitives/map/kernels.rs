@@ -2,7 +2,7 @@
 
 use crate::base::dtype::DType;
 use crate::base::operations::{Builtin, Cost, Op};
-use crate::launch::declare::{MAX_RANK, declare};
+use crate::launch::declare::{USUAL_RANK, declare};
 use crate::launch::fields::*;
 use crate::launch::kernel::{Body, Kernels, Occupancy, Variant};
 
@@ -174,7 +174,7 @@ impl Variant for Shared {
         let Shared(pattern, Group(widths, _)) = self;
         let widths: Vec<_> = widths.into_iter().map(usize::from).filter(|&width| width > 0).collect();
         let (inputs, lanes) = (widths.len() - 1, pattern.lanes(*widths.iter().max()?));
-        Some(Body { outputs: 1, widths, scalars: inputs, rank: MAX_RANK, lanes, depth: pattern.depth(inputs), modes: None })
+        Some(Body { outputs: 1, widths, scalars: inputs, rank: USUAL_RANK, lanes, depth: pattern.depth(inputs), modes: None })
     }
 
     fn statements(self) -> String {

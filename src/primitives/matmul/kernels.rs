@@ -1,7 +1,7 @@
 //! Our own kernels of matrix products. Their operands are `c`, `a`, `b` and the epilogue's addends.
 
 use crate::base::dtype::DType;
-use crate::launch::declare::declare;
+use crate::launch::declare::{USUAL_RANK, declare};
 use crate::launch::fields::*;
 use crate::launch::kernel::{Kernels, Occupancy, Variant, types};
 
@@ -62,7 +62,7 @@ declare! {
             rows: Line<PRODUCT_OPERANDS>,
             columns: Line<PRODUCT_OPERANDS>,
             depth: Line<PRODUCT_OPERANDS>,
-            batch: Walk<PRODUCT_OPERANDS>,
+            batch: Walk<PRODUCT_OPERANDS, USUAL_RANK>,
         }
 
         /// Of the partial sums of `a b`, where `a` is column-major and `b` row-major, and both are long and narrow.

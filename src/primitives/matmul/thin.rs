@@ -97,7 +97,7 @@ impl Tiling {
         let even = if product.epilogue.is_empty() { &EVEN } else { &EVEN_WITH_EPILOGUE };
         let kernels = if chunk_stride == 0 && self.is_even(product) { even } else { &THIN };
         let chunks = Axis { len: axes[2].len.div_ceil(chunk_length), strides: [chunk_stride as isize][..].into() };
-        product.batch().pieces(MAX_POSITIONS / (tiles_across * tiles_down)).into_iter().try_for_each(|batch| {
+        product.batch().usual_pieces(MAX_POSITIONS / (tiles_across * tiles_down)).into_iter().try_for_each(|batch| {
             let items = tiles_across * tiles_down * batch.count();
             let groups = items.div_ceil(THREADS >> lane_bits);
             let grid = Grid::of(groups.saturating_mul(chunks.len));

@@ -122,7 +122,7 @@ pub fn normalize(planner: &Planner, task: &Normalize) -> Result<()> {
     let is_swept = !SELF_SUFFICIENT_BYTES.contains(&shared_bytes)
         && input.layout.is_contiguous()
         && line.strides[1] == width as isize;
-    walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
+    walk.usual_pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
         let grid = Grid { blocks: walk.count().div_ceil(threads >> lane_bits), threads, shared_bytes };
         let swept = is_swept.then(|| (walk.pointer(1), walk.count() * line.len * width));
         let (lookahead, walk) =

@@ -1,7 +1,7 @@
 //! The kernels that normalise lines in one pass.
 
 use crate::base::dtype::DType;
-use crate::launch::declare::declare;
+use crate::launch::declare::{USUAL_RANK, declare};
 use crate::launch::fields::*;
 use crate::launch::kernel::{Kernels, types};
 
@@ -23,7 +23,7 @@ declare! {
             is_plain: bool,
             lookahead: Lookahead,
             line: Line<4>,
-            walk: Walk<4>,
+            walk: Walk<4, USUAL_RANK>,
         }
     }
     kernels {

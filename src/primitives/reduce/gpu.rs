@@ -176,7 +176,7 @@ impl Output {
             return Ok(());
         }
         let count = self.dense.layout.len();
-        let sharing = Sharing::across(&planner.card, Load { lines: count, length: parts, merge_cost: 1 }, WARP / 2);
+        let sharing = Sharing::across(&planner.card, Load { lines: count, length: parts, merge_cost: 1 }, WARP);
         let to = self.target(planner, sharing.chunks)?;
         for first in (0..count).step_by(MAX_POSITIONS) {
             let (lines, output) = (MAX_POSITIONS.min(count - first), self.parameters(&to, count));
