@@ -54,7 +54,8 @@ template <int BLOCKS, int NUMBER, class T, class Merge> CUARRAY_INLINE T merge_i
         }
     }
     for (u32 has_all = false; !has_all;) {
-        IN_CLUSTER("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }"
+        IN_CLUSTER("{ .reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], 0;"
+                   "selp.u32 %0, 1, 0, p; }"
                    : "=r"(has_all) : "r"(barrier));
     }
     return merge_pairwise<BLOCKS>(of_block, merge);

@@ -7,6 +7,13 @@
 #include "lines/declared.cuh"
 #include "reduce/reducers.cuh"
 
+// Before CUDA 12.4 only a block's size can limit its registers.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
+#define MAX_REGISTERS(count) __maxnreg__(count)
+#else
+#define MAX_REGISTERS(count) __launch_bounds__(MAX_BLOCK)
+#endif
+
 namespace cuarray {
 
 template <class B> struct LinesParams { FIELDS(LinesParams); };

@@ -44,6 +44,14 @@ impl Magnitude {
     }
 }
 
+/// What a factor multiplies, which decides the steps that fold into it without changing more than the rounding.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Operand,
+    Sums,
+    Addend,
+}
+
 /// A product of host scalars.
 #[derive(Clone, Default)]
 struct Factor {
@@ -57,11 +65,12 @@ impl Factor {
         self.multipliers.iter().chain(&self.divisors).copied()
     }
 
-    /// `None` if the term is no scalar, or one that does not fold. `may_be_extreme` admits such a one if it is alone.
-    fn admit(&self, term: &Term, may_be_extreme: bool) -> Option<Scalar> {
+    /// `None` if the term is no scalar, or one that does not fold. An extreme one would also scale a product's partial
+    /// sums, so only an addend may have it, and alone.
+    fn admit(&self, term: &Term, role: Role) -> Option<Scalar> {
         let (&Term::Scalar(scalar), count) = (term, self.scalars().count()) else { return None };
         let are_moderate = self.scalars().chain([scalar]).all(|scalar| Magnitude::of(scalar) == Magnitude::Moderate);
-        let is_alone = may_be_extreme && count == 0 && Magnitude::of(scalar) == Magnitude::Extreme;
+        let is_alone = role == Role::Addend && count == 0 && Magnitude::of(scalar) == Magnitude::Extreme;
         (are_moderate && count < MAX_SCALARS || is_alone).then_some(scalar)
     }
 
@@ -76,14 +85,10 @@ impl Factor {
         let product = move |scalars: &[Scalar]| {
             let (above, below) = scalars.split_at(multipliers);
             let real = |scalars: &[Scalar]| scalars.iter().map(|scalar| scalar.to::<f64>()).product::<f64>();
-            let above_as_complex = above.iter().map(|scalar| scalar.to::<Complex<f64>>());
             let value: Scalar = match dtype {
                 _ if dtype.is_integer() => above.iter().map(|scalar| scalar.to()).fold(sign, i64::wrapping_mul).into(),
                 _ if dtype.is_float() => (sign as f64 * real(above) / real(below)).into(),
-                _ => {
-                    let inverses = below.iter().map(|scalar| scalar.to::<Complex<f64>>().inv());
-                    (above_as_complex.chain(inverses).product::<Complex<f64>>() * sign as f64).into()
-                }
+                _ => above.iter().map(|scalar| scalar.to::<Complex<f64>>()).product::<Complex<f64>>().into(),
             };
             value.cast(dtype)
         };
@@ -99,11 +104,16 @@ struct Scaled<'a> {
 }
 
 /// The operation that a term is, with its operands.
-pub(super) fn as_operation(term: &Term) -> Option<(Op, &[Term])> {
+fn as_operation(term: &Term) -> Option<(Op, &[Term])> {
     match term.as_node().map(|node| (&node.kind, &node.operands[..]))? {
         (Kind::Step(Function::Builtin(Builtin::Op(op, _))), operands) => Some((*op, operands)),
         _ => None,
     }
+}
+
+/// A complex product by −1 would make NaN of an infinity.
+fn has_plain_signs(dtype: DType) -> bool {
+    !dtype.is_complex()
 }
 
 impl<'a> Scaled<'a> {
@@ -113,21 +123,23 @@ impl<'a> Scaled<'a> {
     }
 
     /// One of two terms times the other, if that folds.
-    fn of_pair(mut factor: Factor, [x, y]: [&'a Term; 2], may_be_extreme: bool) -> Option<Self> {
-        let order = |(scalar, term)| Some((factor.admit(scalar, may_be_extreme)?, term));
+    fn of_pair(mut factor: Factor, [x, y]: [&'a Term; 2], role: Role) -> Option<Self> {
+        let order = |(scalar, term)| Some((factor.admit(scalar, role)?, term));
         let (scalar, term) = [(x, y), (y, x)].into_iter().find_map(order)?;
         factor.multipliers.push(scalar);
         Some(Scaled { term, factor })
     }
 
     /// With one more of the term's steps in the factor.
-    fn peeled_once(&self, may_be_extreme: bool) -> Option<Self> {
+    fn peeled_once(&self, role: Role) -> Option<Self> {
         let mut factor = self.factor.clone();
+        let dtype = self.term.dtype().ok()?;
         match as_operation(self.term)? {
-            (Op::Neg, [term]) => Some(Scaled { term, factor }.negated()),
-            (Op::Mul, [x, y]) => Scaled::of_pair(factor, [x, y], may_be_extreme),
-            (Op::Div, [term, divisor]) if term.dtype().is_ok_and(DType::is_inexact) => {
-                factor.divisors.push(factor.admit(divisor, false)?);
+            (Op::Neg, [term]) if has_plain_signs(dtype) => Some(Scaled { term, factor }.negated()),
+            (Op::Mul, [x, y]) => Scaled::of_pair(factor, [x, y], role),
+            // A rounded reciprocal would spoil an exact quotient, unless the result is rounded further anyway.
+            (Op::Div, [term, divisor]) if dtype.is_float() && (role == Role::Operand || dtype.wide() != dtype) => {
+                factor.divisors.push(factor.admit(divisor, Role::Sums)?);
                 Some(Scaled { term, factor })
             }
             _ => None,
@@ -135,8 +147,8 @@ impl<'a> Scaled<'a> {
     }
 
     /// With all the steps that fold, of those that `may_take` allows.
-    fn peeled(mut self, may_be_extreme: bool, may_take: &dyn Fn(&Term) -> bool) -> Self {
-        while let Some(next) = self.peeled_once(may_be_extreme).filter(|_| may_take(self.term)) {
+    fn peeled(mut self, role: Role, may_take: &dyn Fn(&Term) -> bool) -> Self {
+        while let Some(next) = self.peeled_once(role).filter(|_| may_take(self.term)) {
             self = next;
         }
         self
@@ -169,9 +181,9 @@ impl<'a> Fused<'a> {
         (fused.product.shape().ok()? == root.shape().ok()? && has_depth).then_some(fused)
     }
 
-    /// Of at most `room` additions, which keep their order.
+    /// Of at most `room` additions.
     fn of_sum(sum: Scaled<'a>, room: usize, may_take: &dyn Fn(&Term) -> bool) -> Option<Self> {
-        let Scaled { term, factor } = sum.peeled(true, may_take);
+        let Scaled { term, factor } = sum.peeled(Role::Sums, may_take);
         if let Kind::Product(precision) = term.as_node().filter(|_| may_take(term))?.kind {
             return Some(Fused { product: term, precision, alpha: factor, addends: Vec::new(), has_relu: false });
         }
@@ -179,13 +191,13 @@ impl<'a> Fused<'a> {
         let signed = |term| Scaled { term, factor: factor.clone() };
         let [x, y] = match as_operation(term).filter(|_| room > 0 && factor.scalars().count() == 0)? {
             (Op::Add, [x, y]) => [signed(x), signed(y)],
-            (Op::Sub, [x, y]) => [signed(x), signed(y).negated()],
-            (Op::MulAdd, [x, y, z]) => [Scaled::of_pair(factor.clone(), [x, y], true)?, signed(z)],
+            (Op::Sub, [x, y]) if term.dtype().is_ok_and(has_plain_signs) => [signed(x), signed(y).negated()],
+            (Op::MulAdd, [x, y, z]) => [Scaled::of_pair(factor.clone(), [x, y], Role::Sums)?, signed(z)],
             _ => return None,
         };
         [(x.clone(), y.clone()), (y, x)].into_iter().find_map(|(rest, addend)| {
             let mut fused = Fused::of_sum(rest, room - 1, may_take)?;
-            let addend = addend.peeled(true, may_take);
+            let addend = addend.peeled(Role::Addend, may_take);
             // A map in place computes this without storing it.
             let is_own_step = addend.term.as_node().is_some_and(|node| !node.kind.is_stage()) && may_take(addend.term);
             (!is_own_step || addend.term.shape().ok()? != fused.product.shape().ok()?).then_some(())?;
@@ -203,7 +215,7 @@ impl<'a> Fused<'a> {
         let operands = &self.node().operands;
         let mut operand = |term: &Term| {
             // An operand with other steps is stored anyway.
-            let peeled = Scaled { term, factor: self.alpha.clone() }.peeled(false, &|_| true);
+            let peeled = Scaled { term, factor: self.alpha.clone() }.peeled(Role::Operand, &|_| true);
             if !matches!(peeled.term, Term::Array(_)) {
                 return term.to_array(what, runner);
             }

@@ -1,6 +1,7 @@
 //! Expressions: their graph, its cutting into passes over memory, and the cache of plans for calls on them.
 
 mod assign;
+mod by_rows;
 pub mod cache;
 mod epilogue;
 mod evaluate;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use smallvec::smallvec;
 
 use super::Term;
-use super::epilogue::{Fused, as_operation};
+use super::epilogue::Fused;
 use super::graph::count;
 use super::term::{Kind, Node};
 use crate::base::error::{ensure, error};
@@ -13,7 +13,7 @@ use crate::base::layout::{Dims, broadcast_pair, broadcast_shapes};
 use crate::primitives::matmul::{Epilogue, Product};
 use crate::primitives::{Runner, check_type};
 use crate::runtime::RawArray;
-use crate::{DType, Op, Precision, Result};
+use crate::{DType, Precision, Result};
 
 /// The depths of a shallow product.
 const SHALLOW: RangeInclusive<usize> = 1..=64;
@@ -35,45 +35,8 @@ impl Term {
         let agree = !left.is_empty() && left_matrix.last() == right_matrix.first();
         let mut shape = broadcast_shapes(left_batch, right_batch).filter(|_| agree).ok_or_else(misfit)?;
         shape.extend(left_matrix[..left_matrix.len() - 1].iter().chain(&right_matrix[1..]).copied());
-        let product =
-            |[a, b]: [Term; 2], shape| Term::node(Kind::Product(Precision::current()), smallvec![a, b], shape, dtype);
-        let has_steps = a.as_node().or(b.as_node()).is_some();
-        let moved =
-            has_steps.then(|| with_device_factors_moved([&a, &b], count(&shape), |pair| product(pair, shape.clone())));
-        Ok(moved.flatten().unwrap_or_else(|| product([a, b], shape)))
+        Ok(Term::node(Kind::Product(Precision::current()), smallvec![a, b], shape, dtype))
     }
-}
-
-/// A product whose operands are arrays times or over scalars on the device, with those applied to the smallest of the
-/// two arrays and the result. `None` for any other, and for `f16`, whose range the move could easily leave.
-fn with_device_factors_moved(
-    operands: [&Term; 2],
-    results: usize,
-    product: impl Fn([Term; 2]) -> Term,
-) -> Option<Term> {
-    let dtype = operands[0].dtype().ok().filter(|&dtype| dtype != DType::F16)?;
-    let is_factor = |term: &Term| !matches!(term, Term::Scalar(_)) && term.shape().is_ok_and(<[_]>::is_empty);
-    let parts = operands.map(|operand| match as_operation(operand) {
-        Some((Op::Mul, [factor, array @ Term::Array(_)])) if is_factor(factor) => (array, Some((Op::Mul, factor))),
-        Some((op, [array @ Term::Array(_), factor]))
-            if is_factor(factor) && (op == Op::Mul || op == Op::Div && dtype.is_inexact()) =>
-        {
-            (array, Some((op, factor)))
-        }
-        _ => (operand, None),
-    });
-    parts.iter().find_map(|part| part.1)?;
-    let factors = parts.iter().filter_map(|part| part.1);
-    let scaled = |term: Term| factors.clone().fold(term, |term, (op, factor)| Term::apply(op, [term, factor.clone()]));
-    let [a, b] = parts.map(|part| part.0.clone());
-    let [left, right] = [count(a.shape().ok()?), count(b.shape().ok()?)];
-    let moved = match left.min(right) {
-        least if results < least => scaled(product([a, b])),
-        least if left == least => product([scaled(a), b]),
-        _ => product([a, scaled(b)]),
-    };
-    // Work runs on its first array's stream.
-    (moved.stream("").ok() == Term::first_stream("", operands).ok()).then_some(moved)
 }
 
 /// `c = epilogue(a b)`, where a vector is a row on the left and a column on the right. The depth is not zero.

@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::assign::{clashes, overlaps, suit_one_pass, through_temporaries};
+use super::by_rows::{by_rows, goes_by_rows};
 use super::graph::{Graph, count};
 use super::lookup::looked_up;
 use super::reduce::reduce_together;
@@ -221,8 +222,37 @@ impl Schedule<'_> {
         match self.blocks() {
             _ if asides.contains(&true) => self.after_storing(&asides),
             Some(blocks) => self.in_pieces(blocks, is_in_place),
+            None if self.with_pairs_kept_lazy()? => Ok(()),
             None => self.after_storing(&graph.mark(|node| node.kind.fold().is_some())),
         }
+    }
+
+    /// For many pairwise values whose every axis is reduced. The reductions of them are taken one by one, and one of
+    /// all of them by rows. Returns false, having done nothing, if there are no such values or that does not help.
+    fn with_pairs_kept_lazy(&self) -> Result<bool> {
+        let graph = &self.graph;
+        let is_vast = |shape: &[usize]| graph.is_pairwise(shape) && count(shape) > self.costs.block;
+        let vast = graph.mark(|node| is_vast(&node.shape) && (node.kind.fold().is_some() || node.is_shallow_product()));
+        let (levels, is_operand) = (graph.levels(&vast), graph.below(&graph.mark(|_| true)));
+        let reducing = |place: &usize| levels[*place] > 0 && !vast[*place] && graph.nodes[*place].kind.fold().is_some();
+        let reducing: Vec<_> = (0..vast.len()).filter(reducing).collect();
+        let is_whole = |node: &Node| goes_by_rows(node) && node.kind.fold().is_some_and(|fold| is_vast(&fold.shape));
+        match reducing[..] {
+            [] => return Ok(false),
+            [alone] if !is_operand[alone] && is_whole(graph.nodes[alone]) => {
+                let split = |node: &Node| std::ptr::eq(node, &**graph.nodes[alone]).then(|| by_rows(node)).transpose();
+                assign(self.what, self.runner, self.outputs, &graph.with_replaced(split)?)?;
+            }
+            _ => {
+                let inner: Vec<_> =
+                    (0..vast.len()).map(|place| is_operand[place] && reducing.binary_search(&place).is_ok()).collect();
+                if !inner.contains(&true) {
+                    return Ok(false);
+                }
+                self.after_storing(&inner)?;
+            }
+        }
+        Ok(true)
     }
 
     /// The terms as reductions of elementwise operands, if they are alike and each fills its dense output.

@@ -300,6 +300,24 @@ fn extreme_factors_stay_where_they_are(stream: &Stream) -> Result<()> {
     let raised = (&y * step * step * step).matmul_expr(&ones * step * step) * step;
     assert_eq!(raised.eval()?.to_vec()?, [2f32.powi(75); 4]);
 
+    // Scalars on the device stay where they are, as nothing is known of them.
+    let scale = CuScalar::full(stream, [], large)?;
+    assert_eq!((&x / &scale).matmul(&x / &scale)?.to_vec()?, [2.0; 4]);
+
+    // Partial sums of both signs must not meet an infinite factor, nor a complex infinity a sign.
+    let mut mixed = CuMatrix::<f32>::ones(stream, [2, 512])?;
+    mixed.slice_mut((.., 256..))?.fill(-0.5)?;
+    assert_eq!((mixed.matmul_expr(mixed.t().abs()) * f32::INFINITY).eval()?.to_vec()?, [f32::INFINITY; 4]);
+    let (z, far) = (ones.cast::<Complex<f32>>().eval()?, Complex::new(f32::INFINITY, 0.0));
+    assert_eq!((z.matmul_expr(&z) - CuMatrix::full(stream, [2, 2], far)?).eval()?.to_vec()?, [-far; 4]);
+
+    // Exact steps stay exact, and additions keep their order.
+    let wide = CuMatrix::<f64>::ones(stream, [2, 49])?;
+    assert_eq!((wide.matmul_expr(wide.t()) / 49.0).eval()?.to_vec()?, [1.0; 4]);
+    let (big, mut c) = (CuMatrix::full(stream, [2, 2], 1e8f32)?, ones.to_contiguous()?);
+    c.update(|c| (&big * 0.5).matmul_expr(&ones) - &big + c)?;
+    assert_eq!(c.to_vec()?, [1.0; 4]);
+
     // The sums do not fit in `f16` until they are scaled.
     let (x, factor) = (CuMatrix::full(stream, [160, 160], f16::from_f32(32.0))?, f16::from_f32(1.0 / 16.0));
     let on_device = CuScalar::full(stream, [], factor)?;

@@ -399,6 +399,16 @@ fn pairs_are_computed_in_blocks(stream: &Stream) -> Result<()> {
     let weighted = (distances + indices::<i64, _>(centres, 0)).along(1).min();
     assert!(weighted.explain()?.temporaries.iter().all(|&bytes| bytes < 8 * points * centres));
     assert!(weighted.equals(indices::<i64, _>([points, 1], 0) * 2)?);
+
+    // Every axis of the pairs is reduced.
+    let (p, c) = (p.slice(..600)?.cast::<f64>().eval()?, c.slice(..1000)?.cast::<f64>().eval()?);
+    let (apart, products) = ((p.insert_axis(1)? - &c).abs().along(-1).sum(), p.matmul_expr(c.t()));
+    let (stored, stored_products) = (apart.clone().eval()?, products.clone().eval()?);
+    assert!((&apart).sum()?.equals(stored.sum()?)? && products.max()?.equals(stored_products.max()?)?);
+    let spread = (&apart - (&apart).along(..).max()).square().sum()?;
+    assert!(spread.equals((&stored - stored.max()?).square().sum()?)?);
+    let signs = (indices::<f64, _>([600, 1, 1], 0) % 2.0 * 2.0 - 1.0) * 2f64.powi(1020);
+    assert_eq!(((&apart * 0.0 + 1.0) * signs).sum()?.item()?, 0.0);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use cuarray::prelude::*;
 use cuarray::{Explanation, Result};
 
 crate::tests! {
-    Both: views_cost_no_pass, joins_become_boxes, lookups_are_not_stored, reductions_share_passes;
+    Both: views_cost_no_pass, joins_become_boxes, lookups_are_not_stored, reductions_share_passes, pairs_are_not_stored;
 }
 
 /// The passes, and the bytes of the largest temporary.
@@ -63,5 +63,18 @@ fn reductions_share_passes(stream: &Stream) -> Result<()> {
     assert_eq!(cost(logsumexp.along(..).mean().explain()), (2, 4 * 3000));
     assert_eq!(cost((x.along(1).mean(), x.along(1).std(0)).explain()), (1, 0));
     assert_eq!(cost((&x / x.along(1).sum()).slice(5..9).explain()), (1, 0));
+    Ok(())
+}
+
+fn pairs_are_not_stored(stream: &Stream) -> Result<()> {
+    const POINTS: usize = 50_000;
+    let (p, q) = (CuMatrix::<f32>::zeros(stream, [POINTS, 3])?, CuMatrix::<f32>::zeros(stream, [POINTS, 3])?);
+    let apart = (p.insert_axis(1)? - &q).square().along(-1).sum();
+    let mean = (&apart).along(..).mean();
+    for formula in [(-&apart / &mean).exp().along(1).sum(), (&apart - mean).square().along(..).sum()] {
+        for how in [formula.explain(), cuarray::testing::without_fusion(|| formula.explain())] {
+            assert!(cost(how).1 < POINTS * POINTS / 8);
+        }
+    }
     Ok(())
 }

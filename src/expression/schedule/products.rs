@@ -94,7 +94,7 @@ impl Schedule<'_> {
         let longest_line = largest[largest.len() - 2..].iter().fold(1, |longest, &len| len.max(longest));
         let Some(blocks) = self.blocks_of(largest, self.costs.block.max(MIN_BLOCK_ROWS.saturating_mul(longest_line)))
         else {
-            return Ok(false);
+            return self.with_pairs_kept_lazy();
         };
         // Each block would compute an operand anew.
         places().flat_map(|place| graph.operands(place)).for_each(|operand| stored[operand] = true);

@@ -32,7 +32,7 @@ pub fn kernel(
     let arguments = format!("Program<{registers}>, {threads}, {blocks}, {dealing}, {late}u");
     let cluster = if blocks > 1 { format!("IN_CLUSTERS_OF({blocks})") } else { String::new() };
     let prelude =
-        || format!("#define ATTRIBUTES __maxnreg__({registers}) {cluster}\n{}", program(job, style.modes, late));
+        || format!("#define ATTRIBUTES MAX_REGISTERS({registers}) {cluster}\n{}", program(job, style.modes, late));
     fused::compiled(&LINES, arguments, job, style, || (prelude(), String::new()))
 }
 

@@ -13,9 +13,10 @@ use crate::{DType, Float, Result, Scalar, Stream};
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
     let dtype = if product.c.dtype.is_integer() { product.c.dtype.widest() } else { product.c.dtype.wide() };
     if dtype != product.c.dtype {
-        let widened =
-            Product { a: stream.compacted(&product.a, dtype)?, b: stream.compacted(&product.b, dtype)?, ..product };
-        return widened.through_temporary(stream, dtype, |product| self::product(stream, product));
+        let (a, b) = (stream.compacted(&product.a, dtype)?, stream.compacted(&product.b, dtype)?);
+        let sums = stream.array(product.c.shape(), dtype)?;
+        self::product(stream, product.bare(a, b, sums.clone()))?;
+        return product.epilogue.apply(stream, &sums, &product.c);
     }
     // Bands are cut from the rows.
     let product = if product.sizes()[0] < product.sizes()[1].min(16) { product.transposed()? } else { product };

@@ -182,6 +182,7 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
     // With no GPU there is no library to ask, and the plan is only looked at.
     let fused = match planner.device.context().map(|context| FusedGemm::new(context, &calls.gemm(), &extras)) {
         Some(Ok(None)) => return Ok(false),
+        None if extras.has_relu && !planner.card.has_hopper_kernels => return Ok(false),
         answer => answer.transpose()?.flatten(),
     };
     calls.plan(planner, residual, move |queue, at, workspace, factors| {

@@ -106,9 +106,15 @@ impl Product {
     fn with_map_after(mut self, runner: &dyn Runner, multiply: impl FnOnce(Product) -> Result<()>) -> Result<()> {
         let (c, mut rest) = (self.c.clone(), std::mem::take(&mut self.epilogue));
         self.epilogue.alpha = rest.alpha.take();
-        self.epilogue.addends.extend(rest.addends.extract_if(.., |addend| addend.is_in(&c)));
+        if rest.addends.first().is_some_and(|addend| addend.is_in(&c)) {
+            self.epilogue.addends.push(rest.addends.remove(0));
+        } else if rest.addends.iter().any(|addend| addend.is_in(&c)) {
+            // Adding that one first could overflow where the written order does not.
+            self.c = runner.array(c.shape(), c.dtype)?;
+        }
+        let sums = self.c.clone();
         multiply(self)?;
-        if rest.is_empty() { Ok(()) } else { rest.apply(runner, &c, &c) }
+        if rest.is_empty() { Ok(()) } else { rest.apply(runner, &sums, &c) }
     }
 
     /// `alpha` and `beta` as BLAS takes them, where `beta` is the factor of this operand, or zero if there is none.
