@@ -29,6 +29,10 @@ fn logsumexp(a: &CuMatrix<f32>) -> Expr<'_, f32, R2> {
     (a - &top).exp().along(-1).sum().ln() + top
 }
 
+fn laplacian(u: &CuMatrix<f32>) -> Expr<'_, f32, R2> {
+    u.roll(0, 1) + u.roll(0, -1) + u.roll(1, 1) + u.roll(1, -1) - u * 4.0
+}
+
 /// With an axis of length one for the coordinates.
 fn squared_distances<'a>(a: &'a CuMatrix<f32>, b: &'a CuMatrix<f32>) -> Expr<'a, f32, cuarray::Dyn> {
     (a.expr().insert_axis(1) - b).square().along(-1).sum()
@@ -57,7 +61,8 @@ fn main() -> Result<()> {
         "formula.attention": bf16, q = [96, 1024, 64], k = [96, 1024, 64], v = [96, 1024, 64] => (q.matmul_expr(k.swap_axes(1, 2)?) * half(0.125)).softmax(2)?.matmul(v);
         "formula.small_standardize": f32, a = [256, 30] => standardize(a.expr(), 0).eval();
 
-        "more.laplacian": f32, u = [6000, 7000] => (u.roll(0, 1) + u.roll(0, -1) + u.roll(1, 1) + u.roll(1, -1) - u * 4.0).eval();
+        "more.laplacian": f32, u = [6000, 7000] => laplacian(u).eval();
+        "more.small_laplacian": f32, u = [300, 200] => laplacian(u).eval();
         "more.padded_blur": f32, u = [5000, 9000] => {
             let (padded, [rows, columns]) = (u.pad([[1, 1], [1, 1]], 0.0), [0, 1].map(|axis| u.shape()[axis]));
             let shifted = |down: usize, right: usize| padded.slice((down..down + rows, right..right + columns));
@@ -79,6 +84,9 @@ fn main() -> Result<()> {
         };
         "more.pooling": f32, a = [64, 64, 112, 112] => a.relu().reshape([a.len() / (112 * 112), 56, 2, 56, 2]).max_axes([2, 4]);
         "more.power": Complex<f32>, z = [6000, 5000] => (z.expr().re().square() + z.expr().im().square()).ln().eval();
+        "more.largest_magnitude": Complex<f32>, z = [9000, 5000] => z.abs().max();
+        "more.row_function": f32, a = [12000, 5000], v = 5000 => (a * v.sin().tanh()).eval();
+        "more.device_scalars": f32, a = [12000, 5000], centre = [0usize; 0], spread = [0usize; 0] => ((a - centre) * spread).square().sum();
         "more.chirp": f32, a = 40_000_000 => (a * (indices::<f32, _>(a.len(), 0) * 1e-7).square().sin()).eval();
         "more.embedding": bf16, table = [50000, 1024], places = [2048, 1024]; ids = 24 * 2048, below 50000 => {
             (table.take_expr(0, ids).reshape([ids.len() / places.shape()[0], places.shape()[0], 1024]) + places).eval()

@@ -1,4 +1,4 @@
-// An elementwise kernel some of whose inputs are taken at indices, or are their own positions.
+// An elementwise kernel some of whose inputs are taken at indices, are parts of joins, or are their own positions.
 //
 // Each position of the walk is a whole and aligned pack of every operand, or one element that fills it.
 #pragma once
@@ -9,6 +9,7 @@
 namespace cuarray {
 
 struct TakenAxis { FIELDS(TakenAxis); };
+struct ClampedAxis { FIELDS(ClampedAxis); };
 
 template <class B> struct LookupParams { FIELDS(LookupParams); };
 
@@ -25,9 +26,24 @@ __device__ constexpr int bits_below(u32 mask, int operand) {
     return operand == 0 ? 0 : (mask & 1) + bits_below(mask >> 1, operand - 1);
 }
 
+// The bytes from operand I's first element to its nearest one to the thread's `positions`.
+template <int I, u32 CLAMPED, u32... LATER>
+CUARRAY_INLINE i64 clamped_offset(const ClampedAxis* clamps, char* const* positions) {
+    i64 offset = 0;
+    if constexpr (CLAMPED >> I & 1) {
+        constexpr int NUMBER = bits_below(CLAMPED, I);
+        const ClampedAxis& axis = clamps[NUMBER];
+        const i32 position = lesser(i32(reinterpret_cast<u64>(*positions)), axis.last);
+        offset = (position > axis.first ? position - axis.first : 0) * axis.stride;
+    }
+    constexpr int COUNT = bits_below(CLAMPED, 32);
+    if constexpr (sizeof...(LATER) > 0) offset += clamped_offset<I, LATER...>(clamps + COUNT, positions + 1);
+    return offset;
+}
+
 // Each mask has a bit for each operand of its kind. Some TAKEN ones have COMPUTED indices, which are the body's last
-// outputs. The walk has the others' indices after the operands.
-template <u32 TAKEN, u32 COMPUTED, u32 COUNTED, class B>
+// outputs. The walk has the others' indices after the operands. CLAMPED has a mask for each of the last axes.
+template <u32 TAKEN, u32 COMPUTED, u32 COUNTED, u32... CLAMPED, class B>
 CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
     constexpr int V = B::LANES, DEPTH = B::DEPTH, STORED = B::OUTPUTS - bits_below(COMPUTED, B::COUNT);
     const u32 first = blockIdx.x * (DEPTH * THREADS) + threadIdx.x;
@@ -37,7 +53,7 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
         constexpr int W = B::width(decltype(index)::value);
         return mode == CONSTANT ? splat<W, V>(load<W>(from)) : load<W * V>(from);
     };
-    char* at[DEPTH][B::COUNT + MAX_TAKEN];
+    char* at[DEPTH][B::COUNT + MAX_INDICES];
     i64 given[DEPTH][B::COUNT];
     Packs<B> packs[DEPTH] = {};
     p.lookahead.fetch();
@@ -49,6 +65,7 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
         p.walk.locate(first + k * THREADS, at[k]);
         if (is_inside(k)) EACH_INPUT({
             constexpr int INDICES = B::COUNT + bits_below(TAKEN, I);
+            at[k][I] += (clamped_offset<I, CLAMPED...>(p.clamps, at[k] + B::COUNT));
             if constexpr (COUNTED >> I & 1) packs[k].of[I] = count_from<W, V>(at[k][I], p.walk.axis[0].stride[I] / V);
             else if constexpr (!(TAKEN >> I & 1)) packs[k].of[I] = read(index, at[k][I], mode);
             else if constexpr (!(COMPUTED >> I & 1)) given[k][I] = get<i64>(load<8>(at[k][INDICES]), 0);

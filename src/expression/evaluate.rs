@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::assign::compute;
 use super::cache::{self, Call};
 use super::graph::Graph;
+use super::schedule::with_small_joins;
 use super::term::{Kind, Node};
 use super::view::{MAX_SUNK, is_reshape};
 use super::{Term, assign, join, product};
@@ -82,7 +83,12 @@ impl Term {
             }
             Kind::Join(axis) => {
                 let joined = runner.array(shape, dtype)?;
-                join::store(what, runner, node, *axis, &joined).map(|()| joined)
+                // Arrays alone share a prebuilt kernel.
+                let has_steps = operands.iter().any(|part| part.as_node().is_some());
+                if !(has_steps && with_small_joins(what, runner, from_ref(&joined), &[self])?) {
+                    join::store(what, runner, node, *axis, &joined)?;
+                }
+                Ok(joined)
             }
             Kind::Indices => {
                 let ([start, step], vector) =

@@ -361,6 +361,16 @@ fn joins() {
 }
 
 #[test]
+fn stencils() {
+    plan_for_all("lookup", |case| {
+        let (shape, dtype) = (case.any_shape(), case.dtype(is_number));
+        let roll = |term: Term, _| rearrange::roll(&term, case.below(shape.len()), case.one_of(&[1, -1, 4]));
+        let rolled = (0..2).try_fold(case.array(&shape, dtype)?, roll)?;
+        Term::apply(Op::Sub, [rolled, case.array(&shape, dtype)?]).evaluate("stencil", case.planner).map(drop)
+    });
+}
+
+#[test]
 fn lookups() {
     plan_for_all("lookup", |case| {
         let (shape, dtype) = (case.any_shape(), case.dtype(|_| true));

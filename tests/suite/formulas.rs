@@ -17,6 +17,7 @@ crate::tests! {
     Both: random_graphs_match_their_steps, large_random_graphs_match_their_steps, updates_read_old_values,
         a_bad_index_spoils_the_formula, mistakes_wait_for_the_run, stencils_of_stencils_stay_linear,
         repeated_calls_tell_views_apart, pairs_are_computed_in_blocks, small_windows_match_their_reductions;
+    Gpu: stencils_match_the_cpu;
 }
 
 /// The two zeros match, as a sum's sign of zero follows its order.
@@ -433,6 +434,25 @@ fn small_windows_match_their_reductions(stream: &Stream) -> Result<()> {
                 Tolerance::EXACT,
             )?;
         }
+    }
+    Ok(())
+}
+
+fn stencils_match_the_cpu(stream: &Stream) -> Result<()> {
+    // The last two are on either side of the size at which joins become boxes.
+    for shape in [[1, 2, 3], [5, 6, 8], [3, 33, 17], [2, 512, 512], [2, 513, 512]] {
+        let compute = |stream: &Stream| {
+            let counted = CuVector::arange(stream, 0, shape.iter().product::<usize>() as i32, 1)?;
+            let u = counted.into_reshape(shape)?.into_flip(1)?;
+            let padded = (&u * 3).pad([[1, 0], [2, 1], [1, 1]], -1);
+            let shifted =
+                |back: usize, right: usize| padded.slice((..shape[0], back..back + shape[1], right..right + shape[2]));
+            let rolled = (0..3).fold(&u * -6, |sum, axis| sum + u.roll(axis, 1) + u.roll(axis, -1));
+            let whole_rows = u.roll(0, 1) - u.roll(1, 2).roll(0, 1);
+            let formulas = [rolled, shifted(0, 2) - shifted(3, 0), whole_rows, padded.clone(), padded.roll(2, 3)];
+            formulas.into_iter().map(Expr::eval).collect::<Result<Vec<_>>>()
+        };
+        compute(stream)?.iter().zip(&compute(&cpu())?).try_for_each(|(a, b)| compare(a, b, Tolerance::EXACT))?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use cuarray::prelude::*;
 use cuarray::{Explanation, Result};
 
 crate::tests! {
-    Both: views_cost_no_pass, joins_become_boxes, lookups_are_not_stored, reductions_share_passes, pairs_are_not_stored;
+    Both: views_cost_no_pass, small_joins_are_one_launch, joins_become_boxes, lookups_are_not_stored, reductions_share_passes, pairs_are_not_stored;
 }
 
 /// The passes, and the bytes of the largest temporary.
@@ -24,6 +24,17 @@ fn views_cost_no_pass(stream: &Stream) -> Result<()> {
     let how = scaled.explain()?;
     assert_eq!((how.passes[0].bytes_read, how.passes[0].bytes_written), (216, 864));
     assert!(how.to_string().starts_with("pass 1: cuarray_") && how.to_string().contains("reads 216 bytes"), "{how}");
+    Ok(())
+}
+
+fn small_joins_are_one_launch(stream: &Stream) -> Result<()> {
+    let (u, cube) = (CuMatrix::<f32>::zeros(stream, [512, 1024])?, CuTensor::<f32>::zeros(stream, [9, 8, 7])?);
+    let padded = u.pad([[1, 1], [1, 1]], 0.0);
+    let around = (0..3).fold(&cube * -6.0, |sum, axis| sum + cube.roll(axis, 1) + cube.roll(axis, -1));
+    let bordered = padded.slice((2.., 1..1025)) + padded.slice((..512, 2..)) + padded.slice((1..513, ..1024));
+    for how in [around.explain()?, bordered.explain()?, cube.pad([[1, 2]; 3], 0.0).explain()?] {
+        assert_eq!((how.passes.len(), how.passes[0].kernels.len()), (1, 1), "{how}");
+    }
     Ok(())
 }
 

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Graph, Kind, Node, Schedule, Term, assign, count, in_one_pass, overlaps};
+use super::{Schedule, in_one_pass};
 use crate::base::layout::AxisSet;
+use crate::expression::assign::overlaps;
 use crate::expression::epilogue::Fused;
-use crate::expression::product;
+use crate::expression::graph::{Graph, count};
+use crate::expression::term::{Kind, Node};
+use crate::expression::{Term, assign, product};
 use crate::primitives::map::Job;
 use crate::runtime::RawArray;
 use crate::{Op, Reduction, Result};

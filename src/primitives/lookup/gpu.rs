@@ -1,6 +1,6 @@
 //! Plans the kernel of `cuda/lookup`. A thread moves the widest packs that every operand has whole and aligned.
 
-use super::{Lookups, Source};
+use super::{Clamp, Lookups, Source};
 use crate::Result;
 use crate::base::layout::{Axis, Track, Walk};
 use crate::launch::declare::Mode;
@@ -14,87 +14,165 @@ use crate::runtime::RawArray;
 const MAX_DEPTH: usize = 4;
 const LOOKAHEAD_BYTES: usize = 2 << 20;
 
-pub fn map_with_lookups(planner: &Planner, &Lookups { job, sources, checks, outputs }: &Lookups) -> Result<()> {
-    let numbered = || (job.results.len()..).zip(sources);
-    let taken: Vec<_> = numbered()
-        .filter_map(|(operand, source)| match source {
-            Source::Taken { whole, axis, indices } => Some(Taken::new(operand, whole, *axis, indices.as_ref())),
-            _ => None,
-        })
-        .collect();
-    let counted: u32 =
-        numbered().map(|(operand, source)| u32::from(matches!(source, Source::Positions)) << operand).sum();
-    let types = job.results.iter().map(|&result| job.dtype(result)).chain(job.arrays.iter().map(|array| array.dtype));
-    let widths: Vec<_> = types.map(|dtype| dtype.size()).collect();
-    let results = (0..job.results.len()).map(|result| outputs.get(result).map_or(Track::NONE, RawArray::track));
-    let indices = (0..MAX_TAKEN).map(|number| taken.get(number).and_then(|own| own.indices));
-    let indices = indices.map(|indices| indices.map_or(Track::NONE, |indices| indices.track_in(job.shape)));
-    let mut walk = Walk::new(job.shape, results.chain(job.tracks()).chain(indices));
-    walk.order_by(|axis| axis.strides[0]);
+/// An axis that the kernel finds its own way along in one operand: `length` elements that lie `stride` bytes apart.
+struct Search<'a> {
+    operand: usize,
+    length: usize,
+    stride: isize,
+    by: Guide<'a>,
+}
 
+#[derive(Clone, Copy)]
+enum Guide<'a> {
+    Indices(&'a RawArray),
+    ComputedIndices,
+    Position(Clamp),
+}
+
+impl<'a> Search<'a> {
+    fn all_of((operand, source): (usize, &'a Source)) -> Vec<Self> {
+        let along = |whole: &RawArray, axis: usize, by| {
+            let length = whole.shape()[axis];
+            let stride = if length > 1 { whole.layout.strides()[axis] * whole.dtype.size() as isize } else { 0 };
+            Search { operand, length, stride, by }
+        };
+        match source {
+            Source::Memory | Source::Positions => Vec::new(),
+            Source::Taken { whole, axis, indices } => {
+                vec![along(whole, *axis, indices.as_ref().map_or(Guide::ComputedIndices, Guide::Indices))]
+            }
+            Source::Clamped { whole, clamps } => {
+                let last = whole.layout.rank() - 1;
+                clamps.iter().map(|&clamp| along(whole, last - clamp.behind, Guide::Position(clamp))).collect()
+            }
+        }
+    }
+
+    fn clamp(&self) -> Option<Clamp> {
+        if let Guide::Position(clamp) = self.by { Some(clamp) } else { None }
+    }
+
+    /// So that any element counts when the bounds are checked.
+    fn reach(&self) -> Axis {
+        Axis { len: self.length, strides: (0..self.operand).map(|_| 0).chain([self.stride]).collect() }
+    }
+}
+
+struct Planning<'a> {
+    lookups: &'a Lookups<'a>,
+    /// Those of taken operands by operand, or else those of clamped ones by axis.
+    searches: Vec<Search<'a>>,
+    /// Of the results, then the arrays.
+    widths: Vec<usize>,
+}
+
+pub fn map_with_lookups(planner: &Planner, lookups: &Lookups) -> Result<()> {
+    let (planning, job) = (Planning::new(lookups), lookups.job);
+    let (mut walk, widths) = (planning.walk(), &planning.widths);
     let row = walk.axes.first().cloned().unwrap_or_else(|| walk.unit_axis());
-    let is_constant = |operand: usize| row.strides[operand] == 0;
-    let has_packs = |operand: usize, lanes: usize| {
-        let steps = walk.axes.iter().skip(1).map(|axis| axis.strides[operand]);
-        let lookup = taken.iter().find(|own| own.operand == operand).map(|own| own.stride);
-        let offsets = steps.chain(lookup).fold(walk.starts[operand], |bits, stride| bits | stride as usize);
-        let is_dense =
-            row.strides[operand] == widths[operand] as isize && offsets.is_multiple_of(widths[operand] * lanes);
-        is_dense || is_constant(operand) || counted >> operand & 1 == 1
-    };
-    let suit = |&lanes: &usize| {
-        let shares_indices = job.results.len() == outputs.len() && (widths.len()..walk.starts.len()).all(is_constant);
-        row.len.is_multiple_of(lanes) && shares_indices && (0..widths.len()).all(|operand| has_packs(operand, lanes))
-    };
     let widest = widths.iter().copied().fold(1, usize::max);
-    let lanes = [16, 8, 4, 2].into_iter().filter(|lanes| lanes * widest <= 16).find(suit).unwrap_or(1);
-    let modes =
-        Mode::pack((0..widths.len()).map(|operand| if is_constant(operand) { Mode::Constant } else { Mode::Dense }));
+    let suit = |&lanes: &usize| lanes * widest <= 16 && planning.has_packs(&walk, &row, lanes);
+    let lanes = [16, 8, 4, 2].into_iter().find(suit).unwrap_or(1);
+    let mode = |&stride: &isize| if stride == 0 { Mode::Constant } else { Mode::Dense };
+    let modes = Mode::pack(row.strides[..widths.len()].iter().map(mode));
     walk.axes.iter_mut().take(1).for_each(|row| row.count_packs(lanes));
 
     let is_large = walk.count() >= 2 * planner.card.resident_threads();
     let depth = if is_large { (16 / (lanes * widest)).min(MAX_DEPTH) } else { 1 };
-    let mask =
-        |is_wanted: fn(&&Taken) -> bool| taken.iter().filter(is_wanted).map(|own| 1u32 << own.operand).sum::<u32>();
-    let arguments = format!("{}, {}, {counted}", mask(|_| true), mask(|own| own.indices.is_none()));
-    let reaches: Vec<_> = taken.iter().map(Taken::reach).collect();
+    let reaches: Vec<_> = planning.searches.iter().map(Search::reach).collect();
     walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
         let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes };
-        let kernel = fused::elementwise(&LOOKUP, arguments.clone(), job, style);
-        let axes = taken.iter().zip(checks).map(|(&Taken { length, stride, .. }, check)| TakenAxis {
-            report: check.pointer(),
-            length,
-            stride,
-        });
+        let kernel = fused::elementwise(&LOOKUP, planning.arguments(), job, style);
         let grid = Grid::of(walk.count().div_ceil(THREADS * depth));
-        // A computed index waits for its inputs before its element is asked for, so memory would idle without a prefetch.
+        // An element is asked for only once its index has come, so memory would idle without a prefetch.
         let is_swept = |&operand: &usize| lanes == 1 && is_contiguous(&walk.axes, operand, widths[operand]);
-        let mut from_memory =
-            numbered().filter(|(_, source)| matches!(source, Source::Memory)).map(|(operand, _)| operand);
-        let swept = from_memory.find(is_swept).map(|operand| (walk.pointer(operand), walk.count() * widths[operand]));
+        let swept = planning.operands(|source| matches!(source, Source::Memory)).find(is_swept);
+        let swept = swept.map(|operand| (walk.pointer(operand), walk.count() * widths[operand]));
         let lookahead = planner.card.lookahead(swept, grid.blocks, LOOKAHEAD_BYTES);
         let (settings, walk) = (job.settings(modes), walk.with_lines(&Vec::from_iter(&reaches)));
-        planner.launch(kernel, grid, LookupParams { taken: axes.collect(), lookahead, settings, walk })
+        planner.launch(
+            kernel,
+            grid,
+            LookupParams { taken: planning.taken(), clamps: planning.clamps(), lookahead, settings, walk },
+        )
     })
 }
 
-/// An operand that is taken along an axis of `length` elements, which lie `stride` bytes apart.
-struct Taken<'a> {
-    operand: usize,
-    length: usize,
-    stride: isize,
-    indices: Option<&'a RawArray>,
-}
-
-impl<'a> Taken<'a> {
-    fn new(operand: usize, whole: &RawArray, axis: usize, indices: Option<&'a RawArray>) -> Self {
-        let length = whole.shape()[axis];
-        let stride = if length > 1 { whole.layout.strides()[axis] * whole.dtype.size() as isize } else { 0 };
-        Taken { operand, length, stride, indices }
+impl<'a> Planning<'a> {
+    fn new(lookups: &'a Lookups<'a>) -> Self {
+        let Lookups { job, sources, .. } = *lookups;
+        let mut searches: Vec<_> = (job.results.len()..).zip(sources).flat_map(Search::all_of).collect();
+        searches.sort_by_key(|search| search.clamp().map(|clamp| clamp.behind));
+        let types =
+            job.results.iter().map(|&result| job.dtype(result)).chain(job.arrays.iter().map(|array| array.dtype));
+        Planning { lookups, searches, widths: types.map(|dtype| dtype.size()).collect() }
     }
 
-    /// So that any index counts when the bounds are checked.
-    fn reach(&self) -> Axis {
-        Axis { len: self.length, strides: (0..self.operand).map(|_| 0).chain([self.stride]).collect() }
+    fn operands(&self, is_wanted: fn(&Source) -> bool) -> impl Iterator<Item = usize> {
+        let numbered = (self.lookups.job.results.len()..).zip(self.lookups.sources);
+        numbered.filter(move |(_, source)| is_wanted(source)).map(|(operand, _)| operand)
+    }
+
+    fn clamped_along(&self, behind: usize) -> impl Iterator<Item = &Search<'a>> {
+        self.searches.iter().filter(move |search| search.clamp().is_some_and(|clamp| clamp.behind == behind))
+    }
+
+    /// In the first output's order.
+    fn walk(&self) -> Walk {
+        let Lookups { job, outputs, .. } = *self.lookups;
+        let results = (0..job.results.len()).map(|result| outputs.get(result).map_or(Track::NONE, RawArray::track));
+        let guide = |number: usize| match self.searches.get(number).map(|search| search.by) {
+            Some(Guide::Indices(indices)) => indices.track_in(job.shape),
+            _ if self.clamped_along(number).next().is_none() => Track::NONE,
+            _ => Track { added_axes: job.shape.len() - 1 - number, ..Track::counting(1, &[1]) },
+        };
+        let mut walk = Walk::new(job.shape, results.chain(job.tracks()).chain((0..MAX_INDICES).map(guide)));
+        walk.order_by(|axis| axis.strides[0]);
+        walk
+    }
+
+    /// Whether every operand has whole and aligned packs along `row`, or one value for each, and so has every index.
+    fn has_packs(&self, walk: &Walk, row: &Axis, lanes: usize) -> bool {
+        let suits = |operand: usize| {
+            let steps = walk.axes.iter().skip(1).map(|axis| axis.strides[operand]);
+            let jumps = self.searches.iter().filter(|search| search.operand == operand).map(|search| search.stride);
+            let offsets = steps.chain(jumps).fold(walk.starts[operand], |bits, stride| bits | stride as usize);
+            let (stride, width) = (row.strides[operand], self.widths[operand]);
+            stride == 0 || (stride == width as isize && offsets.is_multiple_of(width * lanes))
+        };
+        let mut operands =
+            (0..self.lookups.outputs.len()).chain(self.operands(|source| !matches!(source, Source::Positions)));
+        let computes_indices = self.searches.iter().any(|search| matches!(search.by, Guide::ComputedIndices));
+        let shares_indices = !computes_indices && row.strides[self.widths.len()..].iter().all(|&stride| stride == 0);
+        row.len.is_multiple_of(lanes) && shares_indices && operands.all(suits)
+    }
+
+    /// The kernel's masks of operands.
+    fn arguments(&self) -> String {
+        fn mask(operands: impl Iterator<Item = usize>) -> String {
+            operands.map(|operand| 1u32 << operand).sum::<u32>().to_string()
+        }
+        let computed = self.searches.iter().filter(|search| matches!(search.by, Guide::ComputedIndices));
+        let kinds = [
+            mask(self.operands(|source| matches!(source, Source::Taken { .. }))),
+            mask(computed.map(|search| search.operand)),
+            mask(self.operands(|source| matches!(source, Source::Positions))),
+        ];
+        let clamped = (0..MAX_INDICES).map(|behind| mask(self.clamped_along(behind).map(|search| search.operand)));
+        kinds.into_iter().chain(clamped).collect::<Vec<_>>().join(", ")
+    }
+
+    fn taken(&self) -> Vec<TakenAxis> {
+        let axes = self.searches.iter().zip(self.lookups.checks);
+        axes.map(|(&Search { length, stride, .. }, check)| TakenAxis { report: check.pointer(), length, stride })
+            .collect()
+    }
+
+    fn clamps(&self) -> Vec<ClampedAxis> {
+        let axis = |search: &Search| {
+            let first = search.clamp()?.start;
+            Some(ClampedAxis { first, last: first + search.length - 1, stride: search.stride })
+        };
+        self.searches.iter().filter_map(axis).collect()
     }
 }

@@ -1,18 +1,18 @@
-//! Elementwise work on a GPU, some of whose inputs are taken at indices or are their own positions.
+//! Elementwise work on a GPU, some of whose inputs are taken at indices, are parts of joins, or are their own positions.
 
 mod gpu;
 
 use std::sync::Arc;
 
-use super::kernels::lookup::MAX_TAKEN;
+use super::kernels::lookup::{MAX_CLAMPS, MAX_INDICES};
 use super::map::Job;
 use super::{Accesses, Planned};
 use crate::launch::Planner;
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{Result, Stream};
 
-/// With the indices, these keep the kernel's parameters within 4 KiB.
-const MAX_ARRAYS: usize = 14;
+/// With the indices, this keeps the kernel's parameters within 4 KiB.
+const MAX_AXES: usize = 12;
 
 /// How one of a job's arrays gets its values.
 #[allow(clippy::large_enum_variant, reason = "a job has few")]
@@ -27,6 +27,19 @@ pub enum Source {
         axis: usize,
         indices: Option<RawArray>,
     },
+    /// The array is `whole` at index zero of some axes. Along those, each element is the nearest of `whole`'s to its
+    /// position. No job has both these and taken sources.
+    Clamped {
+        whole: RawArray,
+        clamps: Vec<Clamp>,
+    },
+}
+
+/// An array lies from `start` on, along the axis that has `behind` after it. That is below `MAX_INDICES`.
+#[derive(Clone, Copy)]
+pub struct Clamp {
+    pub behind: usize,
+    pub start: usize,
 }
 
 /// An output may coincide with an input from memory. A bad index gives zero.
@@ -41,8 +54,9 @@ pub struct Lookups<'a> {
 
 impl Lookups<'_> {
     pub fn fit_one_kernel(&self) -> bool {
-        let arrays = self.job.arrays.len() + self.job.results.len();
-        self.job.fits_one_kernel() && arrays <= MAX_ARRAYS && self.checks.len() <= MAX_TAKEN
+        let clamps = |source: &Source| if let Source::Clamped { clamps, .. } = source { clamps.len() } else { 0 };
+        let has_room = self.checks.len() <= MAX_INDICES && self.sources.iter().map(clamps).sum::<usize>() <= MAX_CLAMPS;
+        has_room && self.job.fits_one_kernel() && self.job.shape.len() <= MAX_AXES
     }
 }
 
@@ -53,6 +67,7 @@ impl Planned for Lookups<'_> {
             match source {
                 Source::Memory => accesses.push(array.read()),
                 Source::Positions => {}
+                Source::Clamped { whole, .. } => accesses.push(whole.read()),
                 Source::Taken { whole, indices, .. } => {
                     accesses.extend(indices.iter().chain([whole]).map(RawArray::read))
                 }

@@ -1,4 +1,6 @@
-//! Computes `take` and `indices` in the kernel of the elementwise steps around them.
+//! Computes `take`, `indices` and small joins in the kernel of the elementwise steps around them.
+
+pub mod joins;
 
 use std::sync::Arc;
 
@@ -36,19 +38,17 @@ struct Lookup {
 }
 
 impl Lookup {
+    fn plain(token: RawArray, array: RawArray, source: Source) -> Lookup {
+        Lookup { token, array, source, check: None, result: None }
+    }
+
     /// `None` if strides cannot express the node's view, or there is nothing to take from.
     fn new(runner: &dyn Runner, node: &Node, inner: &Node) -> Result<Option<Lookup>> {
         let view = if let Kind::View(view) = &node.kind { **view } else { Layout::row_major(&node.shape)? };
         let token = |dtype| RawArray { buffer: Buffer::token(runner.device()), layout: view, dtype };
         let Kind::Take(along) = inner.kind else {
             let token = token(if i32::try_from(inner.shape[0]).is_ok() { DType::I32 } else { DType::I64 });
-            return Ok(Some(Lookup {
-                array: token.clone(),
-                token,
-                source: Source::Positions,
-                check: None,
-                result: None,
-            }));
+            return Ok(Some(Lookup::plain(token.clone(), token, Source::Positions)));
         };
         let (whole, axis) = (inner.operands[0].to_array(along.what, runner)?, along.axis);
         let first = whole.layout.slice_axis(axis, ..1).and_then(|first| first.broadcast(&inner.shape));
@@ -67,7 +67,18 @@ impl Lookup {
 
 /// Returns `false` if no kernel suits. The graph's only stages must be lookups, of arrays, and it has no reductions.
 pub fn compute(what: &str, runner: &dyn Runner, graph: &Graph, outputs: &[RawArray]) -> Result<bool> {
-    let (mut lookups, mut index_terms) = (Vec::new(), Vec::new());
+    compute_with(what, runner, graph, outputs, Vec::new())
+}
+
+/// The same where the tokens of some `lookups` are in the graph already.
+fn compute_with(
+    what: &str,
+    runner: &dyn Runner,
+    graph: &Graph,
+    outputs: &[RawArray],
+    mut lookups: Vec<Lookup>,
+) -> Result<bool> {
+    let mut index_terms = Vec::new();
     let terms = graph.with_replaced(|node| {
         let Some(inner) = looked_up(node) else { return Ok(None) };
         let Some(mut lookup) = Lookup::new(runner, node, inner)? else { return Ok(None) };
@@ -90,12 +101,12 @@ pub fn compute(what: &str, runner: &dyn Runner, graph: &Graph, outputs: &[RawArr
     let mut results = job.results[..outputs.len()].to_vec();
     for &array in &job.arrays {
         let place = lookups.iter().position(|lookup| Arc::ptr_eq(&lookup.token.buffer, &array.buffer));
-        let plain =
-            || Lookup { token: array.clone(), array: array.clone(), source: Source::Memory, check: None, result: None };
+        let plain = || Lookup::plain(array.clone(), array.clone(), Source::Memory);
         let Lookup { array, source, check, result, .. } = place.map_or_else(plain, |place| lookups.swap_remove(place));
         let is_overwritten = match &source {
             Source::Memory => clashes(&array, outputs),
             Source::Positions => false,
+            Source::Clamped { whole, .. } => overlaps(whole, outputs),
             Source::Taken { whole, indices, .. } => indices.iter().chain([whole]).any(|array| overlaps(array, outputs)),
         };
         if is_overwritten {
