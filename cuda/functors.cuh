@@ -28,6 +28,23 @@ FUNCTOR T div(T a, T b) {
     else return a / b;
 }
 
+// The steps by which CUDA divides. They round correctly unless one of them leaves the normal range.
+CUARRAY_INLINE f32 common_quotient(f32 a, f32 b) {
+    const f32 rough = rough_recip(b), inverse = fma(rough, fma(-b, rough, 1.f), rough), estimate = a * inverse;
+    return fma(inverse, fma(-b, estimate, a), estimate);
+}
+
+// Out of line, which keeps the compiler from moving the common steps under a branch.
+template <class T> __device__ __noinline__ T rare_quotient(T a, T b) { return a / b; }
+
+// The same bits as `div`, but a zero dividend, which is common in data, does not take the slow path.
+CUARRAY_INLINE f32 div_by_scalar(f32 a, f32 b) {
+    const auto is_moderate = [](f32 x, f32 limit) { return (fabs(x) >= 1 / limit) & (fabs(x) <= limit); };
+    f32 quotient = copysign(common_quotient(a, b), a * b);
+    if (!(is_moderate(b, 0x1p30f) & (is_moderate(a, 0x1p70f) | (a == 0)))) quotient = rare_quotient(a, b);
+    return quotient;
+}
+
 FUNCTOR T rem(T a, T b) {
     if constexpr (is_integer<T>) return b == 0 || (is_signed<T> && b == T(-1)) ? T(0) : T(a % b);
     else return fmod(a, b);

@@ -174,6 +174,9 @@ CUARRAY_INLINE void load_runs(Pack* to, const char* at, i64 apart, i64 stride, M
             if (is_inside && mode == REVERSED) EACH_PACK(reverse<W, V>(load_shifted(at - (V - 1) * W)));
         }
     }
+    if constexpr (is_same<M, Known<STRIDED>> && V > 1) {
+        if (is_whole) EACH_PACK(gather<W, V>(at, stride, V));
+    }
     if constexpr (may_be<M, STRIDED> || (may_be<M, UNIT, REVERSED> && (W >= 4 || W * V < 16))) {
         EACH_PACK(gather<W, V>(at, stride, room.ahead));
     } else if constexpr (!is_same<M, Known<CONSTANT>>) {

@@ -144,6 +144,9 @@ class Gpu(unittest.TestCase):
             self.assertEqual(float(total), 2 * 63 * 32)
         del view, ours, back, total, reused
         gc.collect()
+        # The view was exported again, and its deleter could not wait for the pending work.
+        call("device_synchronize", 0)
+        gc.collect()
         self.assertEqual((in_use(0), allocated()), before)
 
     def test_pytorch(self):

@@ -38,8 +38,7 @@ FUNCTION sqrt(Speculation<SPECULATES>& speculation, T a) {
 
 FUNCTION div(Speculation<SPECULATES>& speculation, T a, T b) {
     if constexpr (SPECULATES) {
-        const f32 rough = rough_recip(b), inverse = fma(rough, fma(-b, rough, 1.f), rough), estimate = a * inverse;
-        const f32 quotient = fma(inverse, fma(-b, estimate, a), estimate);
+        const f32 quotient = ops::common_quotient(a, b);
         // An overflow on the way, or a tiny divisor, leaves NaN.
         speculation.assumes((fabs(quotient) >= LEAST) & (fabs(a) >= LEAST) & (fabs(b) <= 0x1p120f));
         return quotient;

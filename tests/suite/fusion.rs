@@ -17,7 +17,7 @@ crate::tests! {
     Gpu: trees_of_exact_steps_match_the_cpu, trees_give_the_same_bits_step_by_step, reductions_give_the_same_bits_step_by_step, an_expression_is_one_launch;
     alone Gpu: new_values_and_lengths_compile_nothing;
     Both: deep_expressions_are_split, wide_expressions_are_split, shared_values_are_computed_once, outputs_are_read_before_any_is_written;
-    Gpu: repeated_calls_follow_their_operands, repeated_writes_follow_their_operands;
+    Gpu: repeated_calls_follow_their_operands, repeated_writes_follow_their_operands, quotients_by_a_scalar_are_exact;
     Both: wider_inputs_are_reduced_in_one_pass, repeated_values_are_right_at_any_size;
     Cpu: work_on_a_broadcast_operand_is_done_once;
     alone Cpu: no_temporary_is_full_size;
@@ -102,6 +102,19 @@ fn reductions_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
         }
         compare(&fused, &without_fusion(|| reduce(tree))?, Tolerance::EXACT)
     })
+}
+
+fn quotients_by_a_scalar_are_exact(stream: &Stream) -> Result<()> {
+    let mut rng = seeded(3);
+    let x: CuVector<f32> = values(&mut rng, DType::F32, &[1 << 18], Values::Wild)?.into_typed()?;
+    let (ours, limit) = (x.to_device(stream)?, 2f32.powi(30));
+    let edges =
+        [limit, limit.next_up(), limit.recip(), limit.recip().next_down(), 2f32.next_down(), -3.0, 0.0, f32::NAN];
+    let drawn: CuVector<f32> = values(&mut rng, DType::F32, &[100], Values::Wild)?.into_typed()?;
+    for divisor in edges.into_iter().chain(drawn.to_vec()?) {
+        compare(&(-&ours / divisor).eval()?, &(-&x / divisor).eval()?, Tolerance::EXACT)?;
+    }
+    Ok(())
 }
 
 fn an_expression_is_one_launch(stream: &Stream) -> Result<()> {

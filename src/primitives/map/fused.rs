@@ -7,9 +7,11 @@ use parking_lot::RwLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Custom, Function, Job, Value};
+use crate::base::operations::Builtin;
 use crate::launch::fields::Field;
 use crate::launch::kernel::{Body, Kernel, Kernels, Taking, Variant};
 use crate::primitives::kernels::map as source;
+use crate::{DType, Op};
 
 /// What a [`Body`] has beside its operands.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -116,7 +118,13 @@ fn code(job: &Job, is_reduced: bool) -> (String, String) {
     };
     let (mut calls, mut lane) = (Calls::default(), String::new());
     for (index, step) in job.steps.iter().enumerate() {
-        let call = calls.of(&step.function, &step.arguments.iter().map(name).collect::<Vec<_>>());
+        let arguments: Vec<_> = step.arguments.iter().map(name).collect();
+        let call = match (&step.function, &step.arguments[..]) {
+            (Function::Builtin(Builtin::Op(Op::Div, DType::F32)), [_, Value::Scalar(_)]) => {
+                format!("ops::div_by_scalar({})", arguments.join(", "))
+            }
+            (function, _) => calls.of(function, &arguments),
+        };
         // Not const: the compiler would try to fold each integer, in time exponential in the shared values.
         let feeds_a_step = job.steps[index..].iter().any(|later| later.arguments.contains(&Value::Step(index)));
         // A value that is only stored needs no hiding, which would slow copies of bytes.
