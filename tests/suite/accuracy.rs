@@ -142,6 +142,25 @@ impl Failures {
         self.messages.extend(outcome.err().map(|error| format!("{}: {error}", case())));
     }
 
+    /// Checks each case, which gives its outcome and its name. A GPU's go side by side, as most of them compile kernels.
+    pub fn of_all<T: Sync>(
+        stream: &Stream,
+        cases: &[T],
+        check: impl Fn(&Stream, &T) -> (Result<()>, String) + Sync,
+    ) -> Result<()> {
+        let (threads, mut failures) = (if stream.device().is_gpu() { 16 } else { 1 }, Failures::default());
+        let share = |first: usize| {
+            let stream = stream.device().new_stream().expect("there is room for a stream");
+            Vec::from_iter(cases.iter().skip(first).step_by(threads).map(|case| check(&stream, case)))
+        };
+        std::thread::scope(|scope| {
+            for thread in Vec::from_iter((0..threads).map(|first| scope.spawn(move || share(first)))) {
+                thread.join().unwrap().into_iter().for_each(|(outcome, case)| failures.note(outcome, || case));
+            }
+        });
+        failures.finish()
+    }
+
     pub fn finish(mut self) -> Result<()> {
         assert!(self.cases > 0);
         let failed = self.messages.len();

@@ -157,7 +157,7 @@ fn distances_keep_their_digits(stream: &Stream) -> Result<()> {
 
 /// Whole numbers give exact distances, and many ties.
 fn the_nearest_centre_is_exact(stream: &Stream) -> Result<()> {
-    let (mut failures, rng) = (Failures::default(), &mut seeded(1));
+    let (mut failures, rng, mut is_due) = (Failures::default(), &mut seeded(1), crate::samples::shard());
     for (dtype, far, [points, centres, depth]) in [
         (DType::F32, 62, [8200, 1029, 128]),
         (DType::F32, 100, [70_001, 1000, 25]),
@@ -177,6 +177,9 @@ fn the_nearest_centre_is_exact(stream: &Stream) -> Result<()> {
             (1.0, 0.0, f64::INFINITY),
             (1.0, 0.0, f64::NAN),
         ] {
+            if !is_due() {
+                continue;
+            }
             b.set([centres - 1, 3], odd_one)?;
             let [x, c] =
                 [&a, &b].map(|own| (own * scale + offset).into_untyped().cast(dtype).eval().map(DynExpr::from));

@@ -143,15 +143,13 @@ impl Draw<'_> {
 }
 
 fn match_their_steps(stream: &Stream, seeds: u64, dtypes: &[DType], shapes: &[[&[usize]; 2]]) -> Result<()> {
-    let mut failures = Failures::default();
-    for seed in 0..seeds {
+    Failures::of_all(stream, &Vec::from_iter(0..seeds), |stream, &seed| {
         let (mut rng, shapes) = (seeded(seed), shapes[seed as usize % shapes.len()]);
         let dtype = *dtypes.choose(&mut rng).unwrap();
         let (is_wild, is_tidy) = (dtype.is_float() && rng.random_bool(0.4), rng.random());
         let outcome = Draw { stream, rng, dtype, is_wild, is_tidy }.check(shapes).and_then(|outcome| outcome);
-        failures.note(outcome, || format!("seed {seed} {dtype} {shapes:?}"));
-    }
-    failures.finish()
+        (outcome, format!("seed {seed} {dtype} {shapes:?}"))
+    })
 }
 
 const TYPES: [DType; 12] = {

@@ -269,15 +269,14 @@ impl Drawing<'_> {
 }
 
 fn check_random_graphs(stream: &Stream, seeds: std::ops::Range<u64>, depth: usize, shapes: &[&[usize]]) -> Result<()> {
-    let (mut failures, mut is_due) = (Failures::default(), shard());
+    let mut is_due = shard();
     let types: Vec<_> = DType::ALL.into_iter().filter(|&dtype| dtype != DType::Bool).collect();
-    for seed in seeds.filter(|_| is_due()) {
+    Failures::of_all(stream, &Vec::from_iter(seeds.filter(|_| is_due())), |stream, &seed| {
         let mut rng = seeded(seed);
         let (dtype, shape) = (*types.choose(&mut rng).unwrap(), shapes.choose(&mut rng).unwrap());
         let outcome = Drawing { stream, rng, dtype, made: Vec::new() }.check(shape, depth);
-        failures.note(outcome, || format!("seed {seed} {dtype} {shape:?}"));
-    }
-    failures.finish()
+        (outcome, format!("seed {seed} {dtype} {shape:?}"))
+    })
 }
 
 /// A GPU compiles several kernels for each graph, so it gets fewer.

@@ -39,13 +39,10 @@ pub fn cases<'a>(stream: &Stream, text: &'a str) -> impl Iterator<Item = Result<
 }
 
 fn operations_match(stream: &Stream) -> Result<()> {
-    let mut failures = Failures::default();
-    for case in cases(stream, CASES) {
-        let (call, inputs, expected) = case?;
-        let outcome = run(call, &inputs).and_then(|actual| check(call, &inputs, &actual, &expected));
-        failures.note(outcome, || format!("{call} {}", inputs[0].dtype()));
-    }
-    failures.finish()
+    Failures::of_all(stream, &cases(stream, CASES).collect::<Result<Vec<_>>>()?, |_, (call, inputs, expected)| {
+        let outcome = run(call, inputs).and_then(|actual| check(call, inputs, &actual, expected));
+        (outcome, format!("{call} {}", inputs[0].dtype()))
+    })
 }
 
 fn printing_matches(stream: &Stream) -> Result<()> {

@@ -84,12 +84,18 @@ fn downloads_are_snapshots(stream: &Stream) -> Result<()> {
 
 fn futures_resolve(stream: &Stream) -> Result<()> {
     let x = CuVector::full(stream, 3, 5u32)?;
-    let y = DELAY.call(&x, 20_000).eval()?;
-    let (event, download, all) = (stream.record()?, y.download()?, stream.into_future());
+    let download = DELAY.call(&x, 20_000).eval()?.download()?;
     drop(stream.into_future());
-    let values = thread::spawn(|| pollster::block_on(async { download.await })).join().unwrap()?;
-    pollster::block_on(async { event.clone().await.and(all.await) })?;
-    assert!(values == [5; 3] && event.is_complete()? && stream.is_idle()?);
+    assert_eq!(thread::spawn(|| pollster::block_on(async { download.await })).join().unwrap()?, [5; 3]);
+    for awaits_stream in [false, true] {
+        DELAY.call(&x, 20_000).eval()?;
+        let event = stream.record()?;
+        pollster::block_on(if awaits_stream { stream.into_future() } else { event.clone().into_future() })?;
+        assert!(event.is_complete()?);
+    }
+    // After a future the stream may still hold a later event, such as one for another thread's wait.
+    stream.synchronize()?;
+    assert!(stream.is_idle()?);
     Ok(())
 }
 

@@ -73,8 +73,7 @@ fn pairs(inputs: &[DynTensor], first: Op, seconds: &[Op]) -> Result<Vec<DynTenso
     DynExpr::eval_all(outputs)
 }
 
-/// Each type and first step takes two kernels, as one cannot hold all the second steps. A thread
-/// for each first step compiles those side by side.
+/// Each type and first step takes two kernels, as one cannot hold all the second steps.
 fn pairs_of_steps_wrap(stream: &Stream) -> Result<()> {
     let check = |dtype: DType, first: Op, seconds: &[Op]| {
         let pairs = |inputs: &[DynTensor]| pairs(inputs, first, seconds);
@@ -93,15 +92,7 @@ fn pairs_of_steps_wrap(stream: &Stream) -> Result<()> {
     let in_halves =
         |dtype, first| ops.chunks(ops.len().div_ceil(2)).try_for_each(|seconds| check(dtype, first, seconds));
     let firsts = ops.iter().filter(|op| op.result_type(DType::I8) == DType::I8);
-    let of_each_type = |first: Op| {
-        let integers = DType::ALL.into_iter().filter(|dtype| dtype.is_integer());
-        integers.map(|dtype| (in_halves(dtype, first), format!("{first:?} {dtype}"))).collect::<Vec<_>>()
-    };
-    let mut failures = Failures::default();
-    std::thread::scope(|scope| {
-        for thread in firsts.map(|&first| scope.spawn(move || of_each_type(first))).collect::<Vec<_>>() {
-            thread.join().unwrap().into_iter().for_each(|(outcome, case)| failures.note(outcome, || case));
-        }
-    });
-    failures.finish()
+    let integers = || DType::ALL.into_iter().filter(|dtype| dtype.is_integer());
+    let cases = Vec::from_iter(firsts.flat_map(|&first| integers().map(move |dtype| (first, dtype))));
+    Failures::of_all(stream, &cases, |_, &(first, dtype)| (in_halves(dtype, first), format!("{first:?} {dtype}")))
 }
