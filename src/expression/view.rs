@@ -1,9 +1,10 @@
 //! Views of expressions. A view sinks to the arrays, so it costs no pass. What it cannot sink through is stored.
 
+use std::ptr::from_ref;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Term;
 use super::term::{Kind, Leaf, Node};
@@ -66,7 +67,7 @@ impl Term {
     }
 
     /// Some of the `back`-th axis from the end, unless the term is broadcast along that. The range must be in the axis
-    /// and not empty, and the term shallow enough to recurse on.
+    /// and not empty. This recurses on joins.
     pub(crate) fn narrowed(&self, back: usize, range: Slice) -> Result<Term> {
         let place = |layout: Layout| layout.slice_axis(layout.rank() - back, range).ok();
         match Sinking::new(&place, Change::Slice { back, range }).sink(self) {
@@ -82,7 +83,7 @@ impl Term {
         sunk.map_or_else(|| self.stored_as(dense), |sunk| sunk.broadcast(dense.shape()))
     }
 
-    /// With a new axis before the last `behind`, if the term has so many. It must be shallow enough to recurse on.
+    /// With a new axis before the last `behind`, if the term has so many.
     pub(super) fn widened(&self, behind: usize) -> Option<Term> {
         let place = |layout: Layout| layout.insert_axis(layout.rank() - behind).ok();
         Sinking::new(&place, Change::NewAxis { behind }).sink(self)
@@ -141,24 +142,45 @@ impl<'a> Sinking<'a> {
         Sinking { place, change, copies: FxHashMap::default() }
     }
 
-    fn sink(&mut self, term: &Term) -> Option<Term> {
-        let shape = term.shape().ok()?;
-        let is_changed = match self.change {
+    fn changes(&self, term: &Term) -> bool {
+        let shape = term.shape().unwrap_or_default();
+        match self.change {
             Change::Slice { back, .. } => shape.len() >= back && shape[shape.len() - back] != 1,
             Change::NewAxis { behind } => shape.len() >= behind,
             Change::Other => true,
-        };
+        }
+    }
+
+    /// A term as a node that is still to be copied.
+    fn waiting<'t>(&self, term: &'t Term) -> Option<(&'t Term, &'t Node)> {
+        let node = term.as_node().filter(|&node| self.changes(term) && !self.copies.contains_key(&from_ref(node)))?;
+        Some((term, node))
+    }
+
+    fn sink(&mut self, term: &Term) -> Option<Term> {
+        // Operands go first, so that no chain of steps is too long for the stack.
+        let mut pending = SmallVec::<[_; 8]>::from_iter(self.waiting(term));
+        while let Some(&(last, node)) = pending.last() {
+            let passes_on = match node.kind {
+                Kind::Step(Function::Reduce(_)) => !matches!(self.change, Change::Other),
+                Kind::Step(_) | Kind::Broadcast => true,
+                _ => false,
+            };
+            if let Some(operand) = node.operands.iter().filter(|_| passes_on).find_map(|term| self.waiting(term)) {
+                pending.push(operand);
+            } else {
+                let copy = self.sink_node(last, node)?;
+                self.copies.insert(node, copy);
+                pending.pop();
+            }
+        }
         match term {
-            Term::Array(leaf) if is_changed => {
+            Term::Invalid(_) => None,
+            Term::Array(leaf) if self.changes(term) => {
                 let array = leaf.array.viewed((self.place)(leaf.array.layout)?);
                 Some(Term::Array(Box::new(Leaf { array, stream: leaf.stream.clone() })))
             }
-            Term::Node(node) if let Some(copy) = self.copies.get(&Arc::as_ptr(node)) => Some(copy.clone()),
-            Term::Node(node) if is_changed => {
-                let copy = self.sink_node(term, node)?;
-                self.copies.insert(Arc::as_ptr(node), copy.clone());
-                Some(copy)
-            }
+            Term::Node(node) => Some(self.copies.get(&Arc::as_ptr(node)).unwrap_or(term).clone()),
             _ => Some(term.clone()),
         }
     }

@@ -8,7 +8,7 @@ use crate::accuracy::{Failures, epsilon_and_tiniest};
 
 crate::tests! {
     Both: every_reduction_goes_by_rows, spreads_keep_their_range, products_keep_their_range, ties_go_to_the_first,
-        no_reduction_stores_its_pairs;
+        no_reduction_stores_its_pairs, deep_formulas_go_by_rows;
 }
 
 const ALL: [Reduction; 12] = {
@@ -127,5 +127,21 @@ fn no_reduction_stores_its_pairs(stream: &Stream) -> Result<()> {
         let how = without_fusion(|| DynExpr::explain_all(formulas))?;
         assert!(how.temporaries.iter().all(|&bytes| bytes < POINTS * POINTS), "{how}");
     }
+    Ok(())
+}
+
+fn deep_formulas_go_by_rows(stream: &Stream) -> Result<()> {
+    let after = |steps: i32, pairs: DynExpr<'static>| {
+        (0..steps).fold(pairs, |sum, _| DynExpr::apply(Op::Add, [sum, Scalar::from(1i64).into()]))
+    };
+    let values = pairs(stream, DType::I32, |i| i as f64, |j| -(j as f64))?;
+    let largest = without_fusion(|| after(200, values).reduce(Reduction::Max, None))?;
+    assert_eq!(largest.into_typed::<i64, cuarray::R0>()?.item()?, side(stream) as i64 + 199);
+
+    const POINTS: usize = 20_000;
+    let [p, q] = [[POINTS, 1, 2], [1, POINTS, 2]].map(|shape| CuTensor::<i64>::zeros(stream, shape).unwrap());
+    let values = DynExpr::apply(Op::Add, [p.into(), q.into()]).reduced(Reduction::Max, Some(&[2]));
+    let how = after(5000, values).reduced(Reduction::Max, Some(&[1])).explain()?;
+    assert!(how.temporaries.iter().all(|&bytes| bytes < POINTS * POINTS));
     Ok(())
 }

@@ -23,15 +23,15 @@ pub(super) use stages::with_small_joins;
 use super::assign::{suit_one_pass, through_temporaries};
 use super::distance::Distance;
 use super::graph::Graph;
-use super::term::Node;
+use super::term::{Kind, Node};
 use super::{Term, assign};
 use crate::Result;
 use crate::primitives::{Runner, check_device};
 use crate::runtime::RawArray;
 
 const MAX_PIECES_IN_A_PASS: usize = 4;
-/// Cutting a term into pieces recurses on it.
-const MAX_CUT_DEPTH: usize = 128;
+/// Cutting a term into pieces recurses on its joins.
+const MAX_CUT_JOINS: usize = 128;
 
 /// Counted in elements.
 struct Costs {
@@ -84,8 +84,8 @@ struct Pieces {
 
 impl Schedule<'_> {
     fn can_be_cut(&self) -> bool {
-        let is_shallow = self.graph.nodes.iter().all(|node| node.depth <= MAX_CUT_DEPTH);
-        is_shallow && suit_one_pass(self.outputs) && !self.outputs[0].layout.is_empty()
+        let joins = self.graph.nodes.iter().filter(|node| matches!(node.kind, Kind::Join(_)));
+        joins.count() <= MAX_CUT_JOINS && suit_one_pass(self.outputs) && !self.outputs[0].layout.is_empty()
     }
 
     /// If `is_in_place`, one piece would overwrite what another reads.
