@@ -240,6 +240,11 @@ impl Term {
         if let Term::Node(node) = self { Some(node) } else { None }
     }
 
+    /// A real term is its own.
+    pub(crate) fn conjugate(&self) -> Term {
+        if self.dtype().is_ok_and(DType::is_complex) { Term::apply(Op::Conj, [self.clone()]) } else { self.clone() }
+    }
+
     /// The operation of the table that this is, with its operands.
     pub(super) fn as_operation(&self) -> Option<(Op, &[Term])> {
         let node = self.as_node()?;

@@ -108,7 +108,7 @@ pub fn vecdot([a, b]: [Term; 2], [own, other]: [usize; 2]) -> Result<Term> {
         term.viewed_if_changed(|layout| layout.with_moved_axis(axis, layout.shape().len() - back))
     };
     let (a, b) = (lined_up(&a, own)?, lined_up(&b, other)?);
-    let a = if dtype.is_complex() { Term::apply(Op::Conj, [a]) } else { a };
+    let a = a.conjugate();
     let products = Term::apply(Op::Mul, [a, b].map(|term| term.cast(dtype.wide())));
     let axis = products.shape()?.len() - back;
     products.reduced(Reduction::Sum, AxisSet(1 << axis))?.cast(dtype).viewed(|layout| layout.remove_axis(axis))

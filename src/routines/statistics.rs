@@ -192,7 +192,12 @@ fn gram(what: &str, rows: &RawArray) -> Result<Term> {
 pub fn cov(runner: &dyn Runner, x: &Term, axis: usize, ddof: usize) -> Result<RawArray> {
     let Variables { centred, deviation, observations } = Variables::new("cov", x, axis)?;
     // The sum of the products may overflow although their mean is in range.
-    let scale = scale_above_one(deviation, (observations as f64).sqrt().log2().ceil().max(0.0).exp2().recip())?;
+    let for_count = (observations as f64).sqrt().log2().ceil().max(0.0).exp2().recip();
+    // If the mean is not, products that overflowed with both signs would give NaN. Their squares are in range below this.
+    let limit = 2f64.powi(if deviation.dtype()? == DType::F64 { 510 } else { 62 });
+    let excess = Term::apply(Op::Mul, [deviation.clone(), Term::constant(limit.recip(), deviation.dtype()?)]);
+    let scale =
+        Term::apply(Op::Mul, [scale_above_one(deviation, for_count)?, scale_above_one(excess, 0.0625 / limit)?]);
     let terms = [by(Op::Mul, centred.values, &scale)?, Term::apply(Op::Mul, [scale, centred.scale])];
     let [rows, scales] = &Term::evaluate_all("cov", runner, &terms)?[..] else { unreachable!("there are two terms") };
     let freedom = Term::constant(observations.saturating_sub(ddof) as f64, DType::F64);

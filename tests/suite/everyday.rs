@@ -187,6 +187,11 @@ fn statistics_hold_at_extreme_scales(stream: &Stream) -> Result<()> {
     assert_eq!(vector(&[1e-45, NAN, NAN, NAN])?.nan_mean()?.item()?, 1e-45);
     near(vector(&[1e8, 1e8 + 8.0])?.cov(0, 0)?.get([0, 0])?, 16.0);
     near(vector(&[1.5e19, -1.5e19])?.tile(500).cov(0, 0)?.get([0, 0])?, 2.25e38);
+    // The products overflow with both signs, and so does their mean.
+    let huge = CuMatrix::from_nested(stream, &[[3e30f32, -2e30, -1e30], [-3e30, -1e30, 4e30], [1.0, 0.0, -1.0]])?;
+    let (real, complex) = (huge.cov(1, 0)?, (huge.cast() * Complex::new(0.6f32, 0.8)).cov(1, 0)?);
+    assert_eq!([real.get([0, 1])?, complex.get([0, 1])?.re], [f32::NEG_INFINITY; 2]);
+    near(real.get([0, 2])?, 4e30 / 3.0);
     for (x, weight) in [(3e38, 1e38), (1e-30, 1e-30)] {
         near(vector(&[x, x / 2.0])?.weighted_mean(vector(&[weight, 3.0 * weight])?)?.item()?, 0.625 * x);
         let rows = CuMatrix::from_nested(stream, &[[x, x, -x, x], [1.0, -1.0, -1.0, 1.0]])?;

@@ -77,8 +77,8 @@ impl Basis {
     fn extend(&self, system: &System, count: usize, vector: Term, column: &RawArray) -> Result<()> {
         let (what, stream, earlier) = (system.what, system.stream, self.first(count)?);
         let project_out = |vector: Term| -> Result<[Term; 2]> {
-            let along = product(system, &earlier, &system.store(system.conjugate(&vector))?)?;
-            let along = system.store(system.conjugate(&along))?;
+            let along = product(system, &earlier, &system.store(vector.conjugate())?)?;
+            let along = system.store(along.conjugate())?;
             Ok([system.store(vector - product(system, &along, &earlier)?)?, along])
         };
         // Classical Gram-Schmidt is two products, and doing it twice makes it stable.

@@ -10,7 +10,7 @@ use crate::primitives::transfer::to_vec;
 use crate::primitives::{check_device, check_type};
 use crate::routines::reduce::reduce;
 use crate::runtime::RawArray;
-use crate::{DType, Op, Reduction, Result, Stream};
+use crate::{DType, Reduction, Result, Stream};
 
 /// Gives a vector's image in a new array, and leaves the vector as it is.
 pub type Apply<'a> = &'a mut (dyn FnMut(RawArray) -> Result<RawArray> + 'a);
@@ -65,11 +65,7 @@ impl<'a, 'operator, 'preconditioner> System<'a, 'operator, 'preconditioner> {
 
     /// `Σ conj(left) right`.
     pub fn dot(&self, left: &Term, right: &Term) -> Result<Term> {
-        Ok(Term::array(&reduce(self.stream, &(self.conjugate(left) * right), Reduction::Sum, None)?))
-    }
-
-    pub fn conjugate(&self, term: &Term) -> Term {
-        if self.dtype.is_complex() { Term::apply(Op::Conj, [term.clone()]) } else { term.clone() }
+        Ok(Term::array(&reduce(self.stream, &(left.conjugate() * right), Reduction::Sum, None)?))
     }
 
     pub fn norm(&self, vector: &Term) -> Result<Term> {
