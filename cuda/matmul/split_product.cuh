@@ -30,16 +30,38 @@ struct Turn {
     }
 };
 
-// Tiles are numbered down bands of 16 rows, so that those in flight share their slabs in the cache.
+// Tiles are numbered down bands of rows, so that those in flight share their slabs in the cache.
 struct SplitTile {
+    static constexpr u32 BAND = 16;
     u32 matrix, down, across;
     char* at[PRODUCT_OPERANDS];
 
     CUARRAY_INLINE SplitTile(const SplitProductParams& p, u32 number) : matrix(number) {
-        across = p.tiles_across.take_remainder(matrix), down = p.tiles_down.take_remainder(matrix);
-        const u32 in_band = down % 16 * p.tiles_across.value + across, top = down / 16 * 16, height = min(p.tiles_down.value - top, 16u);
-        down = top + in_band % height, across = in_band / height;
+        u32 place = p.tiles_each.take_remainder(matrix), top = 0, left = 0;
+        if (p.is_upper) {
+            find_above_diagonal(p, place, top, left);
+        } else {
+            top = place / (BAND * p.tiles_across) * BAND, place -= top * p.tiles_across;
+        }
+        const u32 height = min(p.tiles_down - top, BAND);
+        down = top + place % height, across = left + place / height;
         p.batch.locate(matrix, at);
+    }
+
+    // Moves a corner to the tile's band, and to its column if the diagonal crosses that. `place` counts from there.
+    CUARRAY_INLINE static void find_above_diagonal(const SplitProductParams& p, u32& place, u32& top, u32& left) {
+        const u32 aspect = 2 >> p.is_complex;
+#pragma unroll 1
+        for (;; top += BAND) {
+            const u32 height = min(p.tiles_down - top, BAND);
+#pragma unroll 1
+            for (left = top / aspect; (left + 1) * aspect - top < height; ++left) {
+                if (place < (left + 1) * aspect - top) return;
+                place -= (left + 1) * aspect - top;
+            }
+            if (place < (p.tiles_across - left) * height) return;
+            place -= (p.tiles_across - left) * height;
+        }
     }
 };
 
@@ -190,7 +212,8 @@ CUARRAY_INLINE void multiply_slabs(const SplitProductParams& p, SplitPipeline& p
                 for (int i = 0; i < 64; ++i) totals[64 * half + i] += sums.of[i];
             }
         }
-        write_totals(p, SplitTile(p, number), group, totals, least_trusted(a_range, b_range, f32(p.slabs) * Slab::DEPTH));
+        const f32 least = least_trusted(a_range, b_range, f32(p.slabs) * Slab::DEPTH);
+        write_totals(p, SplitTile(p, number), group, totals, p.neglects_tiny_sums && least == least ? 0 : least);
     }
 }
 

@@ -10,10 +10,14 @@ use parking_lot::Mutex;
 use super::{Context, Handle, Queue};
 use crate::{DType, Result};
 
-/// The workspace that NVIDIA advises for large products.
+/// The workspace that NVIDIA advises. With less, even some small products take a hundred times as long.
 pub const ADVISED_WORKSPACE: usize = 32 << 20;
 
-pub struct Blas(Handle<cublas::cublasHandle_t>);
+pub struct Blas {
+    handle: Handle<cublas::cublasHandle_t>,
+    /// The queue's number and the workspace, if the handle is known to have them. Setting them takes microseconds.
+    setting: Option<(usize, (usize, usize))>,
+}
 
 pub fn check(context: &Context, function: &str, status: cublas::cublasStatus_t) -> Result<()> {
     context.check_library(&cublas::LIBRARY, function, status, cublas::CUBLAS_STATUS_ALLOC_FAILED)
@@ -30,7 +34,7 @@ fn take(context: &Context, spares: &Mutex<Vec<Blas>>) -> Result<Blas> {
     let mode = cublas::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
     // SAFETY: the handle is live.
     check(context, "cublasSetMathMode", context.enter(|| unsafe { cublas::cublasSetMathMode(raw, mode) }))?;
-    Ok(Blas(Handle(raw)))
+    Ok(Blas { handle: Handle(raw), setting: None })
 }
 
 /// Runs `work` with a handle that submits to `queue`. With a workspace of ours, the handle keeps
@@ -67,12 +71,16 @@ unsafe fn lend<R>(
     work: impl FnOnce(cublas::cublasHandle_t) -> Result<R>,
 ) -> Result<R> {
     let context = queue.context;
-    let blas = take(context, spares)?;
-    let raw = blas.0.0;
+    let mut blas = take(context, spares)?;
+    let (raw, setting) = (blas.handle.0, Some((queue.number, (workspace, bytes))));
     // SAFETY: the handles are live and ours alone; the workspace is the caller's promise.
     let result = context.enter(|| unsafe {
-        check(context, "cublasSetStream", cublas::cublasSetStream_v2(raw, queue.raw()))?;
-        check(context, "cublasSetWorkspace", cublas::cublasSetWorkspace_v2(raw, workspace as _, bytes))?;
+        if blas.setting.take() != setting {
+            check(context, "cublasSetStream", cublas::cublasSetStream_v2(raw, queue.raw()))?;
+            check(context, "cublasSetWorkspace", cublas::cublasSetWorkspace_v2(raw, workspace as _, bytes))?;
+        }
+        // Users' code may set others.
+        blas.setting = setting.filter(|_| std::ptr::eq(spares, &context.spare_blas));
         work(raw)
     });
     spares.lock().push(blas);
@@ -96,9 +104,10 @@ impl Matrices {
     }
 }
 
-/// `c = alpha a b + beta c`, for `count` matrices of floats or complex numbers.
+/// `c = alpha a b + beta c`, for `count` matrices.
 pub struct Gemm {
-    pub dtype: DType,
+    pub operand_type: DType,
+    pub result_type: DType,
     pub allows_tf32: bool,
     /// The rows, the columns and the depth.
     pub sizes: [i64; 3],
@@ -106,11 +115,12 @@ pub struct Gemm {
     pub a: Matrices,
     pub b: Matrices,
     pub c: Matrices,
-    pub workspace_bytes: usize,
 }
 
 pub(super) fn data_type(dtype: DType) -> cublas::cudaDataType {
     match dtype {
+        DType::I8 => cublas::CUDA_R_8I,
+        DType::I32 => cublas::CUDA_R_32I,
         DType::F16 => cublas::CUDA_R_16F,
         DType::BF16 => cublas::CUDA_R_16BF,
         DType::F32 => cublas::CUDA_R_32F,
@@ -122,7 +132,8 @@ pub(super) fn data_type(dtype: DType) -> cublas::cudaDataType {
 
 impl Gemm {
     pub(super) fn compute_type(&self) -> cublas::cublasComputeType_t {
-        match self.dtype.real() {
+        match self.operand_type.real() {
+            DType::I8 => cublas::CUBLAS_COMPUTE_32I,
             DType::F64 => cublas::CUBLAS_COMPUTE_64F,
             DType::F32 if self.allows_tf32 => cublas::CUBLAS_COMPUTE_32F_FAST_TF32,
             _ => cublas::CUBLAS_COMPUTE_32F,
@@ -132,30 +143,32 @@ impl Gemm {
     /// Takes the addresses of `a`, `b` and `c`, and `alpha` and `beta` in the type that sums are kept in.
     ///
     /// # Safety
-    /// The operands must be as described, and ordered for `queue`. See [`with_handle`] for the workspace.
+    /// The operands must be as described, and ordered for `queue`. See [`with_handle`] for the workspace, which
+    /// has the advised size.
     pub unsafe fn run(&self, queue: &Queue, at: [usize; 3], workspace: usize, factors: &[u128; 2]) -> Result<()> {
         let &Gemm { sizes: [m, n, k], count, a, b, c, .. } = self;
         let [lda, ldb, ldc] = [a, b, c].map(|matrices| matrices.leading_dimension);
         let [a_step, b_step, c_step] = [a, b, c].map(|matrices| matrices.batch_stride);
         let (op_a, op_b, [a, b, c]) = (a.operation(), b.operation(), at.map(|address| address as *mut c_void));
         let [alpha, beta] = factors.each_ref().map(|factor| from_ref(factor).cast());
-        let (data, compute, algorithm) = (data_type(self.dtype), self.compute_type(), cublas::CUBLAS_GEMM_DEFAULT);
+        let [data, c_data] = [self.operand_type, self.result_type].map(data_type);
+        let (compute, algorithm) = (self.compute_type(), cublas::CUBLAS_GEMM_DEFAULT);
         #[rustfmt::skip]
         // SAFETY: the caller's.
         let gemm = |handle| unsafe {
             match count {
                 1 => cublas::cublasGemmEx_64(
                     handle, op_a, op_b, m, n, k, alpha, a, data, lda, b, data, ldb,
-                    beta, c, data, ldc, compute, algorithm,
+                    beta, c, c_data, ldc, compute, algorithm,
                 ),
                 _ => cublas::cublasGemmStridedBatchedEx_64(
                     handle, op_a, op_b, m, n, k, alpha, a, data, lda, a_step, b, data, ldb, b_step,
-                    beta, c, data, ldc, c_step, count, compute, algorithm,
+                    beta, c, c_data, ldc, c_step, count, compute, algorithm,
                 ),
             }
         };
         let work = |handle| check(queue.context, "cublasGemmEx", gemm(handle));
         // SAFETY: the caller's.
-        unsafe { with_handle(queue, (workspace, self.workspace_bytes), work) }
+        unsafe { with_handle(queue, (workspace, ADVISED_WORKSPACE), work) }
     }
 }

@@ -6,10 +6,10 @@ use std::ptr::{from_ref, null_mut};
 use cuarray_sys::cublaslt as lt;
 use parking_lot::Mutex;
 
-use super::blas::{Gemm, Matrices, data_type};
+use super::blas::{ADVISED_WORKSPACE, Gemm, Matrices, data_type};
 use super::plans::Owned;
 use super::{Context, Handle, Queue};
-use crate::Result;
+use crate::{DType, Result};
 
 /// NVIDIA does not say what the relu epilogue does with NaN, and many of its kernels give 0. These families were seen
 /// to keep it, on this architecture and with this major and minor version of the library. The tests check that they do.
@@ -41,7 +41,8 @@ pub struct FusedGemm {
     /// Of `a`, `b`, the residual and `c`.
     layouts: [Owned<lt::cublasLtMatrixLayout_t>; 4],
     algorithm: lt::cublasLtMatmulAlgo_t,
-    workspace_bytes: usize,
+    /// What the algorithm needs.
+    pub workspace_bytes: usize,
 }
 
 fn check(context: &Context, function: &str, status: lt::cublasStatus_t) -> Result<()> {
@@ -83,13 +84,19 @@ fn handle(context: &Context) -> Result<Handle<lt::cublasLtHandle_t>> {
     Ok(*context.blas_lt.get_or_init(|| Handle(raw)))
 }
 
-fn layout(context: &Context, gemm: &Gemm, of: &Matrices, sizes: [i64; 2]) -> Result<Owned<lt::cublasLtMatrixLayout_t>> {
+fn layout(
+    context: &Context,
+    gemm: &Gemm,
+    of: &Matrices,
+    dtype: DType,
+    sizes: [i64; 2],
+) -> Result<Owned<lt::cublasLtMatrixLayout_t>> {
     let [rows, columns] = if of.is_transposed { [sizes[1], sizes[0]] } else { sizes }.map(|size| size as u64);
     // SAFETY: the pointers are to live values of the attributes' types.
     unsafe {
         let layout = create!(
             context,
-            cublasLtMatrixLayoutCreate(data_type(gemm.dtype), rows, columns, of.leading_dimension),
+            cublasLtMatrixLayoutCreate(data_type(dtype), rows, columns, of.leading_dimension),
             cublasLtMatrixLayoutDestroy
         );
         set!(
@@ -113,7 +120,7 @@ fn operation(context: &Context, gemm: &Gemm, extras: &Extras) -> Result<Owned<lt
     unsafe {
         let operation = create!(
             context,
-            cublasLtMatmulDescCreate(gemm.compute_type(), data_type(gemm.dtype.wide())),
+            cublasLtMatmulDescCreate(gemm.compute_type(), data_type(gemm.result_type.wide())),
             cublasLtMatmulDescDestroy
         );
         set!(
@@ -129,15 +136,18 @@ fn operation(context: &Context, gemm: &Gemm, extras: &Extras) -> Result<Owned<lt
 }
 
 fn preference(context: &Context, gemm: &Gemm, extras: &Extras) -> Result<Owned<lt::cublasLtMatmulPreference_t>> {
+    // The other schemes round partial sums to the result's type.
+    let is_narrow = gemm.result_type != gemm.result_type.wide();
+    let schemes =
+        if is_narrow { lt::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE } else { lt::CUBLASLT_REDUCTION_SCHEME_MASK };
     // SAFETY: the pointers are to live values of the attributes' types.
     unsafe {
         let preference = create!(context, cublasLtMatmulPreferenceCreate(), cublasLtMatmulPreferenceDestroy);
         set!(
             context,
             cublasLtMatmulPreferenceSetAttribute(preference),
-            CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = gemm.workspace_bytes as u64,
-            // The other schemes round partial sums to the result's type.
-            CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK = lt::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
+            CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = ADVISED_WORKSPACE as u64,
+            CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK = schemes,
             CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES = gemm.a.alignment as u32,
             CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES = gemm.b.alignment as u32,
             CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES = extras.residual.alignment as u32,
@@ -166,15 +176,19 @@ fn keeps_nan(context: &Context, algorithm: &lt::cublasLtMatmulAlgo_t) -> bool {
         && FAMILIES_THAT_KEEP_NAN.contains(&attribute(algorithm, lt::CUBLASLT_ALGO_CONFIG_ID))
 }
 
-/// The first suggestion. But for the halves, tiles of 256 by 128 beat the others unless they leave more of the card
+/// The first suggestion. But for the halves with extras, tiles of 256 by 128 beat the others unless they leave more of the card
 /// idle in the last wave.
-fn best(gemm: &Gemm, suggestions: &[Suggestion]) -> Option<lt::cublasLtMatmulAlgo_t> {
+fn best(gemm: &Gemm, extras: &Extras, suggestions: &[Suggestion]) -> Option<Suggestion> {
+    let has_extras = extras.has_relu || extras.bias_stride.is_some();
     let (first, busy_share) = (suggestions.first()?, |own: &Suggestion| own.wavesCount / own.wavesCount.ceil());
     let is_better = |other: &&Suggestion| {
         let has_large_tiles = attribute(&other.algo, lt::CUBLASLT_ALGO_CONFIG_TILE_ID) == TILE_256_BY_128;
-        gemm.dtype.size() == 2 && has_large_tiles && other.wavesCount > 1.0 && busy_share(other) >= busy_share(first)
+        gemm.operand_type.size() == 2
+            && has_large_tiles
+            && other.wavesCount > 1.0
+            && busy_share(other) >= busy_share(first)
     };
-    Some(suggestions.iter().find(is_better).unwrap_or(first).algo)
+    Some(*suggestions.iter().filter(|_| has_extras).find(is_better).unwrap_or(first))
 }
 
 impl FusedGemm {
@@ -186,9 +200,10 @@ impl FusedGemm {
         }
         let (handle, [m, n, k]) = (handle(context)?, gemm.sizes);
         let (operation, preference) = (operation(context, gemm, extras)?, preference(context, gemm, extras)?);
-        let layout = |of, sizes| layout(context, gemm, of, sizes);
-        let (residual, c) = (layout(&extras.residual, [m, n])?, layout(&gemm.c, [m, n])?);
-        let layouts = [layout(&gemm.a, [m, k])?, layout(&gemm.b, [k, n])?, residual, c];
+        let operand = |of, sizes| layout(context, gemm, of, gemm.operand_type, sizes);
+        let result = |of| layout(context, gemm, of, gemm.result_type, [m, n]);
+        let layouts =
+            [operand(&gemm.a, [m, k])?, operand(&gemm.b, [k, n])?, result(&extras.residual)?, result(&gemm.c)?];
 
         let [a, b, residual, c] = layouts.each_ref().map(|layout| layout.raw);
         let (mut found, mut count) = ([Suggestion::default(); CANDIDATES], 0);
@@ -205,9 +220,15 @@ impl FusedGemm {
         }
         check(context, "cublasLtMatmulAlgoGetHeuristic", status)?;
         let will_do = |own: &Suggestion| own.state == 0 && (!extras.has_relu || keeps_nan(context, &own.algo));
-        let algorithm = best(gemm, &found.into_iter().take(count as usize).filter(will_do).collect::<Vec<_>>());
-        let (operation, workspace_bytes) = (Mutex::new(operation), gemm.workspace_bytes);
-        Ok(algorithm.map(|algorithm| FusedGemm { handle, operation, layouts, algorithm, workspace_bytes }))
+        let best = best(gemm, extras, &found.into_iter().take(count as usize).filter(will_do).collect::<Vec<_>>());
+        let operation = Mutex::new(operation);
+        Ok(best.map(|best| FusedGemm {
+            handle,
+            operation,
+            layouts,
+            algorithm: best.algo,
+            workspace_bytes: best.workspaceSize,
+        }))
     }
 
     /// Takes the addresses of `a`, `b`, the residual and `c`.

@@ -9,7 +9,7 @@ use super::product::{multiply, multiply_by_reducing};
 use super::term::{Kind, Node};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::MAX_ADDENDS;
-use crate::primitives::matmul::{Addend, Epilogue};
+use crate::primitives::matmul::{Addend, Epilogue, LARGE_VECTOR_PRODUCT};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Op, Precision, Result, Scalar};
 
@@ -222,9 +222,17 @@ impl<'a> Fused<'a> {
         let is_streamed = |side: usize| {
             operands[side].as_node().is_some() && operands[side].takes_any_view() && node.reads_once(side)
         };
-        if (0..2).any(is_streamed) {
+        let narrow = match operands.map(Term::before_widening) {
+            [Some(a), Some(b)] if a.dtype()? == b.dtype()? && self.precision != Precision::Plain => Some([a, b]),
+            _ => None,
+        };
+        // cuBLAS reads a large matrix of halves as it is, and sooner.
+        let is_large_array = |term: &&Term| term.layout().is_some_and(|layout| layout.len() >= LARGE_VECTOR_PRODUCT);
+        let suits_cublas = c.dtype.is_float() && narrow.iter().flatten().any(is_large_array);
+        if (0..2).any(is_streamed) && !suits_cublas {
             return multiply_by_reducing(what, runner, operands, epilogue, c);
         }
+        let operands = narrow.unwrap_or(operands);
         let arrays = [operands[0].to_array(what, runner)?, operands[1].to_array(what, runner)?];
         multiply(runner, arrays, epilogue, c, self.precision)
     }

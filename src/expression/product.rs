@@ -10,7 +10,9 @@ use super::term::{Kind, Node};
 use super::{Term, assign};
 use crate::base::error::{ensure, error};
 use crate::base::layout::{AxisSet, Dims, broadcast_pair, broadcast_shapes};
-use crate::primitives::matmul::{Epilogue, Product};
+use crate::base::operations::Builtin;
+use crate::primitives::map::Function;
+use crate::primitives::matmul::{Epilogue, Product, widens_to};
 use crate::primitives::{Runner, check_type};
 use crate::runtime::RawArray;
 use crate::{DType, MAX_RANK, Op, Precision, Reduction, Result};
@@ -39,6 +41,13 @@ impl Term {
         let mut shape = broadcast_shapes(left_batch, right_batch).filter(|_| agree).ok_or_else(misfit)?;
         shape.extend(left_matrix[..left_matrix.len() - 1].iter().chain(&right_matrix[1..]).copied());
         Ok(Term::node(Kind::Product(Precision::current()), smallvec![a, b], shape, dtype))
+    }
+
+    /// The operand, if this is a cast that a product can make as it multiplies.
+    pub(super) fn before_widening(&self) -> Option<&Term> {
+        let node = self.as_node()?;
+        let Kind::Step(Function::Builtin(Builtin::Cast { from, to })) = node.kind else { return None };
+        widens_to(from, to).then(|| &node.operands[0])
     }
 }
 

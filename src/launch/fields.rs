@@ -190,7 +190,7 @@ macro_rules! pointees {
     )*};
 }
 pointees!(char = "char", u8 = "u8", i32 = "i32", u64 = "u64", T = "T", RealT = "Real<T>", Report = "Report");
-pointees!(VolatileWord = "volatile u64", i64 = "i64", f64 = "f64");
+pointees!(VolatileWord = "volatile u64", i64 = "i64", f32 = "f32", f64 = "f64");
 
 /// An address in a buffer. The default is null.
 #[derive(Clone, Copy, Debug, Default)]

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 const MIB: usize = 1 << 20;
 /// Streams have racks of their own, as far as these go, so that threads do not queue for one lock.
 const RACKS: usize = 64;
-/// From here on, the heap's calls cost little beside the work on a block.
+/// Beyond this, the heap's calls cost little beside the work on a block. cuBLAS's workspace is this large.
 const LARGE_BYTES: usize = 32 * MIB;
 /// The most that the racks keep where freeing waits for nothing.
 const MAX_RACKED_BYTES: usize = 1024 * MIB;
@@ -153,7 +153,7 @@ impl Pool {
     pub(super) fn give(&self, block: Block) {
         self.in_use.fetch_sub(block.size, Relaxed);
         let is_surplus = match self.source {
-            Source::Heap(..) => block.size >= LARGE_BYTES || self.racked() > MAX_RACKED_BYTES,
+            Source::Heap(..) => block.size > LARGE_BYTES || self.racked() > MAX_RACKED_BYTES,
             Source::Host => self.racked() > MAX_RACKED_BYTES,
             Source::Pinned(_) | Source::Card(_) => false,
         };
@@ -218,7 +218,7 @@ impl Pool {
 
     /// Notes one more size.
     fn do_sizes_vary(&self, size: usize) -> bool {
-        let bit = u64::from(size >= LARGE_BYTES) << (size / (LARGE_BYTES / 8) % 61);
+        let bit = u64::from(size > LARGE_BYTES) << (size / (LARGE_BYTES / 8) % 61);
         (self.large_sizes.fetch_or(bit, Relaxed) | bit).count_ones() >= VARIED_SIZES
     }
 

@@ -107,3 +107,29 @@ fn operands_that_must_be_copied_are_copied_in_pieces() {
         }
     }
 }
+
+#[test]
+fn a_matrix_is_split_once_for_its_product_with_its_transpose() {
+    let gram = |array: &dyn Fn(&[usize]) -> Term| {
+        let a = array(&[4096, 4096]);
+        product(a.viewed(|layout| layout.swap_axes(0, 1)).unwrap(), a)
+    };
+    let names = plan(gram, DType::F32);
+    assert_eq!(names.iter().filter(|name| name.ends_with("kernel_split")).count(), 1, "{names:?}");
+    assert!(names[names.len() - 1].contains("mirror"), "{names:?}");
+}
+
+#[test]
+fn symmetric_and_widening_products_stay_in_bounds() {
+    let types = [[DType::F32; 2], [DType::C32; 2], [DType::F64; 2], [DType::BF16, DType::F32], [DType::I8, DType::I32]];
+    let shapes = [[1, 255, 900_000], [1, 256, 900_001], [3, 4097, 513], [1, 30_001, 7000], [1, 3, 5], [70, 600, 700]];
+    for ((name, card), [narrow, wide]) in cards().into_iter().flat_map(|card| types.map(|types| (card, types))) {
+        for shape in shapes {
+            let planner = Planner::new(card, Device::cpu(), []);
+            let a = Term::array(&planner.array(&shape, narrow).unwrap());
+            let turned = a.viewed(|layout| layout.swap_axes(1, 2)).unwrap();
+            let outcome = product(a.cast(wide), turned.cast(wide)).evaluate("eval", &planner);
+            outcome.unwrap_or_else(|error| panic!("{name}, {narrow} {shape:?}: {error}"));
+        }
+    }
+}

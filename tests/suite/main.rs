@@ -37,6 +37,7 @@ mod passes;
 mod precision;
 #[cfg(target_os = "linux")]
 mod process;
+mod products;
 mod random;
 mod ranges;
 #[cfg(all(feature = "nccl", target_os = "linux"))]
@@ -157,6 +158,7 @@ fn main() -> std::process::ExitCode {
         libraries::tests().into_iter().chain(libraries::factors::tests()).chain(libraries::ranges::tests()).collect(),
         #[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
         libraries::dense::all_tests(),
+        wrapping::tests(),
         table::tests(),
         fusion::tests(),
         along::tests(),
@@ -183,6 +185,7 @@ fn main() -> std::process::ExitCode {
         numpy::tests(),
         order::tests(),
         precision::tests(),
+        products::tests(),
         random::tests(),
         ranges::tests(),
         selecting::tests(),
@@ -193,7 +196,6 @@ fn main() -> std::process::ExitCode {
         views::tests(),
         // Last, as these wait for all the others.
         service::tests(),
-        wrapping::tests(),
     ];
     let (cpu, gpu) = (Some(Device::cpu()), testing::gpu());
     let specs = gpu.and_then(testing::specs).unwrap_or_default();

@@ -12,7 +12,7 @@ use crate::{DType, Float, Result, Scalar, Stream};
 
 pub fn product(stream: &Stream, product: Product) -> Result<()> {
     let dtype = if product.c.dtype.is_integer() { product.c.dtype.widest() } else { product.c.dtype.wide() };
-    if dtype != product.c.dtype {
+    if dtype != product.a.dtype {
         let (a, b) = (stream.compacted(&product.a, dtype)?, stream.compacted(&product.b, dtype)?);
         let sums = stream.array(product.c.shape(), dtype)?;
         self::product(stream, product.bare(a, b, sums.clone()))?;

@@ -1,6 +1,7 @@
 //! Plans products for cuBLAS, on views in place wherever it can read them.
 //!
-//! cuBLASLt takes those whose whole epilogue it can apply. Any other is a plain GEMM, and a map if more is left to do.
+//! cuBLASLt is asked for an algorithm once, when the plan is made, which saves the host's time at each call. A map follows
+//! if it cannot apply the whole epilogue. What it has no good algorithm for goes to cuBLAS's plain GEMM.
 
 use super::{Addend, Epilogue, Product, gpu, matrix_strides};
 use crate::base::layout::{Axis, BlasForm, PerOperand, Walk, with_length};
@@ -13,9 +14,6 @@ use crate::primitives::kernels::matmul::FIRST_ADDEND;
 use crate::runtime::RawArray;
 use crate::{DType, Precision, Result};
 
-/// From this many multiplications on, cuBLAS gets the workspace that NVIDIA advises.
-const LARGE: usize = 1 << 26;
-const SMALL_WORKSPACE: usize = 1 << 20;
 /// An operand that cuBLAS cannot read in place is copied in pieces of up to this.
 const MAX_COPY_BYTES: usize = 512 << 20;
 /// A cached plan serves all addresses that agree modulo this.
@@ -39,7 +37,7 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     }
 }
 
-fn form(matrices: &RawArray) -> Option<BlasForm> {
+pub fn form(matrices: &RawArray) -> Option<BlasForm> {
     matrices.layout.matrix_form().filter(|_| matrices.layout.axes().all(|(len, stride)| len == 1 || stride >= 0))
 }
 
@@ -114,17 +112,16 @@ impl<'a> Calls<'a> {
 
     /// cuBLAS computes the transpose of the row-major `c`, with the operands exchanged.
     fn gemm(&self) -> Gemm {
-        let (Product { c, precision, .. }, [rows, columns, depth]) = (self.product, self.product.sizes());
-        let is_large = (rows * columns).saturating_mul(depth) >= LARGE;
+        let (Product { a, c, precision, .. }, [rows, columns, depth]) = (self.product, self.product.sizes());
         Gemm {
-            dtype: c.dtype,
+            operand_type: a.dtype,
+            result_type: c.dtype,
             allows_tf32: *precision == Precision::Tf32,
             sizes: [columns, rows, depth].map(|size| size as i64),
             count: self.batch.len as i64,
             a: self.matrices(2),
             b: self.matrices(1),
             c: self.matrices(0),
-            workspace_bytes: if is_large { ADVISED_WORKSPACE } else { SMALL_WORKSPACE },
         }
     }
 
@@ -133,9 +130,10 @@ impl<'a> Calls<'a> {
         self,
         planner: &Planner,
         residual: Option<usize>,
+        workspace_bytes: usize,
         call: impl Fn(&Queue, &[usize], usize, &[u128; 2]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        let workspace = planner.array(&[self.gemm().workspace_bytes], DType::U8)?;
+        let workspace = planner.array(&[workspace_bytes.max(1)], DType::U8)?;
         let pointers: Vec<_> = self.product.operands().chain([&workspace]).map(RawArray::pointer).collect();
         let (factors, offsets) = (self.product.blas_factors(residual), self.offsets);
         planner.call_library(&pointers, &factors, move |queue, addresses, factors| {
@@ -152,9 +150,15 @@ impl<'a> Calls<'a> {
 
 /// `c = alpha a b + beta c`.
 fn plain(planner: &Planner, product: &Product) -> Result<()> {
+    // Only the plain GEMM has quick kernels for vectors, and for thin matrices of `Complex<f32>`.
+    let suits_lt = !product.sizes()[..2].contains(&1) && product.c.dtype != DType::C32;
+    let has_beta = !product.epilogue.addends.is_empty();
+    if suits_lt && with_algorithm(planner, product, None, has_beta.then_some(FIRST_ADDEND))? {
+        return Ok(());
+    }
     let calls = Calls::new(product);
     let gemm = calls.gemm();
-    calls.plan(planner, Some(FIRST_ADDEND), move |queue, at, workspace, factors| {
+    calls.plan(planner, Some(FIRST_ADDEND), ADVISED_WORKSPACE, move |queue, at, workspace, factors| {
         // SAFETY: the GEMM describes the operands, which the plan's run has ordered, as it has the workspace.
         unsafe { gemm.run(queue, [at[2], at[1], at[0]], workspace, factors) }
     })
@@ -181,13 +185,22 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
         true => has_bias_epilogue(c.dtype),
         false => epilogue.addends.iter().any(|addend| !addend.is_in(c)),
     };
-    if !is_suited {
-        return Ok(false);
-    }
+    Ok(is_suited && with_algorithm(planner, product, bias, residual)?)
+}
+
+/// Asks cuBLASLt for an algorithm now. Returns false, having done nothing, if it has none. `bias` and `residual` number
+/// operands, and the result is row-major.
+pub fn with_algorithm(
+    planner: &Planner,
+    product: &Product,
+    bias: Option<usize>,
+    residual: Option<usize>,
+) -> Result<bool> {
+    let calls = Calls::new(product);
     let extras = Extras {
         residual: calls.matrices(residual.unwrap_or(0)),
         bias_stride: bias.map(|bias| calls.matrices(bias).batch_stride),
-        has_relu: epilogue.has_relu,
+        has_relu: product.epilogue.has_relu,
     };
     // With no GPU there is no library to ask, and the plan is only looked at.
     let fused = match planner.device.context().map(|context| FusedGemm::new(context, &calls.gemm(), &extras)) {
@@ -195,7 +208,8 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
         None if extras.has_relu && !planner.card.has_hopper_kernels => return Ok(false),
         answer => answer.transpose()?.flatten(),
     };
-    calls.plan(planner, residual, move |queue, at, workspace, factors| {
+    let workspace_bytes = fused.as_ref().map_or(0, |fused| fused.workspace_bytes);
+    calls.plan(planner, residual, workspace_bytes, move |queue, at, workspace, factors| {
         let (fused, bias) = (fused.as_ref().expect("a plan that runs has a GPU"), bias.map(|bias| at[bias]));
         // SAFETY: as in `plain`.
         unsafe { fused.run(queue, [at[2], at[1], at[residual.unwrap_or(0)], at[0]], bias, workspace, factors) }

@@ -2,25 +2,29 @@
 //!
 //! A small or thin product, which cuBLAS's large tiles would mostly waste, goes to `thin.rs`. Any other of integers
 //! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The
-//! rest go to `cublas.rs`.
+//! rest go to `cublas.rs`, as do halves into `f32`; `i8` into `i32` goes to `bytes.rs`.
 
-use super::{Product, cublas, split, thin};
-use crate::Result;
+use super::symmetric::Savings;
+use super::{Product, bytes, cublas, split, thin};
 use crate::launch::fields::Pointer;
 use crate::launch::{Grid, MAX_POSITIONS, Planner};
 use crate::primitives::kernels::matmul::{PRODUCT_TILE, ProductParams, TILED};
+use crate::{DType, Result};
 
 pub fn product(planner: &Planner, product: Product) -> Result<()> {
-    // Our kernels write along rows.
-    let is_column_major = !product.sizes()[..2].contains(&1) && product.strides()[0][0] == 1;
-    let product = if is_column_major { product.transposed()? } else { product };
+    let product = product.along_rows()?;
+    match product.a.dtype {
+        dtype if dtype == product.c.dtype => {}
+        DType::I8 => return bytes::product(planner, product),
+        _ => return cublas::product(planner, product),
+    }
     if thin::suits(&product) {
         return thin::product(planner, product);
     }
     if product.c.dtype.is_integer() {
         return tiled(planner, &product, Pointer::default());
     }
-    if let Some(split) = split::Split::new(&planner.card, &product) {
+    if let Some(split) = split::Split::new(&planner.card, &product, Savings::default()) {
         return split.plan(planner, product);
     }
     cublas::product(planner, product)

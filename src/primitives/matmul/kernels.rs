@@ -13,6 +13,7 @@ declare! {
         PRODUCT_OPERANDS = FIRST_ADDEND + MAX_ADDENDS;
         /// The side of a block's tile in the tiled kernel.
         PRODUCT_TILE = 64;
+        MIRROR_TILE = 32;
         /// A slab is the split form of this many rows or columns, over this much of the depth.
         SLAB_LINES = 128;
         SLAB_DEPTH = 32;
@@ -95,20 +96,35 @@ declare! {
         /// Here `a` and `b` are slabs.
         SplitProductParams {
             epilogue: EpilogueParams,
-            tiles_across: Divisor,
-            tiles_down: Divisor,
+            tiles_across: u32,
+            tiles_down: u32,
+            /// Those that are computed, of one matrix and of all.
+            tiles_each: Divisor,
             tiles: u32,
             /// Along the depth.
             slabs: u32,
             /// A byte for each block of the tiled kernel: whether it must compute its tile, as parts would not do.
             redo: *mut u8,
             is_complex: bool,
+            /// Whether to leave out the tiles that lie wholly below the diagonal.
+            is_upper: bool,
+            /// Whether sums stand that may have lost bits to underflow.
+            neglects_tiny_sums: bool,
             rows: Line<PRODUCT_OPERANDS>,
             columns: Line<PRODUCT_OPERANDS>,
             batch: Walk<PRODUCT_OPERANDS>,
         }
+
+        MirrorParams {
+            /// Along each side.
+            tiles: Divisor,
+            rows: Line<1>,
+            columns: Line<1>,
+            batch: Walk<1>,
+        }
     }
     kernels {
+        MIRROR<DType, MirrorParams> = Kernels::new("matmul/mirror.cuh", "mirror", || BY_WIDTH.into());
         TILED<DType, ProductParams> = Kernels::new("matmul/tiled.cuh", "product", || {
             types(|dtype| dtype.real() == DType::F32 || (dtype.is_integer() && !dtype.is_signed()))
         });
@@ -126,6 +142,9 @@ declare! {
             .hopper_only();
     }
 }
+
+/// A type of each size, by its logarithm.
+pub const BY_WIDTH: [DType; 5] = [DType::U8, DType::U16, DType::U32, DType::U64, DType::C64];
 
 /// Three `bf16` parts of each number, and the range of their sizes.
 pub const SLAB_BYTES: usize = 6 * SLAB_LINES * SLAB_DEPTH + 128;

@@ -1,13 +1,16 @@
 //! Matrix products.
 
+mod bytes;
 mod cpu;
 mod cublas;
 mod epilogue;
 mod gpu;
 mod split;
+mod symmetric;
 mod thin;
 
 pub use epilogue::{Addend, Epilogue};
+pub use thin::LARGE_VECTOR_PRODUCT;
 
 use super::kernels::matmul::{FIRST_ADDEND, PRODUCT_OPERANDS};
 use super::{Accesses, Planned, Runner};
@@ -17,6 +20,8 @@ use crate::runtime::RawArray;
 use crate::{DType, Precision, Result, Scalar, Slice, Stream};
 
 /// `c = epilogue(a b)` over the last two axes. The axes before them are equal in all three.
+///
+/// The operands have one type: that of `c`, or one that [`widens_to`] it.
 #[derive(Clone)]
 pub struct Product {
     pub a: RawArray,
@@ -24,6 +29,11 @@ pub struct Product {
     pub c: RawArray,
     pub epilogue: Epilogue,
     pub precision: Precision,
+}
+
+/// Whether tensor cores multiply matrices of one type into sums of the other.
+pub fn widens_to(operands: DType, sums: DType) -> bool {
+    matches!((operands, sums), (DType::F16 | DType::BF16, DType::F32) | (DType::I8, DType::I32))
 }
 
 impl Product {
@@ -39,9 +49,13 @@ impl Product {
 
     /// The same product, as that of the transposes.
     fn transposed(self) -> Result<Product> {
-        let last = self.c.layout.rank() - 1;
-        let turned = |matrices: &RawArray| Ok(matrices.viewed(matrices.layout.swap_axes(last - 1, last)?));
         self.viewed([turned(&self.b)?, turned(&self.a)?], turned)
+    }
+
+    /// The same product, transposed if `c` is column-major: our kernels write along rows.
+    fn along_rows(self) -> Result<Product> {
+        let is_column_major = !self.sizes()[..2].contains(&1) && self.strides()[0][0] == 1;
+        if is_column_major { self.transposed() } else { Ok(self) }
     }
 
     /// The products that give `c` before `index` on one of its axes, and from it.
@@ -139,6 +153,11 @@ impl Product {
     }
 }
 
+fn turned(matrices: &RawArray) -> Result<RawArray> {
+    let last = matrices.layout.rank() - 1;
+    Ok(matrices.viewed(matrices.layout.swap_axes(last - 1, last)?))
+}
+
 /// In elements, between the rows and between the columns.
 fn matrix_strides(matrices: &RawArray) -> [isize; 2] {
     let mut strides = matrices.layout.axes().rev().map(|(len, stride)| if len > 1 { stride } else { 1 });
@@ -161,6 +180,34 @@ impl Planned for Product {
     }
 
     fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::product(planner, self.clone())
+        match symmetric::suits(&planner.card, self) {
+            true => symmetric::product(planner, self.clone().along_rows()?),
+            false => gpu::product(planner, self.clone()),
+        }
+    }
+}
+
+/// A product in the factorisation of a balanced matrix, beside whose elements a sum near underflow is nothing.
+#[cfg(feature = "linalg")]
+pub struct Update {
+    /// Its `c` is row-major.
+    pub product: Product,
+    /// Whether the elements below the diagonal may be given any values.
+    pub is_upper: bool,
+}
+
+#[cfg(feature = "linalg")]
+impl Planned for Update {
+    fn accesses(&self) -> Accesses<'_> {
+        self.product.accesses()
+    }
+
+    fn on_cpu(&self, stream: &Stream) -> Result<()> {
+        self.product.on_cpu(stream)
+    }
+
+    fn plan(&self, planner: &Planner) -> Result<()> {
+        let savings = symmetric::Savings { is_upper: self.is_upper, neglects_tiny_sums: true };
+        symmetric::with_savings(planner, self.product.clone(), savings)
     }
 }

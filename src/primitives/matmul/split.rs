@@ -3,6 +3,7 @@
 //! One kernel splits each operand into slabs of three `bf16` parts, and another multiplies the slabs. The tiled kernel
 //! then redoes the tiles whose numbers could not be split. With few tiles, the depth is cut into parts too.
 
+use super::symmetric::{self, Savings};
 use super::{Addend, Product, gpu, matrix_strides, thin};
 use crate::base::layout::{Axis, MAX_RANK, Walk};
 use crate::launch::{Card, Grid, Planner};
@@ -22,17 +23,19 @@ const MAX_PARTS: usize = 64;
 pub struct Split {
     /// The rows, the columns and the depth of the real product.
     sizes: [usize; 3],
+    is_complex: bool,
     matrices: usize,
-    /// The distinct matrices of `a` and of `b`.
+    /// The matrices of `a` and of `b` that are split.
     distinct: [usize; 2],
     /// Of the depth; several give the card more tiles to share out.
     parts: usize,
+    savings: Savings,
 }
 
 impl Split {
     /// `None` where cuBLAS is the better choice.
-    pub fn new(card: &Card, product: &Product) -> Option<Split> {
-        let (dtype, [rows, columns, depth]) = (product.c.dtype, product.sizes());
+    pub fn new(card: &Card, product: &Product, savings: Savings) -> Option<Split> {
+        let (dtype, [rows, columns, depth]) = (product.a.dtype, product.sizes());
         if !card.has_hopper_kernels
             || dtype.real() != DType::F32
             || depth < MIN_DEPTH
@@ -41,10 +44,19 @@ impl Split {
             return None;
         }
         let (reals, batch) = (dtype.size() / 4, product.batch());
-        let distinct =
+        let mut distinct =
             [1, 2].map(|i| batch.axes.iter().filter(|axis| axis.strides[i] != 0).map(|axis| axis.len).product());
-        let whole =
-            Split { sizes: [rows, columns * reals, depth * reals], matrices: batch.count(), distinct, parts: 1 };
+        if shares_slabs(product) {
+            distinct[0] = 0;
+        }
+        let whole = Split {
+            sizes: [rows, columns * reals, depth * reals],
+            is_complex: dtype.is_complex(),
+            matrices: batch.count(),
+            distinct,
+            parts: 1,
+            savings,
+        };
         let most_parts = if product.c.layout.rank() < MAX_RANK { (depth / MIN_DEPTH).min(MAX_PARTS) } else { 1 };
         let time = |split: &Split| split.microseconds(card.multiprocessors);
         let best = (1..=most_parts).map(|parts| Split { parts, ..whole }).min_by(|a, b| time(a).total_cmp(&time(b)))?;
@@ -55,6 +67,15 @@ impl Split {
 
     fn tiles(&self) -> [usize; 2] {
         [0, 1].map(|side| self.sizes[side].div_ceil(PANELS[side] * SLAB_LINES))
+    }
+
+    /// Those of one matrix that have a wanted element.
+    fn wanted_tiles(&self) -> usize {
+        let ([down, across], aspect) = (self.tiles(), if self.is_complex { 1 } else { 2 });
+        match self.savings.is_upper {
+            false => down * across,
+            true => (1..=across).map(|columns| down.min(columns * aspect)).sum(),
+        }
     }
 
     fn slabs(&self) -> usize {
@@ -70,15 +91,18 @@ impl Split {
 
     /// Fitted to an H100's clock and memory.
     fn microseconds(&self, multiprocessors: usize) -> f64 {
-        let ([down, across], [slabs, sums]) = (self.tiles(), self.workspace());
-        let waves = ((down * across * self.matrices) as f64 * self.parts as f64 / multiprocessors as f64).ceil();
+        let [slabs, sums] = self.workspace();
+        let waves = ((self.wanted_tiles() * self.matrices) as f64 * self.parts as f64 / multiprocessors as f64).ceil();
         let launches = if self.parts > 1 { 16.0 } else { 12.0 };
         waves * (2.1 * self.slabs() as f64 + 4.0) + (slabs * 10.0 / 6.0 + 2.0 * sums) / 3e6 + launches
     }
 
     pub fn plan(self, planner: &Planner, product: Product) -> Result<()> {
         if self.workspace().iter().sum::<f64>() > WORKSPACE_LIMIT as f64 {
-            return halves(&product)?.into_iter().try_for_each(|half| gpu::product(planner, half));
+            return halves(&product, self.savings)?.into_iter().try_for_each(|half| match self.savings.is_upper {
+                false => gpu::product(planner, half),
+                true => symmetric::with_savings(planner, half, self.savings),
+            });
         }
         if self.parts == 1 {
             // The tensor cores idle while the kernel reads a residual, which takes longer than a map does.
@@ -102,7 +126,7 @@ impl Split {
         let partial = product.bare(in_parts(&product.a, last)?, in_parts(&product.b, last - 1)?, sums.clone());
         let sizes = [self.sizes[0], self.sizes[1], self.sizes[2] / depth * each];
         let (matrices, distinct) = (self.matrices * self.parts, self.distinct.map(|count| count * self.parts));
-        Split { sizes, matrices, distinct, parts: 1 }.launch(planner, &partial)?;
+        Split { sizes, matrices, distinct, parts: 1, ..self }.launch(planner, &partial)?;
         if depth == self.parts * each {
             return thin::sum_into(planner, &product, &Job::of(&sums), 0);
         }
@@ -131,20 +155,22 @@ impl Split {
 
     fn launch(&self, planner: &Planner, product: &Product) -> Result<()> {
         let (c, [tiles_down, tiles_across]) = (&product.c, self.tiles());
-        let [a, b] = [self.split(planner, product, 0)?, self.split(planner, product, 1)?];
+        let b = self.split(planner, product, 1)?;
+        let a = if shares_slabs(product) { b.clone() } else { self.split(planner, product, 0)? };
         let [mut rows, mut columns, _] = product.axes();
         // The kernel finds its slabs by their numbers.
         (rows.strides[1], columns.strides[2]) = (0, 0);
         let redo = planner
-            .array(&[self.matrices, rows.len.div_ceil(PRODUCT_TILE), columns.len.div_ceil(PRODUCT_TILE)], DType::U8)?
-            .pointer();
+            .array(&[self.matrices, rows.len.div_ceil(PRODUCT_TILE), columns.len.div_ceil(PRODUCT_TILE)], DType::U8)?;
+        if self.savings.is_upper {
+            planner.fill(&redo, 0.0)?;
+        }
         let operands = [c, &a, &b].into_iter().chain(product.operands().skip(FIRST_ADDEND));
         let batch = Walk::new(&c.shape()[..c.layout.rank() - 2], operands.map(RawArray::track))
             .merged()
             .with_lines(&[&rows, &columns]);
 
-        let (tiles, slabs, is_complex) =
-            (tiles_down * tiles_across * self.matrices, self.slabs(), c.dtype.is_complex());
+        let (tiles, redo) = (self.wanted_tiles() * self.matrices, redo.pointer());
         let grid = Grid {
             blocks: tiles.min(planner.card.multiprocessors),
             threads: SPLIT_THREADS,
@@ -154,10 +180,13 @@ impl Split {
             epilogue: product.epilogue.params(c.dtype),
             tiles_across,
             tiles_down,
+            tiles_each: self.wanted_tiles(),
             tiles,
-            slabs,
+            slabs: self.slabs(),
             redo,
-            is_complex,
+            is_complex: self.is_complex,
+            is_upper: self.savings.is_upper,
+            neglects_tiny_sums: self.savings.neglects_tiny_sums,
             rows,
             columns,
             batch,
@@ -167,14 +196,21 @@ impl Split {
     }
 }
 
+/// Whether the slabs of `b` serve for `a` too. Complex numbers are split differently on the two sides.
+fn shares_slabs(product: &Product) -> bool {
+    product.has_one_operand() && !product.a.dtype.is_complex()
+}
+
 /// Two products that need less workspace, and together make this one.
-fn halves(product: &Product) -> Result<[Product; 2]> {
+fn halves(product: &Product, savings: Savings) -> Result<[Product; 2]> {
     let ([rows, columns, depth], last) = (product.sizes(), product.c.layout.rank() - 1);
     let middle = |len: usize| (len / 2).next_multiple_of(if len > 4 * SLAB_LINES { 2 * SLAB_LINES } else { 1 });
     // A cut depth costs a pass over the result; cut rows or columns, splitting the other operand twice.
     let axis = match product.c.shape()[..last - 1].iter().position(|&len| len > 1) {
         Some(batch_axis) => batch_axis,
-        None if depth > 8192 || depth > rows.max(columns) => return product.cut_depth(middle(depth)),
+        None if savings.is_upper || depth > 8192 || depth > rows.max(columns) => {
+            return product.cut_depth(middle(depth));
+        }
         None => last - usize::from(rows > columns),
     };
     product.cut(axis, middle(product.c.shape()[axis]))

@@ -4,7 +4,7 @@
 //! warps each sum a part of the depth. In any other, a thread computes a tile of up to 4 by 4 results, and threads share
 //! the depth where tiles are few. The *even* kernel does that for whole and aligned packs, the *thin* one for any.
 
-use super::Product;
+use super::{Product, cublas};
 use crate::base::layout::{Axis, AxisSet, MAX_RANK};
 use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
@@ -20,27 +20,67 @@ const MAX_RUN: usize = 64;
 /// A run of this many steps is quicker than a second launch. With the card full, so is one of that many.
 const SHORT_RUN: usize = 16;
 const MAX_WHOLE_RUN: usize = 1 << 16;
-/// Multiplications times the bytes of an element, up to which a call of cuBLAS takes longer than our kernel.
-const SMALL_BYTES: usize = 1 << 23;
+/// cuBLAS writes more results than these sooner, however few their terms.
+const MAX_SMALL_RESULTS: usize = 1 << 20;
+/// With more multiplications, a matrix of a batch counts as if it were alone.
+const MAX_BATCHED_WORK: usize = 1 << 20;
 /// The multiplications from which a matrix times a vector is worth a reduction's launches.
-const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
+pub const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
 /// Steps of the depth times tiles, for which the deep kernel is worth its second launch and can count.
 const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
 const LOOKAHEAD_BYTES: usize = 3 << 20;
 
 pub fn suits(product: &Product) -> bool {
     let ([rows, columns, depth], dtype) = (product.sizes(), product.c.dtype);
-    // Tensor cores, which only cuBLAS uses, take over sooner for the types that they serve.
-    let thin = match dtype {
-        DType::F16 | DType::BF16 | DType::C64 => 4,
-        DType::F64 | DType::C32 => 8,
-        _ => 16,
-    };
-    let is_small = product.c.layout.len().saturating_mul(depth) <= SMALL_BYTES / dtype.size().max(4);
-    let is_thin = rows.min(columns) <= thin || rows.max(columns).max(depth) <= 2 * thin || depth <= thin / 2;
+    let (Limits { thin, small_work, thin_work }, results) = (Limits::of(dtype), product.c.layout.len());
+    let (work, mut sizes) = (results.saturating_mul(depth), product.sizes());
+    sizes.sort_unstable();
+
+    let is_reduction = rows.min(columns) == 1 && work >= LARGE_VECTOR_PRODUCT;
+    let is_small = work <= small_work && results <= MAX_SMALL_RESULTS && !is_reduction;
+    let is_thin = rows.min(columns) <= thin || sizes[2] <= 2 * thin || depth <= thin / 2;
     // cuBLAS takes several times as long over a batch of these as over one of the next size.
-    let is_tiny = dtype.size() == 2 && rows.max(columns).max(depth) <= 16 && (columns | depth).is_multiple_of(4);
-    (is_small || is_thin || is_tiny) && rows * columns.div_ceil(thin_columns(dtype)) <= MAX_POSITIONS
+    let is_tiny = dtype.size() == 2 && sizes[2] <= 16 && (columns | depth).is_multiple_of(4);
+
+    // cuBLAS is the quicker for a thin product with two long sizes, if it can read the operands in place.
+    let has_rival =
+        dtype.is_inexact() && [&product.a, &product.b].iter().all(|operand| cublas::form(operand).is_some());
+    let is_batch = results > rows * columns && (sizes[0] == 1 || rows * columns * depth <= MAX_BATCHED_WORK);
+    let beats_rival = sizes[1] <= thin
+        || is_batch
+        || match rows.min(columns) {
+            1 if is_reduction => {
+                dtype == DType::F32
+                    && if rows == 1 { lies_in_packs(&product.b, 2) } else { lies_in_packs(&product.a, 1) }
+            }
+            side => side <= thin / 2 && work <= thin_work,
+        };
+    (is_small || is_tiny || (is_thin && (!has_rival || beats_rival)))
+        && rows * columns.div_ceil(thin_columns(dtype)) <= MAX_POSITIONS
+}
+
+/// Where cuBLAS takes over, as `benches/product_sweep.rs` finds on an H100. Its tensor cores do so sooner.
+struct Limits {
+    /// The rows or columns of a thin product.
+    thin: usize,
+    /// The multiplications that our kernel makes while cuBLAS starts.
+    small_work: usize,
+    /// The same for half as many rows or columns as `thin`.
+    thin_work: usize,
+}
+
+impl Limits {
+    fn of(dtype: DType) -> Limits {
+        let (thin, small_bits, thin_bits) = match dtype {
+            DType::F16 | DType::BF16 => (4, 21, 0),
+            DType::F32 => (16, 23, 25),
+            DType::F64 => (8, 22, 0),
+            DType::C32 => (8, 22, 24),
+            DType::C64 => (4, 20, 21),
+            _ => (16, 21, 0),
+        };
+        Limits { thin, small_work: 1 << small_bits, thin_work: 1 << thin_bits }
+    }
 }
 
 struct Tiling {
