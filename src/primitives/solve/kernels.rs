@@ -6,6 +6,9 @@ use crate::launch::declare::WARP;
 
 declare! {
     constants {
+        /// The rows that one launch solves for in a large Cholesky factor, and the columns that a block takes.
+        PANEL = 256;
+        PANEL_COLUMNS = 64;
         BALANCE_THREADS = 1024;
         QR_WARPS = 16;
         /// The rows of a tridiagonal system that a thread has at once, and the most threads that share a system.
@@ -110,6 +113,14 @@ declare! {
             batch: Walk<4>,
         }
 
+        PanelParams {
+            triangle: *const f32,
+            unknowns: *mut f32,
+            /// The elements from one row to the next, in both.
+            pitch: Stride,
+            columns: i64,
+        }
+
         OriginParams {
             origins: *mut i32,
             pivots: *const i32,
@@ -194,6 +205,8 @@ declare! {
         JACOBI<DType, JacobiParams> = of_fields("solve/jacobi.cuh", "jacobi").taking_all_shared_memory();
         JACOBI_IN_WARPS<DType, JacobiParams> = of_fields("solve/jacobi.cuh", "jacobi_in_warps").threads(WARP);
         SUBSTITUTE<DType, SubstituteParams> = of_fields("solve/substitute.cuh", "substitute_columns");
+        SOLVE_PANEL<(), PanelParams> =
+            Kernels::one("solve/panel.cuh", "solve_panel").occupancy(|()| Occupancy::Blocks(2));
         TRIDIAGONAL<DType, TridiagonalParams> = of_fields("solve/tridiagonal.cuh", "tridiagonal").threads(WARP);
         TRIDIAGONAL_IN_TEAMS<DType, TridiagonalParams> =
             of_fields("solve/tridiagonal.cuh", "tridiagonal_in_teams").threads(MAX_BAND_TEAM);

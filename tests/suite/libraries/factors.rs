@@ -10,7 +10,8 @@ use crate::samples::{Form, arrange, cpu};
 
 crate::tests! {
     Both: qr_has_small_residuals, small_spectra, large_spectra, spectra_of_awkward_matrices,
-        nearly_parallel_columns_are_told_apart, residuals_follow_the_norm;
+        nearly_parallel_columns_are_told_apart, residuals_follow_the_norm, a_bad_pivot_is_always_found;
+    Gpu: large_cholesky_factors;
 }
 
 fn adjoint(matrix: &Wide) -> Result<Wide> {
@@ -135,4 +136,43 @@ fn spectra_of_awkward_matrices(stream: &Stream) -> Result<()> {
     assert_eq!(lower.eigvalsh()?.to_vec()?, [1.0, 2.0]);
     crate::assert_error!(lower.t().eigvalsh()?.to_vec(), Numerical, "did not converge");
     failures.finish()
+}
+
+/// The largest element of `L Lᵀ - A`, for a matrix with ones on its diagonal.
+fn cholesky_residual(a: &CuTensor<f32>) -> Result<f64> {
+    let (factor, last) = (a.cholesky()?.cast::<f64>().eval()?, a.shape().len() - 1);
+    (factor.matmul_expr(factor.swap_axes(last - 1, last)?) - a.cast::<f64>()).abs().max()?.item()
+}
+
+/// On both sides of the size from which an H100 goes by panels.
+fn large_cholesky_factors(stream: &Stream) -> Result<()> {
+    // The covariances of points on a line. With the short reach, most of them underflow.
+    for (count, size, reach) in [(1, 6143, 900.0), (1, 6144, 900.0), (2, 6700, 3.0), (1, 8449, 100.0)] {
+        let places = CuVector::arange(stream, 0f32, size as f32, 1.0)?;
+        let gaps = (places.insert_axis(1)? - &places).abs() / reach;
+        let mut a = (-gaps).exp().broadcast([count, size, size]).eval()?.into_dyn();
+        let residual = cholesky_residual(&a)?;
+        assert!(residual <= (size as f64).sqrt() * f64::from(f32::EPSILON), "{size}: {residual}");
+        for (row, column, flaw) in [(size - 1, size - 1, -1.0), (600, 600, 0.0), (size - 1, 5, f32::NAN)] {
+            let old = a.get([count - 1, row, column])?;
+            a.set([count - 1, row, column], flaw)?;
+            let outcome = a.cholesky()?.get([count - 1, size - 1, size - 1]);
+            crate::assert_error!(outcome, Numerical);
+            a.set([count - 1, row, column], old)?;
+        }
+    }
+    Ok(())
+}
+
+/// cuSOLVER has several kernels, and not all of them report it.
+fn a_bad_pivot_is_always_found(stream: &Stream) -> Result<()> {
+    for (dtype, size) in FIELDS.into_iter().flat_map(|dtype| [97, 128, 256, 512].map(|size| (dtype, size))) {
+        for (count, place, flaw) in [(1, size - 1, -1.0), (1, size - 1, 0.0), (1, 0, -1.0), (13, size - 1, -1.0)] {
+            let mut a = CuMatrix::<f32>::eye(stream, size)?.broadcast([count, size, size])?.to_contiguous()?;
+            a.set([count - 1, place, place], flaw)?;
+            let factor = named("cholesky")(&[DynExpr::from(&a).cast(dtype).eval()?])?;
+            crate::assert_error!(factor[0].to_bytes(), Numerical, "not positive definite");
+        }
+    }
+    Ok(())
 }

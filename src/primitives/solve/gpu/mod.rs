@@ -6,11 +6,12 @@
 use cuarray_sys::{cublas, cusolver};
 
 use self::balance::{Balanced, Verdict};
+use self::cholesky::cholesky;
 use self::factor::{Factor, determinants, origins};
 use self::jacobi::Jacobi;
 use self::least_squares::least_squares;
 use self::solver::Solver;
-use self::steps::{counting, job, write_lower_triangle, write_ones};
+use self::steps::{counting, job, write_ones};
 pub(super) use self::substitution::substitution;
 pub(super) use self::tridiagonal::tridiagonal;
 use super::{Check, Goal, Solve, count, sizes};
@@ -47,6 +48,7 @@ macro_rules! batched {
 }
 
 pub mod balance;
+mod cholesky;
 pub mod factor;
 pub mod householder;
 pub mod jacobi;
@@ -301,29 +303,4 @@ fn det(stream: &Stream, a: &RawArray) -> Result<RawArray> {
     let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, None)?;
     let [pivots, statuses] = lu(stream, &a)?;
     determinants(stream, [&a.array, &pivots, &statuses], &balanced)
-}
-
-fn cholesky(stream: &Stream, a: &RawArray, check: &Check) -> Result<RawArray> {
-    let a = Matrices::copy(stream, a)?;
-    let balanced = Balanced::new(stream, Scaling::Diagonal, &a.array, None)?;
-    let (dtype, n, statuses) = (a.array.dtype, a.rows, a.statuses(stream)?);
-    // SAFETY: the sizes and addresses are those of the arrays.
-    unsafe {
-        if a.are_many() {
-            let all = a.addresses(stream)?;
-            call(stream, "potrfBatched", &[&a.array, &statuses, &all], no_workspace, |handle, _, _| {
-                solver!(dtype, potrfBatched(handle, LOWER, n, all.address(), n, statuses.address(), a.count))
-            })
-        } else {
-            let size = |handle, len| solver!(dtype, potrf_bufferSize(handle, LOWER, n, a.at(0), n, len));
-            call(stream, "potrf", &[&a.array, &statuses], size, |handle, work, len| {
-                each(a.count, |i| {
-                    solver!(dtype, potrf(handle, LOWER, n, a.at(i), n, work, len, (statuses.address() + 4 * i)))
-                })
-            })
-        }
-    }?;
-    write_lower_triangle(stream, &a.array, &a.array)?;
-    let verdict = Verdict { check: Some(check), statuses: Some(&statuses), others: &[] };
-    balanced.restore(stream, &a.array, Undo::ByRow, verdict).map(|()| a.array)
 }
