@@ -20,6 +20,9 @@ template <class T, bool IS_BLOCK> struct Jacobi {
     // A column this short has no direction that counts.
     static constexpr R NEGLIGIBLE = TOP * EPSILON * EPSILON;
     static constexpr i32 MAX_SWEEPS = 60;
+    // Rotations move a pack of rows at a time. Zeros fill the last pack of a column, in W and in V.
+    static constexpr i32 PACK = 16 / sizeof(T);
+    struct alignas(16) Rows { T of[PACK]; };
 
     const JacobiParams<T>& p;
     const bool is_hermitian;
@@ -41,8 +44,10 @@ template <class T, bool IS_BLOCK> struct Jacobi {
         else return merge_in_warp(value, 1, threads, merge);
     }
 
+    CUARRAY_INLINE static i32 packs(u32 rows) { return (rows + PACK - 1) / PACK; }
+    CUARRAY_INLINE static Rows& pack(T* column, i32 i) { return reinterpret_cast<Rows*>(column)[i]; }
     CUARRAY_INLINE T* w(i32 j) const { return memory + j * p.pitch; }
-    CUARRAY_INLINE T* v(i32 j) const { return w(j) + p.rows; }
+    CUARRAY_INLINE T* v(i32 j) const { return w(j) + packs(p.rows) * PACK; }
     CUARRAY_INLINE T* left(i32 j) const { return is_hermitian ? v(j) : w(j); }
     CUARRAY_INLINE R& value(i32 j) const { return *reinterpret_cast<R*>(w(p.columns) + j); }
 
@@ -65,6 +70,8 @@ template <class T, bool IS_BLOCK> struct Jacobi {
     // Returns the largest part of an element, with NaN as infinity.
     CUARRAY_INLINE R load() const {
         const T* input = p.input + lesser(number, p.count - 1) * p.batch_stride;
+        for (i32 i = member; i < p.columns * p.pitch / PACK; i += team) pack(memory, i) = {};
+        sync();
         R largest = 0;
         each_element([&](i32 i, i32 j) {
             const bool is_mirrored = is_hermitian && i < j;
@@ -82,10 +89,15 @@ template <class T, bool IS_BLOCK> struct Jacobi {
         struct Products { T first, second, mixed; } sums{};
         const i32 lane = member & (p.lanes - 1);
 #pragma unroll 2
-        for (i32 i = lane; i < p.rows && exist; i += p.lanes) {
-            const T x = w(first)[i], y = w(second)[i], left_x = ops::conj(left(first)[i]), left_y = left(second)[i];
-            sums = {multiply_add(left_x, x, sums.first), multiply_add(ops::conj(left_y), y, sums.second),
-                    multiply_add(ops::conj(x), left_y, multiply_add(left_x, y, sums.mixed))};
+        for (i32 i = lane; i < packs(p.rows) && exist; i += p.lanes) {
+            const Rows xs = pack(w(first), i), ys = pack(w(second), i);
+            const Rows left_xs = is_hermitian ? pack(v(first), i) : xs, left_ys = is_hermitian ? pack(v(second), i) : ys;
+#pragma unroll
+            for (i32 k = 0; k < PACK; ++k) {
+                const T x = xs.of[k], y = ys.of[k], left_x = ops::conj(left_xs.of[k]), left_y = left_ys.of[k];
+                sums = {multiply_add(left_x, x, sums.first), multiply_add(ops::conj(left_y), y, sums.second),
+                        multiply_add(ops::conj(x), left_y, multiply_add(left_x, y, sums.mixed))};
+            }
         }
         sums = merged(sums, p.lanes, [](Products a, Products b) {
             return Products{a.first + b.first, a.second + b.second, a.mixed + b.mixed};
@@ -101,10 +113,15 @@ template <class T, bool IS_BLOCK> struct Jacobi {
         // A cosine near 1 would round the same way every time, and stretch the columns.
         const T sine = sums.mixed * scale, cosine_less_one = cast<T>(-sine_size * sine_size / (1 + cosine));
 #pragma unroll 2
-        for (i32 i = lane; i < p.rows + p.columns; i += p.lanes) {
-            const T x = w(first)[i], y = w(second)[i];
-            w(first)[i] = x + multiply_add(-ops::conj(sine), y, cosine_less_one * x);
-            w(second)[i] = y + multiply_add(sine, x, cosine_less_one * y);
+        for (i32 i = lane; i < packs(p.rows) + packs(p.columns); i += p.lanes) {
+            Rows xs = pack(w(first), i), ys = pack(w(second), i);
+#pragma unroll
+            for (i32 k = 0; k < PACK; ++k) {
+                const T x = xs.of[k], y = ys.of[k];
+                xs.of[k] = x + multiply_add(-ops::conj(sine), y, cosine_less_one * x);
+                ys.of[k] = y + multiply_add(sine, x, cosine_less_one * y);
+            }
+            pack(w(first), i) = xs, pack(w(second), i) = ys;
         }
         return off > noise * (4 + sqrt(R(p.rows)));
     }

@@ -13,6 +13,7 @@ use crate::{DType, Result};
 /// The most shared memory at which the kernel beats cuSOLVER, which is far quicker at eigenvalues than at singular values.
 const EIGENVALUE_BYTES: usize = 34 << 10;
 const SINGULAR_VALUE_BYTES: usize = 100 << 10;
+const PACK_BYTES: usize = 16;
 /// For the kernel's own variables.
 const RESERVED_BYTES: usize = 4 << 10;
 /// The rows that a thread takes of a pair of columns, in a team that is a part of a warp.
@@ -38,15 +39,24 @@ impl Jacobi {
     /// The same for `count` of them. Each has a block, unless they are small and enough to fill the card.
     pub fn for_batch(card: &Card, count: usize, sizes: [usize; 2], dtype: DType, is_hermitian: bool) -> Option<Jacobi> {
         let ([rows, columns], fits) = (sizes, |team_size: usize, bytes: usize| team_size <= bytes / dtype.size());
+        let pack = PACK_BYTES / dtype.size();
+        let [row_packs, column_packs] = sizes.map(|len| len.div_ceil(pack));
         let with = |lanes: usize, team: usize| {
             // An odd multiple of their width puts threads that are fewer than the banks in other ones than their
             // neighbours. That holds for the lanes of a pair, and for a team.
-            let padded = |len: usize, threads: usize| match threads * dtype.size() < 128 {
-                true => (len.div_ceil(threads) | 1).saturating_mul(threads),
-                false => len,
+            let padded = |packs: usize, threads: usize| match threads * PACK_BYTES < 128 {
+                true => (packs.div_ceil(threads) | 1).saturating_mul(threads),
+                false => packs,
             };
-            let pitch = padded(rows + columns, lanes);
-            Jacobi { is_hermitian, lanes, pitch, team, team_size: padded((pitch + 1).saturating_mul(columns), team) }
+            let pitch = padded(row_packs + column_packs, lanes);
+            let team_size = padded(pitch.saturating_mul(columns).saturating_add(column_packs), team);
+            Jacobi {
+                is_hermitian,
+                lanes,
+                pitch: pitch.saturating_mul(pack),
+                team,
+                team_size: team_size.saturating_mul(pack),
+            }
         };
         let pairs = (columns / 2).next_power_of_two();
         if count > card.multiprocessors && pairs <= WARP {
@@ -56,7 +66,7 @@ impl Jacobi {
                 return Some(jacobi);
             }
         }
-        let lanes = (THREADS >> bits_for(columns.div_ceil(2).min(THREADS))).min(1 << bits_for(rows.div_ceil(2)));
+        let lanes = (THREADS >> bits_for(columns.div_ceil(2).min(THREADS))).min(1 << bits_for(row_packs));
         // cuSOLVER would take a batch a matrix at a time.
         let most = if is_hermitian && count == 1 { EIGENVALUE_BYTES } else { SINGULAR_VALUE_BYTES };
         Some(with(lanes, THREADS)).filter(|it| fits(it.team_size, most.min(card.shared_bytes - RESERVED_BYTES)))
