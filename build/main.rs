@@ -60,14 +60,15 @@ fn build() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (mut kernels, mut headers) = (Vec::new(), String::new());
     for &(folder, declared) in primitives::kernels::ALL {
-        let (path, own) = (out.join(folder).join("declared.cuh"), kernels.len());
+        let path = out.join(folder).join("declared.cuh");
         fs::create_dir_all(out.join(folder))?;
         fs::write(&path, format!("#pragma once\nnamespace cuarray {{\n{}}}\n", (declared.header)()))?;
-        kernels.extend(declared.kernels.iter().flat_map(|kernels| kernels.prebuilt()));
+        let own: Vec<_> = declared.kernels.iter().map(|kernels| kernels.prebuilt()).collect();
         // NVRTC needs the shared headers, and those of kernels that it alone builds, or builds with other bodies.
-        if kernels.len() == own || kernels[own..].iter().any(|kernel| kernel.has_body) {
+        if own.is_empty() || own.iter().any(Vec::is_empty) || own.iter().flatten().any(|kernel| kernel.has_body) {
             headers += &embedded_headers(folder, path)?;
         }
+        kernels.extend(own.into_iter().flatten());
     }
     kernels.sort_by(|a, b| a.name.cmp(&b.name));
     let write_tables = |kernels: &[Prebuilt]| fs::write(out.join("built.rs"), tables(&headers, kernels));

@@ -90,6 +90,7 @@ pub use crate::api::expr::{
 pub use crate::api::expr::{Argument, Operand, Outputs, Value};
 pub use crate::api::expr::{Bins, Group};
 pub use crate::api::expr::{Contract, einsum, einsum_expr};
+pub use crate::api::expr::{Filters, Resample};
 pub use crate::api::expr::{Functions, Patterns, RealNumber, Statistics, broadcast_shapes, index_grid, meshgrid};
 pub use crate::api::expr::{Order, SortByKey, Unique, UniqueAll, lexsort};
 pub use crate::api::expr::{Padded, Scan, Search, Select, Side};
@@ -119,10 +120,12 @@ pub use crate::base::precision::Precision;
 pub use crate::base::reductions::Reduction;
 pub use crate::base::scalar::Scalar;
 pub use crate::expression::{Explanation, Pass};
+pub use crate::routines::filters::{Extent, Padding};
 pub use crate::routines::gather::OutOfRange;
 #[cfg(feature = "linalg")]
 pub use crate::routines::linalg::functions::MatrixNorm;
 pub use crate::routines::patterns::{Border, GridOrder};
+pub use crate::routines::resample::Resizing;
 pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
 
 /// The traits and types that spell out signatures. Only generic code needs to name them.
@@ -150,6 +153,7 @@ pub mod prelude {
     pub use crate::{Contract, einsum, einsum_expr};
     #[cfg(feature = "nn")]
     pub use crate::{Convolution, Nn, Pooling};
+    pub use crate::{Extent, Filters, Padding, Resample, Resizing};
     #[cfg(feature = "linalg")]
     pub use crate::{Linalg, MatrixNorm, Triangular};
     pub use crate::{Order, SortByKey, Unique, lexsort};
@@ -164,6 +168,7 @@ mod planning;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/guide.md")]
 #[doc = include_str!("../docs/formulas.md")]
+#[doc = include_str!("../docs/filters.md")]
 #[doc = include_str!("../docs/ordering.md")]
 #[doc = include_str!("../docs/selecting.md")]
 #[doc = include_str!("../docs/grouping.md")]

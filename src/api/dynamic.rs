@@ -7,7 +7,7 @@ use crate::base::error::error;
 use crate::base::layout::Positions;
 use crate::expression::{Explanation, IndexedAxis, Term, explain};
 use crate::primitives::sort::{Direction, Sorted};
-use crate::routines::{compare, normalize, product, rearrange, reduce, scan};
+use crate::routines::{compare, filters, normalize, product, rearrange, reduce, scan};
 use crate::runtime::RawArray;
 use crate::{Array, Axis, CuScalar, DType, DynTensor, Op, Reduction, Result, Scalar, Storage, Stream};
 
@@ -217,7 +217,7 @@ impl<'a> DynExpr<'a> {
 
     /// See [`Products::correlate`](crate::Products::correlate).
     pub fn correlate(self, filter: DynExpr, steps: [usize; 2]) -> Result<DynTensor> {
-        self.run("correlate", |stream, term| product::correlate(stream, [term, &filter.term], steps))
+        self.run("correlate", |stream, term| filters::correlate_in_steps(stream, [term, &filter.term], steps))
     }
 
     /// See [`Rearrange::take`](crate::Rearrange::take).

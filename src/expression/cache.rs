@@ -17,9 +17,11 @@ use crate::launch::{Bindings, Card, LoadedPlan, Planner};
 use crate::primitives::Runner;
 use crate::primitives::compact::Rest;
 use crate::primitives::map::Function;
+use crate::primitives::resample::Scaling;
 use crate::primitives::search::Answer;
 use crate::primitives::sort::select::MAX_RANKS;
 use crate::primitives::sort::{Direction, Sorted};
+use crate::primitives::window::{Extension, MAX_WINDOW_AXES, Span, Statistic};
 use crate::runtime::{Access, DeviceCheck, RawArray, capture};
 use crate::{Precision, Reduction, Result, Stream};
 
@@ -65,9 +67,12 @@ pub enum Call {
     Matmul {
         precision: Precision,
     },
-    Correlate {
-        steps: [usize; 2],
+    Window {
+        spans: [Span; MAX_WINDOW_AXES],
+        statistic: Statistic,
+        extension: Extension,
     },
+    Resample([Scaling; MAX_WINDOW_AXES]),
     Take {
         axis: usize,
         by_vector: bool,

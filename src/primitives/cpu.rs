@@ -46,13 +46,10 @@ pub trait Widest: Element {
     fn plus(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
     fn scaled(self, factor: usize) -> Self;
-    fn conjugate(self) -> Self {
-        self
-    }
 }
 
 macro_rules! widest {
-    ($($type:ty: $plus:ident, $times:ident, $factor:ty { $($extra:item)* })*) => {$(
+    ($($type:ty: $plus:ident, $times:ident, $factor:ty;)*) => {$(
         impl Widest for $type {
             fn plus(self, other: Self) -> Self {
                 self.$plus(other)
@@ -63,16 +60,15 @@ macro_rules! widest {
             fn scaled(self, factor: usize) -> Self {
                 self.$times(factor as $factor)
             }
-            $($extra)*
         }
     )*};
 }
 
 widest! {
-    i64: wrapping_add, wrapping_mul, i64 {}
-    u64: wrapping_add, wrapping_mul, u64 {}
-    f64: add, mul, f64 {}
-    Complex<f64>: add, mul, f64 { fn conjugate(self) -> Self { self.conj() } }
+    i64: wrapping_add, wrapping_mul, i64;
+    u64: wrapping_add, wrapping_mul, u64;
+    f64: add, mul, f64;
+    Complex<f64>: add, mul, f64;
 }
 
 /// Evaluates an expression with `T` standing for the widest type of a dtype's kind.
@@ -109,6 +105,12 @@ pub unsafe fn run<'a, T>(address: usize, range: Range<usize>) -> &'a [T] {
 pub unsafe fn run_mut<'a, T>(address: usize, range: Range<usize>) -> &'a mut [T] {
     // SAFETY: the caller's.
     unsafe { std::slice::from_raw_parts_mut((address as *mut T).add(range.start), range.len()) }
+}
+
+/// Cuts some row-major positions into rows of `width`: each row's number, and the columns that it has of them.
+pub fn rows_of(positions: Range<usize>, width: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let columns = move |row: usize| positions.start.saturating_sub(row * width)..width.min(positions.end - row * width);
+    (positions.start / width..positions.end.div_ceil(width)).map(move |row| (row, columns(row)))
 }
 
 /// Fills a dense array with the values that `block` gives for each range of positions, cast to its type.

@@ -21,7 +21,6 @@ primitives! {
     compact = "compact/kernels.rs";
     #[cfg(feature = "nn")]
     conv = "conv/kernels.rs";
-    correlate = "correlate/kernels.rs";
     distance = "distance/kernels.rs";
     #[cfg(feature = "fft")]
     fft = "fft/kernels.rs";
@@ -37,6 +36,7 @@ primitives! {
     put = "put/kernels.rs";
     random = "random/kernels.rs";
     reduce = "reduce/kernels.rs";
+    resample = "resample/kernels.rs";
     scan = "scan/kernels.rs";
     search = "search/kernels.rs";
     sequence = "sequence/kernels.rs";
@@ -46,4 +46,5 @@ primitives! {
     #[cfg(feature = "sparse")]
     sparse = "sparse/kernels.rs";
     transfer = "transfer/kernels.rs";
+    window = "window/kernels.rs";
 }

@@ -6,7 +6,6 @@
 pub mod compact;
 #[cfg(feature = "nn")]
 pub mod conv;
-pub mod correlate;
 mod cpu;
 pub mod distance;
 #[cfg(feature = "fft")]
@@ -24,6 +23,7 @@ pub mod pairs;
 pub mod put;
 pub mod random;
 pub mod reduce;
+pub mod resample;
 mod runner;
 pub mod scan;
 pub mod search;
@@ -35,6 +35,7 @@ pub mod sort;
 pub mod sparse;
 pub mod transfer;
 mod vector;
+pub mod window;
 
 use std::sync::Arc;
 

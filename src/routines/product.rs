@@ -1,4 +1,4 @@
-//! Matrix products, their relatives from BLAS, and correlation.
+//! Matrix products, and their relatives from BLAS.
 
 use std::slice::from_ref;
 
@@ -7,7 +7,6 @@ use crate::base::error::ensure;
 use crate::expression::cache::{self, Call};
 use crate::expression::product::number_type;
 use crate::expression::{Term, assign};
-use crate::primitives::correlate::Correlate;
 use crate::primitives::{Runner, check_type};
 use crate::runtime::RawArray;
 use crate::{Op, Precision, Reduction, Result, Scalar};
@@ -64,18 +63,4 @@ pub fn outer_factors(what: &str, [x, y]: [&Term; 2]) -> Result<[Term; 2]> {
         "{what}: shapes {left:?} and {right:?} are not those of vectors"
     );
     Ok([x.with_new_axis(1)?, y.clone()])
-}
-
-/// The terms are the image and the filter.
-pub fn correlate(runner: &dyn Runner, terms: [&Term; 2], steps: [usize; 2]) -> Result<RawArray> {
-    let (dtype, shape, window) = (number_type("correlate", terms)?, terms[0].shape()?, terms[1].shape()?);
-    let fits = shape.len() == 2 && window.len() == 2 && window.iter().zip(shape).all(|(&w, &len)| 0 < w && w <= len);
-    ensure!(fits, Shape, "correlate: a filter of shape {window:?} does not fit in a matrix of shape {shape:?}");
-    ensure!(!steps.contains(&0), Argument, "correlate: a step is zero");
-    let steps = [0, 1].map(|axis| steps[axis].min(shape[axis]));
-    cache::make(runner, Call::Correlate { steps }, &terms, |runner, terms| {
-        let dense = runner.array(&[0, 1].map(|axis| (shape[axis] - window[axis]) / steps[axis] + 1), dtype)?;
-        let (image, filter) = (&terms[0].to_array("correlate", runner)?, &terms[1].to_array("correlate", runner)?);
-        runner.apply(&Correlate { image, filter, steps, dense: &dense }).map(|()| dense)
-    })
 }

@@ -27,6 +27,8 @@ use crate::routines::{normalize, order, product, quantile, rearrange, reduce};
 use crate::runtime::{Buffer, DeviceCheck, RawArray};
 use crate::{DType, Device, ErrorKind, Layout, Op, Reduction, Result, Scalar, step};
 
+#[path = "filters.rs"]
+mod filters;
 #[path = "groups.rs"]
 mod groups;
 #[path = "libraries.rs"]
@@ -350,16 +352,6 @@ fn products() {
         }
         let factors = [case.one_of(&[1.0, 2.0]), case.one_of(&[0.0, 3.0])].map(|factor| Scalar::of(factor, dtype));
         product::gemm(case.planner, &case.output(&[batch, rows, columns], dtype)?, factors, [a, b])
-    });
-}
-
-#[test]
-fn correlations() {
-    plan_for_all("correlate", |case| {
-        let (shape, dtype) = (case.shape(2), case.dtype(is_number));
-        let window = [0, 1].map(|axis| 1 + case.below(shape[axis].min(case.one_of(&[3, 9, 200]))));
-        let (image, filter) = (case.array(&shape, dtype)?, case.array(&window, dtype)?);
-        product::correlate(case.planner, [&image, &filter], [0, 1].map(|_| case.one_of(&[1, 1, 2, 50]))).map(drop)
     });
 }
 

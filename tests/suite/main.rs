@@ -15,6 +15,7 @@ mod errors;
 mod everyday;
 mod exchange;
 mod extremes;
+mod filters;
 mod formulas;
 mod fusion;
 mod graphs;
@@ -177,6 +178,7 @@ fn main() -> std::process::ExitCode {
         archives::tests(),
         exchange::tests(),
         extremes::tests(),
+        filters::tests(),
         graphs::tests(),
         groups::tests(),
         hazards::tests(),

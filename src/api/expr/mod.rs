@@ -2,6 +2,7 @@
 
 mod along;
 mod contract;
+mod filters;
 mod functions;
 mod group;
 mod hints;
@@ -13,6 +14,7 @@ mod patterns;
 mod products;
 mod rearrange;
 mod reduce;
+mod resample;
 mod scan;
 mod search;
 mod select;
@@ -24,6 +26,7 @@ use std::marker::PhantomData;
 
 pub use along::Along;
 pub use contract::{Contract, Operands, einsum, einsum_expr};
+pub use filters::Filters;
 pub use functions::{Functions, RealNumber};
 pub use group::{Bins, Group};
 pub use math::Math;
@@ -33,6 +36,7 @@ pub use patterns::{Patterns, broadcast_shapes, index_grid, meshgrid};
 pub use products::Products;
 pub use rearrange::{Rearrange, concat, concat_expr, indices, stack, stack_expr};
 pub use reduce::Reduce;
+pub use resample::Resample;
 pub use scan::Scan;
 pub use search::{Search, Side};
 pub use select::{Padded, Select, TakenRank};

@@ -17,6 +17,7 @@ mod tiles;
 
 pub(super) use arrangement::{is_contiguous, mode_of};
 pub use job::{Custom, Fold, Function, Job, Loop, Step, Value};
+pub use rare::i0;
 
 use super::{Accesses, Planned};
 use crate::launch::Planner;

@@ -91,7 +91,7 @@ fn erfinv(y: f64) -> f64 {
     if size < 1.0 { refined.copysign(y) } else { f64::NAN }
 }
 
-fn i0(x: f64) -> f64 {
+pub fn i0(x: f64) -> f64 {
     // From here on, the asymptotic series reaches full precision.
     const LARGE: f64 = 20.0;
     const TERMS: u32 = 36;

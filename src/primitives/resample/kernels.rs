@@ -1,0 +1,94 @@
+//! The kernels that resample whole axes, and that interpolate at points.
+
+use super::window::{Extension, MAX_WINDOW_AXES};
+use super::*;
+
+declare! {
+    constants {
+        /// The packs of a row that a thread loads at once.
+        RESAMPLE_DEPTH = 4;
+        /// The rows that share a thread's weights, unless there are too few or they are too long.
+        RESAMPLE_ROWS = 8;
+        /// A coordinate beyond this power of two is taken to be there, so that its index fits 64 bits.
+        FARTHEST_BITS = 60;
+    }
+    enums {
+        /// Where an axis's weights come from.
+        Weighting { Unweighted, ByTriangle, ByPhases }
+    }
+    structs {
+        ResampledAxis {
+            length: i64,
+            outputs: i64,
+            /// The inputs from one output to the next, those that its weights reach on each side, and one over that.
+            scale: f64,
+            support: f64,
+            slope: f64,
+            /// Of a polyphase filter, which has `2 * radius + 1` weights.
+            radius: i64,
+            down: i64,
+            up: i32,
+            weighting: Weighting,
+        }
+        ResampleParams {
+            input: *const char,
+            output: *mut char,
+            weights: *const char,
+            down: ResampledAxis,
+            across: ResampledAxis,
+            /// Of the output's planes together.
+            rows: i64,
+            /// The elements of a pixel.
+            channels: Divisor,
+            tiles_across: Divisor,
+            /// The outputs in a row of a tile, and their pixels.
+            tile_columns: Divisor,
+            tile_pixels: u32,
+            tile_rows: u32,
+            /// The elements from one row in shared memory to the next.
+            pitch: u32,
+            /// The logarithm of the threads that load one row.
+            team_bits: u32,
+            /// Whether the input's rows are whole packs.
+            is_aligned: bool,
+        }
+        /// The last three are for an affine map.
+        SampledAxis { length: i64, outputs: u64, offset: f64, factors: [f64; MAX_WINDOW_AXES] }
+        SampleParams {
+            input: *const char,
+            output: *mut char,
+            /// For each axis, that of each point. Null for an affine map.
+            coordinates: *const char,
+            are_double: bool,
+            is_linear: bool,
+            extension: Extension,
+            rank: i32,
+            fill: Pack,
+            /// In a plane, and in all of them.
+            points: u64,
+            count: u64,
+            axes: [SampledAxis; MAX_WINDOW_AXES],
+        }
+    }
+    kernels {
+        RESAMPLE<Rows, ResampleParams> = Kernels::new("resample/resample.cuh", "resample", || {
+            types(is_resampled).into_iter().flat_map(|dtype| [Rows(dtype, 1), Rows(dtype, RESAMPLE_ROWS)]).collect()
+        });
+        SAMPLE<DType, SampleParams> = Kernels::new("resample/sample.cuh", "sample", || types(|dtype| dtype != DType::Bool));
+    }
+}
+
+/// Whether a kernel takes the type as it is.
+pub fn is_resampled(dtype: DType) -> bool {
+    dtype.is_float() || dtype == DType::U8
+}
+
+/// The elements' type, and the rows that a thread computes at once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rows(pub DType, pub usize);
+
+impl Variant for Rows {
+    fn arguments(self) -> String {
+        format!("{}, {}", self.0, self.1)
+    }
+}
