@@ -38,7 +38,8 @@ template <class S, class B> struct Stage {
     CUARRAY_INLINE void run() const {
         const bool has_all_rows = rows == S::STAGED_ROWS && top >= 0 && top + rows <= p.rows.length;
         if (has_all_rows && whole_from == 0 && whole_to == S::PITCH) {
-            move_packs<true>();
+            if constexpr (S::IS_COPY) copy_inside();
+            else move_packs<true>();
         } else {
             move_packs<false>();
             move_rim();
@@ -46,12 +47,29 @@ template <class S, class B> struct Stage {
         if constexpr (S::IS_COPY) finish_copies();
     }
 
+    // The usual case. A thread's packs are the same distance apart, but for those that start a further row.
+    CUARRAY_INLINE void copy_inside() const {
+        constexpr int ROWS_ON = S::BLOCK / PACKS_ACROSS, PACKS_ON = S::BLOCK % PACKS_ACROSS;
+        const i64 pitch = p.rows.stride[1], step = ROWS_ON * pitch + PACKS_ON * 16;
+        const i64 carrying_step = step + pitch - PACKS_ACROSS * 16;
+        u32 pack = threadIdx.x % PACKS_ACROSS;
+        const char* from = planes[1] + (top + threadIdx.x / PACKS_ACROSS) * pitch + left * i64(sizeof(T)) + pack * 16;
+        char* const to = reinterpret_cast<char*>(tile) + threadIdx.x * 16;
+#pragma unroll
+        for (int done = 0; done < PACKS; done += S::BLOCK) {
+            if (done + S::BLOCK <= PACKS || done + threadIdx.x < PACKS) start_copy(to + done * 16, from);
+            const bool carries = S::STAGED_ROWS > 1 && PACKS_ON > 0 && pack + PACKS_ON >= PACKS_ACROSS;
+            pack += carries ? PACKS_ON - PACKS_ACROSS : PACKS_ON;
+            from += carries ? carrying_step : step;
+        }
+    }
+
     template <bool IS_INSIDE> CUARRAY_INLINE void move_packs() const {
         // How far the input's rows go on from the tile's corner, as far as a load cares.
         const i32 before = clamped(left, -S::PITCH, V), ahead = clamped(p.columns.length - left, 0, S::PITCH + 2 * V);
         const char* corner[B::COUNT];
         EACH_INPUT(corner[I] = planes[I] + left * p.columns.stride[I] + (IS_INSIDE ? top * p.rows.stride[I] : 0));
-#pragma unroll(IS_INSIDE && S::IS_COPY ? 8 : 1)
+#pragma unroll 1
         for (u32 done = 0; done < PACKS; done += BATCH * S::BLOCK) {
             [[maybe_unused]] Packs<B> packs[BATCH];
             [[maybe_unused]] bool is_loaded[BATCH] = {};

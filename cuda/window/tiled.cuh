@@ -53,17 +53,18 @@ struct Tiling {
 // `to` is aligned. Only `rows` by `columns` of the patch's outputs exist.
 template <class S> CUARRAY_INLINE void store_patch(const Patch<S>& patch, char* to, i64 pitch, i32 rows, i32 columns) {
     using Output = typename S::Output;
-    constexpr int V = S::LANES, W = sizeof(Output);
+    constexpr int V = S::LANES, W = sizeof(Output), PACKS = S::RUN / V;
+    Pack packs[S::DEPTH * PACKS] = {};
 #pragma unroll
-    for (int i = 0; i < S::DEPTH; ++i, to += pitch) {
+    for (int i = 0; i < S::DEPTH * S::RUN; ++i) put(packs[i / V], i % V, narrowed<Output>(patch.result(i / S::RUN, i % S::RUN)));
+    const auto place = [&](int k) { return to + k / PACKS * pitch + k % PACKS * (V * W); };
+    if (rows >= S::DEPTH && columns >= S::RUN) {
 #pragma unroll
-        for (int first = 0; first < S::RUN; first += V) {
-            Pack pack{};
+        for (int k = 0; k < S::DEPTH * PACKS; ++k) store<W * V>(place(k), packs[k]);
+    } else {
 #pragma unroll
-            for (int lane = 0; lane < V; ++lane) put(pack, lane, narrowed<Output>(patch.result(i, first + lane)));
-            if (i >= rows) continue;
-            if (first + V <= columns) store<W * V>(to + first * W, pack);
-            else store_run<W, V>(to + first * W, W, columns - first, pack);
+        for (int k = 0; k < S::DEPTH * PACKS; ++k) {
+            if (k / PACKS < rows) store_run<W, V>(place(k), W, columns - k % PACKS * V, packs[k]);
         }
     }
 }
@@ -106,6 +107,16 @@ template <class S, class B> CUARRAY_INLINE void window_tiled(const TiledWindowPa
         __syncthreads();
     }
 
+    // A short row of weights stays in registers for all of a thread's patches.
+    constexpr bool IS_ONE_ROW = S::HAS_TWO_PASSES || S::TAPS_DOWN == 1;
+    constexpr bool KEEPS_WEIGHTS = IS_ONE_ROW && S::WEIGHTS > 0 && S::RUN == S::LANES && S::TAPS_ACROSS < 2 * S::PART_ACROSS;
+    const T* const last_weights = weights + (S::HAS_TWO_PASSES ? S::TAPS_DOWN : 0);
+    [[maybe_unused]] T kept[KEEPS_WEIGHTS ? S::TAPS_ACROSS : 1];
+    if constexpr (KEEPS_WEIGHTS) {
+#pragma unroll
+        for (int l = 0; l < S::TAPS_ACROSS; ++l) kept[l] = last_weights[l];
+    }
+
     constexpr int PATCHES_ACROSS = S::COLUMNS / S::RUN;
     const u32 patches = (rows + S::DEPTH - 1) / S::DEPTH * PATCHES_ACROSS;
 #pragma unroll 1
@@ -115,8 +126,7 @@ template <class S, class B> CUARRAY_INLINE void window_tiled(const TiledWindowPa
         const T* const corner = tile + row * (S::STEP_DOWN * S::PITCH) + column * S::STEP_ACROSS;
         Patch<S> patch;
         if constexpr (is_same<typename S::Statistic, Middle>) find_medians(patch, corner);
-        else if constexpr (S::HAS_TWO_PASSES) patch.template accumulate<1>(corner, weights + S::TAPS_DOWN);
-        else patch.template accumulate<S::TAPS_DOWN>(corner, weights);
+        else patch.template accumulate<IS_ONE_ROW ? 1 : S::TAPS_DOWN>(corner, KEEPS_WEIGHTS ? kept : last_weights);
         if constexpr (S::STORES_PACKS) {
             char* const to = output + u32(row) * p.rows.stride[0] + u32(column * sizeof(Output));
             store_patch(patch, to, p.rows.stride[0], rows - row, columns - column);

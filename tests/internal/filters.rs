@@ -71,9 +71,9 @@ fn resampling() {
             2 => {
                 let (up, down) = case.one_of(&[(1, 2), (160, 147), (1, 1000), (7, 1)]);
                 let (axis, method) = (axes[0], Method::Polyphase { up, down });
-                let weights = case.array(&[20 * up.max(down) + 1], fractional_type(dtype).real())?;
+                let weights = case.array(&[20 * up.max(down) + 1], dtype.mean().real().wide())?;
                 let scaling = Scaling { axis, outputs: (shape[axis] * up).div_ceil(down), method };
-                scaled("resample_poly", planner, input, &[scaling], Some(&weights))
+                scaled("resample_poly", planner, &input.clone().cast(dtype.mean()), &[scaling], Some(&weights))
             }
             _ => {
                 let method = case.one_of(&[Method::Linear, Method::Antialiased]);

@@ -51,7 +51,7 @@ where
                 taps.for_each(|index| add(index, weights[centre + radius - index * up]));
             } else {
                 let peak = (output as f64 + 0.5) * scale - 0.5;
-                let taps = ((peak - support).floor() + 1.0) as usize..len.min((peak + support + 1.0) as usize);
+                let taps = ((peak - support).floor() + 1.0) as usize..len.min((peak + support).ceil() as usize);
                 let height = |index: usize| (1.0 - (index as f64 - peak).abs() / support).max(0.0);
                 let total: f64 = taps.clone().map(height).sum();
                 taps.for_each(|index| add(index, height(index) / total));

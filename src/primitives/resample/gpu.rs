@@ -11,14 +11,14 @@ use crate::primitives::window::fractional_type;
 use crate::runtime::RawArray;
 use crate::{DType, Result};
 
-/// Of the rows that a block keeps. An H100's multiprocessor holds six such blocks.
+/// Of the rows that a block keeps.
 const TILE_BYTES: usize = 32 << 10;
 /// A tile that enlarges much is limited by its outputs instead.
 const MAX_TILE_OUTPUTS: usize = 16 << 10;
 /// The most elements after an axis that serves as the columns.
 const MAX_CHANNELS: usize = 64;
 /// If several rows leave room for fewer outputs in each, a tile has longer rows that do not share their weights.
-const MIN_TILE_COLUMNS: usize = 32;
+const MIN_TILE_COLUMNS: usize = 16;
 /// Tiles of short rows have more of them, while each multiprocessor still gets this many tiles.
 const MIN_TILES: usize = 4;
 
@@ -73,23 +73,28 @@ pub fn resample(planner: &Planner, resample: &Resample) -> Result<()> {
         is_aligned: (input.address() / dtype.size() | columns.axis.length * channels).is_multiple_of(columns.lanes()),
         across: ResampledAxis { ..columns.axis },
     };
-    let shared_bytes = tile_rows * pitch * columns.width();
+    let shared_bytes = tile_rows / shared_rows * (shared_rows | 1) * pitch * columns.width();
     let grid = Grid { shared_bytes, ..Grid::of(rows.div_ceil(tile_rows) * tiles_across) };
-    planner.launch(RESAMPLE.of(Rows(dtype, shared_rows)), grid, params)
+    planner.launch(
+        RESAMPLE.of(Resampler { dtype, rows: shared_rows, is_polyphase: resample.weights.is_some() }),
+        grid,
+        params,
+    )
 }
 
+/// Either kind of weights then gives each output just its own input.
 fn unchanged(length: usize) -> ResampledAxis {
-    ResampledAxis { length, outputs: length, scale: 1.0, ..ResampledAxis::default() }
+    ResampledAxis { length, outputs: length, scale: 1.0, support: 1.0, slope: 1.0, radius: 0, down: 1, up: 1 }
 }
 
 fn changed(resample: &Resample, scaling: &Scaling) -> ResampledAxis {
     let (Reach { scale, support }, length) = (resample.reach(scaling), resample.input.shape()[scaling.axis]);
-    let (weighting, up, down) = match scaling.method {
-        Method::Polyphase { up, down } => (Weighting::ByPhases, up, down),
-        Method::Linear | Method::Antialiased => (Weighting::ByTriangle, 0, 0),
+    let (up, down) = match scaling.method {
+        Method::Polyphase { up, down } => (up, down),
+        Method::Linear | Method::Antialiased => (1, 1),
     };
     let (outputs, slope, radius) = (scaling.outputs, support.recip(), resample.radius());
-    ResampledAxis { length, outputs, scale, support, slope, radius, down, up, weighting }
+    ResampledAxis { length, outputs, scale, support, slope, radius, down, up }
 }
 
 /// The rows of the planes.

@@ -8,13 +8,9 @@ declare! {
         /// The packs of a row that a thread loads at once.
         RESAMPLE_DEPTH = 4;
         /// The rows that share a thread's weights, unless there are too few or they are too long.
-        RESAMPLE_ROWS = 8;
+        RESAMPLE_ROWS = 16;
         /// A coordinate beyond this power of two is taken to be there, so that its index fits 64 bits.
         FARTHEST_BITS = 60;
-    }
-    enums {
-        /// Where an axis's weights come from.
-        Weighting { Unweighted, ByTriangle, ByPhases }
     }
     structs {
         ResampledAxis {
@@ -28,7 +24,6 @@ declare! {
             radius: i64,
             down: i64,
             up: i32,
-            weighting: Weighting,
         }
         ResampleParams {
             input: *const char,
@@ -45,7 +40,7 @@ declare! {
             tile_columns: Divisor,
             tile_pixels: u32,
             tile_rows: u32,
-            /// The elements from one row in shared memory to the next.
+            /// The columns of a group of rows in shared memory, with their gaps.
             pitch: u32,
             /// The logarithm of the threads that load one row.
             team_bits: u32,
@@ -71,9 +66,8 @@ declare! {
         }
     }
     kernels {
-        RESAMPLE<Rows, ResampleParams> = Kernels::new("resample/resample.cuh", "resample", || {
-            types(is_resampled).into_iter().flat_map(|dtype| [Rows(dtype, 1), Rows(dtype, RESAMPLE_ROWS)]).collect()
-        });
+        RESAMPLE<Resampler, ResampleParams> =
+            Kernels::new("resample/resample.cuh", "resample", Resampler::all).occupancy(Resampler::occupancy);
         SAMPLE<DType, SampleParams> = Kernels::new("resample/sample.cuh", "sample", || types(|dtype| dtype != DType::Bool));
     }
 }
@@ -83,12 +77,30 @@ pub fn is_resampled(dtype: DType) -> bool {
     dtype.is_float() || dtype == DType::U8
 }
 
-/// The elements' type, and the rows that a thread computes at once.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Rows(pub DType, pub usize);
+pub struct Resampler {
+    pub dtype: DType,
+    /// Those that a thread computes at once.
+    pub rows: usize,
+    /// Otherwise the weights are triangles.
+    pub is_polyphase: bool,
+}
 
-impl Variant for Rows {
+impl Resampler {
+    fn all() -> Vec<Resampler> {
+        let kinds = [(1, false), (1, true), (RESAMPLE_ROWS, false), (RESAMPLE_ROWS, true)];
+        let of_type = |dtype| kinds.map(|(rows, is_polyphase)| Resampler { dtype, rows, is_polyphase });
+        types(is_resampled).into_iter().flat_map(of_type).filter(|it| it.dtype.is_float() || !it.is_polyphase).collect()
+    }
+
+    /// Blocks take turns to load and to compute, so a multiprocessor needs several.
+    fn occupancy(self) -> Occupancy {
+        Occupancy::Blocks(if self.dtype == DType::F64 { 3 } else { 4 })
+    }
+}
+
+impl Variant for Resampler {
     fn arguments(self) -> String {
-        format!("{}, {}", self.0, self.1)
+        format!("{}, {}, {}", self.dtype, self.rows, self.is_polyphase)
     }
 }

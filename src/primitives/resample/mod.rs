@@ -36,7 +36,8 @@ pub struct Resample<'a> {
     pub input: &'a RawArray,
     /// At least one, in the order of their axes.
     pub scalings: &'a [Scaling],
-    /// For [`Method::Polyphase`]: a contiguous vector of the real type that sums are computed in.
+    /// Only for [`Method::Polyphase`], which takes one axis and no integers: a contiguous vector of the real type that
+    /// sums are computed in.
     pub weights: Option<&'a RawArray>,
     /// An integer gets the nearest value.
     pub dense: &'a RawArray,

@@ -38,6 +38,8 @@ const LONG_PATCH_PACKS: usize = 3;
 const TWO_PASS_ROW_BYTES: usize = 1 << 10;
 const TWO_PASS_ROWS: usize = 2 * COLUMN_RUN;
 const MAX_TWO_PASS_TAPS: usize = 65;
+/// Rows of the second pass share no loads, but they do share the work of finding the patch.
+const TWO_PASS_PATCH_ROWS: usize = 2;
 /// A minimum or maximum of no more taps is quicker in one pass.
 const MAX_ONE_PASS_TAPS: usize = 25;
 /// The unit of the L2 cache, which two tiles should not both write to.
@@ -160,7 +162,8 @@ impl Tiling {
         }
         let has_two_passes = window.has_passes() && (window.weights.is_some() || window.taps() > MAX_ONE_PASS_TAPS);
         let patch_rows = match rows.size {
-            taps if taps == 1 || has_two_passes => 1,
+            1 => 1,
+            _ if has_two_passes => TWO_PASS_PATCH_ROWS,
             _ if is_median => (MEDIAN_PATCH_TAPS / window.taps()).clamp(1, PATCH_ROWS),
             taps if columns.size == 1 && taps > TALL_PATCH_ROWS => TALL_PATCH_ROWS,
             _ => PATCH_ROWS,

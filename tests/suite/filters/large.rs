@@ -159,7 +159,7 @@ pub fn large_resizes(stream: &Stream) -> Result<()> {
             ("resize:50,333,3:antialiased", U8, &[70, 900, 3], &[]),
             ("resize:8,8:bilinear", F16, &[1500, 5, 12], &[]),
             ("resize:30001:bilinear", F64, &[9000], &[]),
-            ("resize:9,30:antialiased", C32, &[20, 9000], &[]),
+            ("resize:19,30:antialiased", C32, &[20, 9000], &[]),
             ("resize:3,2:antialiased", F32, &[4, 20_000], &[]),
             ("resize:9,11,70:bilinear", U16, &[5, 20, 70], &[]),
             ("resize:7,30,40:antialiased", U8, &[12, 20, 90], &[]),
@@ -174,7 +174,7 @@ pub fn large_rate_changes(stream: &Stream) -> Result<()> {
         stream,
         &[
             ("resample:0:160:147", F32, &[30_000], &[]),
-            ("resample:1:1:8", F32, &[9, 5001], &[]),
+            ("resample:1:1:8", F32, &[17, 5001], &[]),
             ("resample:0:3:1", F64, &[4000, 2], &[]),
             ("resample:0:2:3", C32, &[90, 100], &[]),
             ("resample:0:1:500", F64, &[20_000], &[]),
