@@ -9,6 +9,7 @@ mod judge;
 
 mod contract;
 mod group;
+mod images;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod movement;
@@ -24,6 +25,7 @@ fn main() -> cuarray::Result<()> {
     contract::run(&bench)?;
     #[cfg(feature = "linalg")]
     linalg::run(&bench)?;
+    images::run(&bench)?;
     order::run(&bench)?;
     movement::run(&bench)?;
     #[cfg(feature = "sparse")]

@@ -131,6 +131,22 @@ typedef struct {
 // An elementwise operation: one of the constants in `cuarray_ops.h`.
 typedef int32_t cuarray_op;
 
+// Which outputs a convolution of n elements with k weights gives.
+typedef int32_t cuarray_extent;
+
+// How elements go on past the ends of an axis. Each example extends `a b c` by two on each side.
+typedef int32_t cuarray_border;
+
+// What a filter finds past the ends of an axis.
+typedef struct {
+  // One element of the input's type. If it is null, the border is used.
+  const void *constant;
+  cuarray_border border;
+} cuarray_padding;
+
+// The modes of PyTorch's `interpolate`, without `align_corners`.
+typedef int32_t cuarray_resizing;
+
 // One of the `CUARRAY_REDUCE_` constants.
 typedef int32_t cuarray_reduction;
 
@@ -243,9 +259,6 @@ typedef struct {
 // How a GPU multiplies large matrices of `float` and `float _Complex`.
 typedef int32_t cuarray_precision;
 
-// How elements go on past the ends of an axis. Each example extends `a b c` by two on each side.
-typedef int32_t cuarray_border;
-
 // What `cuarray_gather` does with an index that its axis lacks.
 typedef int32_t cuarray_out_of_range;
 
@@ -262,6 +275,24 @@ typedef int32_t cuarray_out_of_range;
 #endif
 
 #define CUARRAY_CPU -1
+
+// All n + k - 1.
+#define CUARRAY_EXTENT_FULL 0
+
+// The n in the middle of those.
+#define CUARRAY_EXTENT_SAME 1
+
+// Those at which one lies wholly within the other.
+#define CUARRAY_EXTENT_VALID 2
+
+// `nearest`
+#define CUARRAY_RESIZING_NEAREST 0
+
+// `linear`, `bilinear` and `trilinear`
+#define CUARRAY_RESIZING_BILINEAR 1
+
+// The same with `antialias`.
+#define CUARRAY_RESIZING_ANTIALIASED 2
 
 #if defined(CUARRAY_HAS_SPARSE)
 // Conjugate gradients, for an operator and a preconditioner that are Hermitian and positive definite.
@@ -685,6 +716,107 @@ cuarray_status cuarray_rfft(cuarray_expr *x, const size_t *axes, size_t count, c
 // The inverse of `cuarray_rfft`, of length `len` along the last of `axes`.
 cuarray_status cuarray_irfft(cuarray_expr *x, const size_t *axes, size_t count, size_t len, cuarray_array **out);
 #endif
+
+// SciPy's `signal.convolve`, along as many of the last axes as the weights have.
+cuarray_status cuarray_convolve(cuarray_expr *x,
+                                cuarray_expr *weights,
+                                cuarray_extent extent,
+                                cuarray_padding padding,
+                                cuarray_array **out);
+
+// The same with a vector of weights, along one axis.
+cuarray_status cuarray_convolve_axis(cuarray_expr *x,
+                                     ptrdiff_t axis,
+                                     cuarray_expr *weights,
+                                     cuarray_extent extent,
+                                     cuarray_padding padding,
+                                     cuarray_array **out);
+
+// `cuarray_convolve` with the weights reversed and conjugated.
+cuarray_status cuarray_cross_correlate(cuarray_expr *x,
+                                       cuarray_expr *weights,
+                                       cuarray_extent extent,
+                                       cuarray_padding padding,
+                                       cuarray_array **out);
+
+// The same with a vector of weights, along one axis.
+cuarray_status cuarray_cross_correlate_axis(cuarray_expr *x,
+                                            ptrdiff_t axis,
+                                            cuarray_expr *weights,
+                                            cuarray_extent extent,
+                                            cuarray_padding padding,
+                                            cuarray_array **out);
+
+// A Gaussian blur with a standard deviation for each of the last `count` axes. Integers are rounded to the nearest.
+cuarray_status cuarray_gaussian_filter(cuarray_expr *x,
+                                       const double *sigmas,
+                                       size_t count,
+                                       cuarray_padding padding,
+                                       cuarray_array **out);
+
+// The mean of each window, which has a size for each of the last `count` axes.
+cuarray_status cuarray_uniform_filter(cuarray_expr *x,
+                                      const size_t *sizes,
+                                      size_t count,
+                                      cuarray_padding padding,
+                                      cuarray_array **out);
+
+// The least element of each window, or NaN if it has one.
+cuarray_status cuarray_minimum_filter(cuarray_expr *x,
+                                      const size_t *sizes,
+                                      size_t count,
+                                      cuarray_padding padding,
+                                      cuarray_array **out);
+
+// The same for the greatest.
+cuarray_status cuarray_maximum_filter(cuarray_expr *x,
+                                      const size_t *sizes,
+                                      size_t count,
+                                      cuarray_padding padding,
+                                      cuarray_array **out);
+
+// The same for the middle one, or the greater of the middle two.
+cuarray_status cuarray_median_filter(cuarray_expr *x,
+                                     const size_t *sizes,
+                                     size_t count,
+                                     cuarray_padding padding,
+                                     cuarray_array **out);
+
+// The central difference along `axis`, smoothed along each other one of `axes`. The type must not be unsigned.
+cuarray_status cuarray_sobel(cuarray_expr *x,
+                             ptrdiff_t axis,
+                             const ptrdiff_t *axes,
+                             size_t count,
+                             cuarray_padding padding,
+                             cuarray_array **out);
+
+// Gives the last `count` axes new lengths.
+cuarray_status cuarray_resize(cuarray_expr *x,
+                              const size_t *lengths,
+                              size_t count,
+                              cuarray_resizing resizing,
+                              cuarray_array **out);
+
+// The values at some points. The first axis of `coordinates` has an index for each of the last axes of `x`.
+// The order is 0 for the nearest element, or 1 for linear interpolation.
+cuarray_status cuarray_map_coordinates(cuarray_expr *x,
+                                       cuarray_expr *coordinates,
+                                       size_t order,
+                                       cuarray_padding padding,
+                                       cuarray_array **out);
+
+// The same at `matrix * i + offset`, for each index i of `count` axes of these lengths. The matrix is row-major.
+cuarray_status cuarray_affine_transform(cuarray_expr *x,
+                                        const double *matrix,
+                                        const double *offset,
+                                        const size_t *lengths,
+                                        size_t count,
+                                        size_t order,
+                                        cuarray_padding padding,
+                                        cuarray_array **out);
+
+// Changes the sampling rate along an axis by `up / down`, with SciPy's default filter. Integers give `double`.
+cuarray_status cuarray_resample_poly(cuarray_expr *x, ptrdiff_t axis, size_t up, size_t down, cuarray_array **out);
 
 // Records, without running them, the calls that `work` makes on this thread. Arrays that it makes have no values
 // until the first replay, and reading one is an error. If `work` returns another status than `CUARRAY_OK`, so does this.

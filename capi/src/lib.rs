@@ -16,6 +16,7 @@ mod exchange;
 mod expr;
 #[cfg(feature = "fft")]
 mod fft;
+mod filters;
 mod graph;
 mod group;
 #[cfg(feature = "sparse")]

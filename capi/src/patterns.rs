@@ -22,7 +22,7 @@ pub const CUARRAY_BORDER_SYMMETRIC: cuarray_border = 2;
 /// `b c | a b c | a b`
 pub const CUARRAY_BORDER_WRAP: cuarray_border = 3;
 
-fn border_of(border: cuarray_border) -> Result<Border> {
+pub fn border_of(border: cuarray_border) -> Result<Border> {
     Ok(match border {
         CUARRAY_BORDER_EDGE => Border::Edge,
         CUARRAY_BORDER_REFLECT => Border::Reflect,

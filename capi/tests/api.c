@@ -753,6 +753,44 @@ static void systems_are_solved_iteratively(void) {
 }
 #endif
 
+static void filters_compute(void) {
+  const cuarray_padding zeros = {.constant = &(float){0}}, edge = {.border = CUARRAY_BORDER_EDGE};
+  cuarray_array *m = square();
+  OK(cuarray_from_host(stream, CUARRAY_F32, SIZES(2), (float[]){1, 10}, 8, keep()));
+  cuarray_array *h = LAST;
+  OK(cuarray_convolve(OF(m), OF(h), CUARRAY_EXTENT_FULL, zeros, keep()));
+  HOLDS(LAST, 1, 12, 20, -2, -16, 40);
+  OK(cuarray_convolve_axis(OF(m), 0, OF(h), CUARRAY_EXTENT_SAME, edge, keep()));
+  HOLDS(LAST, 11, 22, 8, 24);
+  OK(cuarray_cross_correlate(OF(m), OF(h), CUARRAY_EXTENT_VALID, zeros, keep()));
+  HOLDS(LAST, 21, 38);
+  OK(cuarray_cross_correlate_axis(OF(m), -2, OF(h), CUARRAY_EXTENT_VALID, zeros, keep()));
+  HOLDS(LAST, -19, 42);
+  OK(cuarray_gaussian_filter(OF(h), (double[]){1}, 1, edge, keep()));
+  HOLDS(LAST, 3.7047544, 7.2952456);
+  OK(cuarray_uniform_filter(OF(m), SIZES(2, 2), zeros, keep()));
+  HOLDS(LAST, 0.25, 0.75, -0.25, 1.25);
+  OK(cuarray_minimum_filter(OF(m), SIZES(2, 1), edge, keep()));
+  HOLDS(LAST, 1, 2, -2, 2);
+  OK(cuarray_maximum_filter(OF(m), SIZES(3), edge, keep()));
+  HOLDS(LAST, 2, 2, 4, 4);
+  OK(cuarray_median_filter(OF(m), SIZES(3), zeros, keep()));
+  HOLDS(LAST, 1, 1, 0, 0);
+  OK(cuarray_sobel(OF(m), 1, (ptrdiff_t[]){0, 1}, 2, edge, keep()));
+  HOLDS(LAST, 9, 9, 19, 19);
+  OK(cuarray_resize(OF(h), SIZES(4), CUARRAY_RESIZING_BILINEAR, keep()));
+  HOLDS(LAST, 1, 3.25, 7.75, 10);
+  OK(cuarray_map_coordinates(OF(m), OF(h), 0, edge, keep()));
+  HOLDS(LAST, 4);
+  OK(cuarray_affine_transform(OF(h), (double[]){0.5}, (double[]){0.5}, SIZES(3), 1, zeros, keep()));
+  HOLDS(LAST, 5.5, 10, 5);
+  OK(cuarray_resample_poly(OF(h), 0, 1, 2, keep()));
+  HOLDS(LAST, 3.6672622);
+  cuarray_array *none = NULL;
+  FAILS(ARGUMENT, "no extent", cuarray_convolve(OF(m), OF(h), 7, zeros, &none));
+  FAILS(ARGUMENT, "order 3", cuarray_map_coordinates(OF(m), OF(h), 3, edge, &none));
+}
+
 int main(void) {
   pthread_t thread;
   cuarray_memory memory;
@@ -773,6 +811,7 @@ int main(void) {
   replays_draw_what_calls_would();
   adopted_memory_is_released_once();
   patterns_compute();
+  filters_compute();
   statistics_compute();
   samples_have_their_means();
   archives_come_back();
