@@ -92,6 +92,7 @@ pub use crate::api::expr::{Bins, Group};
 pub use crate::api::expr::{Contract, einsum, einsum_expr};
 pub use crate::api::expr::{Filters, Resample};
 pub use crate::api::expr::{Functions, Patterns, RealNumber, Statistics, broadcast_shapes, index_grid, meshgrid};
+pub use crate::api::expr::{Iir, Sample};
 pub use crate::api::expr::{Order, SortByKey, Unique, UniqueAll, lexsort};
 pub use crate::api::expr::{Padded, Scan, Search, Select, Side};
 #[cfg(feature = "fft")]
@@ -108,6 +109,8 @@ pub use crate::api::pinned::{Download, PinnedBuffer, PinnedGuard};
 pub use crate::api::random::{Curand, CurandKind, Replacement, Rng};
 #[cfg(feature = "sparse")]
 pub use crate::api::sparse;
+#[cfg(feature = "fft")]
+pub use crate::api::spectral::Spectral;
 pub use crate::api::{dlpack, kernel, testing};
 pub use crate::base::dtype::DType;
 pub use crate::base::element::{Bits, ComplexFloat, Element, Field, Float, Inexact, Integer, Number, Ordered};
@@ -126,6 +129,8 @@ pub use crate::routines::gather::OutOfRange;
 pub use crate::routines::linalg::functions::MatrixNorm;
 pub use crate::routines::patterns::{Border, GridOrder};
 pub use crate::routines::resample::Resizing;
+#[cfg(feature = "fft")]
+pub use crate::routines::signal::{fourier::FftNorm, frames::Frames, window::Window};
 pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
 
 /// The traits and types that spell out signatures. Only generic code needs to name them.
@@ -143,6 +148,7 @@ pub mod types {
 pub mod prelude {
     #[cfg(feature = "fft")]
     pub use crate::Fft;
+    pub use crate::Iir;
     pub use crate::{
         Array, Complex, CuMatrix, CuScalar, CuTensor, CuVector, DType, Device, DynTensor, Element, Expr, Float, Graph,
         Math, NewAxis, Outputs, PinnedBuffer, Products, Rank, RankChecked, Rearrange, Reduce, Rng, Stream, Update2,
@@ -154,6 +160,8 @@ pub mod prelude {
     #[cfg(feature = "nn")]
     pub use crate::{Convolution, Nn, Pooling};
     pub use crate::{Extent, Filters, Padding, Resample, Resizing};
+    #[cfg(feature = "fft")]
+    pub use crate::{FftNorm, Frames, Spectral, Window};
     #[cfg(feature = "linalg")]
     pub use crate::{Linalg, MatrixNorm, Triangular};
     pub use crate::{Order, SortByKey, Unique, lexsort};
@@ -174,6 +182,7 @@ mod planning;
 #[doc = include_str!("../docs/grouping.md")]
 #[doc = include_str!("../docs/streams.md")]
 #[cfg_attr(all(feature = "fft", feature = "linalg"), doc = include_str!("../docs/libraries.md"))]
+#[cfg_attr(feature = "fft", doc = include_str!("../docs/signals.md"))]
 #[cfg_attr(feature = "linalg", doc = include_str!("../docs/linear-algebra.md"))]
 #[cfg_attr(feature = "nccl", doc = include_str!("../docs/many-gpus.md"))]
 #[cfg_attr(feature = "sparse", doc = include_str!("../docs/sparse.md"))]

@@ -15,6 +15,7 @@ mod linalg;
 mod movement;
 mod order;
 mod select;
+mod signals;
 #[cfg(feature = "sparse")]
 mod sparse;
 
@@ -28,6 +29,7 @@ fn main() -> cuarray::Result<()> {
     images::run(&bench)?;
     order::run(&bench)?;
     movement::run(&bench)?;
+    signals::run(&bench)?;
     #[cfg(feature = "sparse")]
     sparse::run(&bench)?;
     Ok(())

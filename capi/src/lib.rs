@@ -33,8 +33,11 @@ mod order;
 mod patterns;
 mod random;
 mod selecting;
+mod signal;
 #[cfg(feature = "sparse")]
 mod sparse;
+#[cfg(feature = "fft")]
+mod spectral;
 mod statistics;
 mod status;
 mod views;

@@ -496,6 +496,62 @@ static void linear_algebra_computes(void) {
 #endif
 }
 
+static void recursive_filters_compute(void) {
+  cuarray_array *x = square(), *both[2];
+  const double b[] = {2}, a[] = {1, -0.5}, sections[] = {2, 0, 0, 1, -0.5, 0};
+  OK(cuarray_lfilter(OF(x), b, 1, a, 2, -1, keep()));
+  HOLDS(LAST, 2, 5, -4, 6);
+  OK(cuarray_sosfilt(OF(x), sections, 1, 0, keep()));
+  HOLDS(LAST, 2, 4, -3, 10);
+  OK(cuarray_lfilter_with_state(OF(x), b, 1, a, 2, 1, cuarray_number(CUARRAY_F64, 2), both));
+  HOLDS(both[0], 4, 6, -2, 7);
+  HOLDS(both[1], 3, 3.5);
+  cuarray_free(both[0]), cuarray_free(both[1]);
+  OK(cuarray_sosfilt_with_state(OF(x), sections, 1, 1, cuarray_number(CUARRAY_F64, 0), both));
+  HOLDS(both[1], 2.5, 0, 3, 0);
+  cuarray_free(both[0]), cuarray_free(both[1]);
+  FAILS(ARGUMENT, "is zero", cuarray_lfilter(OF(x), b, 1, (double[]){0}, 1, 0, both));
+}
+
+#ifdef CUARRAY_HAS_FFT
+// Frees a result, and keeps its real parts rounded to sixteenths, as a transform leaves noise in place of zeros.
+static cuarray_array *rounded(cuarray_array *result) {
+  cuarray_expr *sixteenths = cuarray_binary(CUARRAY_MUL, cuarray_cast(OF(result), CUARRAY_F32), number(16));
+  OK(cuarray_eval(cuarray_binary(CUARRAY_DIV, cuarray_unary(CUARRAY_ROUND, sixteenths), number(16)), NULL, keep()));
+  cuarray_free(result);
+  return LAST;
+}
+#define GIVES(call, ...) \
+  OK(call);              \
+  HOLDS(rounded(result), __VA_ARGS__)
+
+static void spectra_compute(void) {
+  cuarray_array *x = square(), *result;
+  const cuarray_frames frames = {2, 1, 2, CUARRAY_WINDOW_RECTANGULAR, 0};
+  GIVES(cuarray_fft_with(OF(x), SIZES(0, 1), NULL, CUARRAY_FFT_NORM_ORTHO, &result), 2.5, -3.5, 0.5, 2.5);
+  GIVES(cuarray_ifft_with(OF(x), SIZES(1), (size_t[]){1}, CUARRAY_FFT_NORM_FORWARD, &result), 1, -2);
+  OK(cuarray_rfft_with(OF(x), SIZES(1), (size_t[]){4}, CUARRAY_FFT_NORM_FORWARD, keep()));
+  GIVES(cuarray_irfft_with(OF(LAST), SIZES(1), NULL, CUARRAY_FFT_NORM_FORWARD, &result), 1, 2, 0, 0, -2, 4, 0, 0);
+  GIVES(cuarray_dct(OF(x), SIZES(0, 1), CUARRAY_FFT_NORM_ORTHO, &result), 2.5, -3.5, 0.5, 2.5);
+  GIVES(cuarray_idct(OF(LAST), SIZES(0, 1), CUARRAY_FFT_NORM_ORTHO, &result), 1, 2, -2, 4);
+  GIVES(cuarray_fftfreq(stream, CUARRAY_F32, 3, 1.0 / 3, &result), 0, 1, -1);
+  GIVES(cuarray_eval(cuarray_fftshift(OF(LAST), SIZES(0)), NULL, &result), -1, 0, 1);
+  GIVES(cuarray_eval(cuarray_ifftshift(OF(LAST), SIZES(0)), NULL, &result), 0, 1, -1);
+  GIVES(cuarray_rfftfreq(stream, CUARRAY_F64, 4, 0.5, &result), 0, 0.5, 1);
+  GIVES(cuarray_window(stream, CUARRAY_F32, CUARRAY_WINDOW_HANN, 0, 4, false, &result), 0, 0.5, 1, 0.5);
+  GIVES(cuarray_hilbert(OF(x), 1, &result), 1, 2, -2, 4);
+  GIVES(cuarray_stft_unpadded(OF(x), frames, 1, &result), 1.5, -0.5, 1, -3);
+  GIVES(cuarray_welch(OF(x), frames, 1, 1, &result), 0, 0.5, 0, 18);
+  OK(cuarray_stft(OF(x), frames, 1, keep()));
+  cuarray_array *spectra = LAST;
+  GIVES(cuarray_istft(OF(spectra), frames, 1, &result), 1, 2, -2, 4);
+  GIVES(cuarray_istft_complex(OF(spectra), frames, 1, &result), 1, 2, -2, 4);
+  GIVES(cuarray_fft_convolve(OF(x), OF(x), CUARRAY_EXTENT_FULL, &result), 1, 4, 4, -4, 0, 16, 4, -16, 16);
+  FAILS(ARGUMENT, "7 is no norm", cuarray_dct(OF(x), SIZES(0), 7, &result));
+  FAILS(DTYPE, "i32", cuarray_fftfreq(stream, CUARRAY_I32, 3, 1, &result));
+}
+#endif
+
 static void optional_features_compute(void) {
 #ifdef CUARRAY_HAS_FFT
   cuarray_array *signal = square();
@@ -816,6 +872,10 @@ int main(void) {
   samples_have_their_means();
   archives_come_back();
   linear_algebra_computes();
+  recursive_filters_compute();
+#ifdef CUARRAY_HAS_FFT
+  spectra_compute();
+#endif
   optional_features_compute();
 #ifdef CUARRAY_HAS_SPARSE
   sparse_matrices_compute();

@@ -1,16 +1,14 @@
 //! Discrete Fourier transforms: cuFFT on a GPU, rustfft on the CPU.
 
 use super::axis::each_from_front;
-use crate::base::error::ensure;
-use crate::base::layout::Positions;
-use crate::primitives::Primitive;
-use crate::primitives::fft::{Direction, Transform};
-use crate::runtime::RawArray;
-use crate::{Array, ComplexFloat, DType, DynExpr, DynTensor, Element, Field, Float, Math, Result};
+use crate::base::layout::{Dims, Positions};
+use crate::primitives::fft::Direction;
+use crate::routines::signal::fourier::{Domain, Fourier};
+use crate::{Array, ComplexFloat, DynExpr, DynTensor, Element, FftNorm, Field, Float, Math, Result};
 
-type Spectrum<T, R> = Result<Array<<T as Field>::Complex, R>>;
+pub(super) type Spectrum<T, R> = Result<Array<<T as Field>::Complex, R>>;
 
-/// Fourier transforms along one to three axes, with NumPy's conventions: the inverse divides by the length.
+/// Fourier transforms along any axes, with NumPy's conventions: the inverse divides by the length.
 ///
 /// Needs the feature `fft`.
 ///
@@ -29,7 +27,7 @@ pub trait Fft<'a>: Math<'a, Element: Field> {
     /// The transform of real or complex values: `X[k] = Σ x[j] exp(-2πi jk / n)` along each of `axes`.
     ///
     /// # Errors
-    /// There are no axes or more than three; one is missing, repeated or empty; or a GPU has no cuFFT.
+    /// There are no axes; one is missing, repeated or empty; or a GPU has no cuFFT.
     ///
     /// ```
     /// use cuarray::prelude::*;
@@ -72,6 +70,62 @@ pub trait Fft<'a>: Math<'a, Element: Field> {
     {
         self.expr().into_untyped().irfft(axes, len).map(Array::retag)
     }
+
+    /// [`fft`](Self::fft) with NumPy's `s` and `norm`. Each of `axes` is cut, or padded with zeros, to its one of
+    /// `lengths`. With no lengths the axes stay as they are. A length of zero is an error.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let pulse = CuVector::from_slice(&Device::best().stream(), &[2.0f32])?;
+    /// assert_eq!(pulse.fft_with(0, &[4], FftNorm::Ortho)?.re()?.to_vec()?, [1.0; 4]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn fft_with<Kind>(
+        self,
+        axes: impl Positions<Kind>,
+        lengths: &[usize],
+        norm: FftNorm,
+    ) -> Spectrum<Self::Element, Self::Rank> {
+        self.expr().into_untyped().fft_with(axes, lengths, norm).map(Array::retag)
+    }
+
+    /// [`ifft`](Self::ifft) with the options of [`fft_with`](Self::fft_with).
+    fn ifft_with<Kind>(
+        self,
+        axes: impl Positions<Kind>,
+        lengths: &[usize],
+        norm: FftNorm,
+    ) -> Spectrum<Self::Element, Self::Rank> {
+        self.expr().into_untyped().ifft_with(axes, lengths, norm).map(Array::retag)
+    }
+
+    /// [`rfft`](Self::rfft) with the options of [`fft_with`](Self::fft_with).
+    fn rfft_with<Kind>(
+        self,
+        axes: impl Positions<Kind>,
+        lengths: &[usize],
+        norm: FftNorm,
+    ) -> Spectrum<Self::Element, Self::Rank>
+    where
+        Self::Element: Float,
+    {
+        self.expr().into_untyped().rfft_with(axes, lengths, norm).map(Array::retag)
+    }
+
+    /// [`irfft`](Self::irfft) with the options of [`fft_with`](Self::fft_with). The `lengths` are the result's. With
+    /// none, `m` frequencies along the last of `axes` give `2 (m - 1)` samples.
+    fn irfft_with<Kind>(
+        self,
+        axes: impl Positions<Kind>,
+        lengths: &[usize],
+        norm: FftNorm,
+    ) -> Result<Array<<Self::Element as Element>::Real, Self::Rank>>
+    where
+        Self::Element: ComplexFloat,
+    {
+        self.expr().into_untyped().irfft_with(axes, lengths, norm).map(Array::retag)
+    }
 }
 
 impl<'a, M: Math<'a, Element: Field>> Fft<'a> for M {}
@@ -79,65 +133,60 @@ impl<'a, M: Math<'a, Element: Field>> Fft<'a> for M {}
 impl DynExpr<'_> {
     /// See [`Fft::fft`].
     pub fn fft<Kind>(self, axes: impl Positions<Kind>) -> Result<DynTensor> {
-        let complex = self.dtype()?.real().pair();
-        let axes = each_from_front("fft", self.shape()?, axes)?;
-        self.transform("fft", Direction::Forward, &axes, [complex; 2], |len| len)
+        self.fft_with(axes, &[], FftNorm::Backward)
     }
 
     /// See [`Fft::ifft`].
     pub fn ifft<Kind>(self, axes: impl Positions<Kind>) -> Result<DynTensor> {
-        let complex = self.dtype()?.real().pair();
-        let axes = each_from_front("ifft", self.shape()?, axes)?;
-        self.transform("ifft", Direction::Inverse, &axes, [complex; 2], |len| len)
+        self.ifft_with(axes, &[], FftNorm::Backward)
     }
 
     /// See [`Fft::rfft`].
     pub fn rfft<Kind>(self, axes: impl Positions<Kind>) -> Result<DynTensor> {
-        let real = self.dtype()?;
-        ensure!(real.is_float(), DType, "rfft has no meaning for {real}");
-        let axes = each_from_front("rfft", self.shape()?, axes)?;
-        self.transform("rfft", Direction::Forward, &axes, [real, real.pair()], |len| len / 2 + 1)
+        self.rfft_with(axes, &[], FftNorm::Backward)
     }
 
     /// See [`Fft::irfft`].
     pub fn irfft<Kind>(self, axes: impl Positions<Kind>, len: usize) -> Result<DynTensor> {
-        let complex = self.dtype()?;
-        ensure!(complex.is_complex(), DType, "irfft has no meaning for {complex}");
-        let axes = each_from_front("irfft", self.shape()?, axes)?;
-        self.transform("irfft", Direction::Inverse, &axes, [complex, complex.real()], |_| len)
+        let (shape, axes) = (self.shape()?, each_from_front("irfft", self.shape()?, axes)?);
+        let lengths: Dims =
+            axes.iter().map(|axis| if Some(axis) == axes.last() { len } else { shape[*axis] }).collect();
+        self.irfft_with(&axes[..], &lengths, FftNorm::Backward)
     }
 
-    /// `types` are those of the input and the output, and `last` gives the output's length along the last of `axes`.
-    fn transform(
+    /// See [`Fft::fft_with`].
+    pub fn fft_with<Kind>(self, axes: impl Positions<Kind>, lengths: &[usize], norm: FftNorm) -> Result<DynTensor> {
+        self.transform("fft", Domain::Complex, Direction::Forward, axes, lengths, norm)
+    }
+
+    /// See [`Fft::ifft_with`].
+    pub fn ifft_with<Kind>(self, axes: impl Positions<Kind>, lengths: &[usize], norm: FftNorm) -> Result<DynTensor> {
+        self.transform("ifft", Domain::Complex, Direction::Inverse, axes, lengths, norm)
+    }
+
+    /// See [`Fft::rfft_with`].
+    pub fn rfft_with<Kind>(self, axes: impl Positions<Kind>, lengths: &[usize], norm: FftNorm) -> Result<DynTensor> {
+        self.transform("rfft", Domain::Real, Direction::Forward, axes, lengths, norm)
+    }
+
+    /// See [`Fft::irfft_with`].
+    pub fn irfft_with<Kind>(self, axes: impl Positions<Kind>, lengths: &[usize], norm: FftNorm) -> Result<DynTensor> {
+        self.transform("irfft", Domain::Real, Direction::Inverse, axes, lengths, norm)
+    }
+
+    fn transform<Kind>(
         self,
         what: &str,
+        domain: Domain,
         direction: Direction,
-        axes: &[usize],
-        types: [DType; 2],
-        last: impl Fn(usize) -> usize,
+        axes: impl Positions<Kind>,
+        lengths: &[usize],
+        norm: FftNorm,
     ) -> Result<DynTensor> {
-        let (dtype, mut shape) = (self.dtype()?, self.shape()?.to_vec());
-        ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
-        ensure!((1..=3).contains(&axes.len()), Argument, "{what} takes one to three axes, not {axes:?}");
-        for (place, &axis) in axes.iter().enumerate() {
-            ensure!(shape[axis] > 0, Shape, "{what}: axis {axis} of shape {shape:?} is empty");
-            ensure!(!axes[..place].contains(&axis), Index, "{what}: axis {axis} is given twice");
-        }
-        let (stream, halved) = (self.term.stream(what)?.clone(), axes[axes.len() - 1]);
-        shape[halved] = last(shape[halved]);
-        ensure!(shape[halved] > 0, Shape, "{what}: the result's length is zero");
-        let input = self.term.cast(types[0]).to_array(what, &stream)?;
-        let output = RawArray::new(&stream, &shape, types[1])?;
-        if output.layout.is_empty() {
-            return Ok(Array::from_raw(output, &stream));
-        }
-
-        let mut order: Vec<_> = (0..shape.len()).collect();
-        order.sort_by_key(|axis| (axes.contains(axis), *axis == halved && types[0] != types[1]));
-        let [input, output] = [input.permuted(&order)?, output.permuted(&order)?];
-        let output = Transform { direction, rank: axes.len(), input, output }.perform(&stream)?;
-        let mut back: Vec<_> = (0..shape.len()).collect();
-        back.sort_by_key(|&place| order[place]);
-        Ok(Array::from_raw(output.permuted(&back)?, &stream))
+        let (axes, stream) = (&each_from_front(what, self.shape()?, axes)?, self.term.stream(what)?);
+        let fourier = Fourier { what, stream, domain, axes, lengths, norm };
+        let output =
+            if direction == Direction::Forward { fourier.forward(&self.term) } else { fourier.inverse(&self.term) };
+        Ok(Array::from_raw(output?, stream))
     }
 }

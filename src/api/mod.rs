@@ -27,4 +27,6 @@ pub mod pinned;
 pub mod random;
 #[cfg(feature = "sparse")]
 pub mod sparse;
+#[cfg(feature = "fft")]
+pub mod spectral;
 pub mod testing;

@@ -49,6 +49,10 @@ pub enum Call {
         axis: usize,
         is_total: bool,
     },
+    Recurrence {
+        digest: [u8; 32],
+        axis: usize,
+    },
     Compact {
         with_positions: bool,
         rest: Rest,

@@ -12,7 +12,7 @@ mod join;
 mod lookup;
 mod lower;
 mod memory_order;
-#[cfg(feature = "sparse")]
+#[cfg_attr(not(feature = "sparse"), allow(dead_code, reason = "only the sparse routines use them all"))]
 mod operators;
 pub mod product;
 mod reduce;

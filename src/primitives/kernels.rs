@@ -35,6 +35,7 @@ primitives! {
     pairs = "pairs/kernels.rs";
     put = "put/kernels.rs";
     random = "random/kernels.rs";
+    recurrence = "recurrence/kernels.rs";
     reduce = "reduce/kernels.rs";
     resample = "resample/kernels.rs";
     scan = "scan/kernels.rs";

@@ -22,6 +22,7 @@ pub mod normalize;
 pub mod pairs;
 pub mod put;
 pub mod random;
+pub mod recurrence;
 pub mod reduce;
 pub mod resample;
 mod runner;
@@ -39,6 +40,8 @@ pub mod window;
 
 use std::sync::Arc;
 
+#[cfg(feature = "fft")]
+pub use cpu::scratch;
 pub use runner::{Planning, Runner, check_device, check_type, check_writable};
 use smallvec::SmallVec;
 

@@ -25,6 +25,7 @@ pub mod scan;
 pub mod scatter;
 pub mod search;
 pub mod select;
+pub mod signal;
 #[cfg(feature = "sparse")]
 pub mod sparse;
 pub mod statistics;

@@ -37,6 +37,8 @@ mod libraries;
 mod products;
 #[path = "selection.rs"]
 mod selection;
+#[path = "signals.rs"]
+mod signals;
 #[cfg(feature = "sparse")]
 #[path = "sparse.rs"]
 mod sparse;

@@ -46,6 +46,7 @@ mod ranks;
 mod samples;
 mod selecting;
 mod service;
+mod signals;
 #[cfg(feature = "sparse")]
 mod sparse;
 mod spellings;
@@ -191,6 +192,7 @@ fn main() -> std::process::ExitCode {
         random::tests(),
         ranges::tests(),
         selecting::tests(),
+        signals::tests(),
         #[cfg(feature = "sparse")]
         sparse::tests(),
         spellings::tests(),

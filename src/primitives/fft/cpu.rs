@@ -5,7 +5,7 @@ use std::sync::Arc;
 use num_complex::Complex64;
 use rustfft::{FftDirection, FftPlanner};
 
-use super::{Direction, Transform, fit_spectrum};
+use super::{Direction, Transform, fit_spectrum, scale_into};
 use crate::base::parallel;
 use crate::driver::plans::Plans;
 use crate::primitives::Runner;
@@ -18,12 +18,13 @@ use crate::{DType, Op, Result, Stream, step};
 const PLAN_BYTES: usize = 16 * size_of::<Complex64>();
 
 pub fn transform(stream: &Stream, transform: Transform) -> Result<RawArray> {
-    let Transform { direction, rank, ref input, ref output } = transform;
+    let Transform { direction, rank, scale, ref input, ref output, .. } = transform;
     let (last, signal) = (input.layout.rank() - 1, transform.signal().shape());
     let mut values = RawArray::new(stream, signal, DType::C64)?;
     match direction {
-        Direction::Forward => stream.copy(&values, input),
-        Direction::Inverse => fit_spectrum(stream, &values, input, transform.scale()),
+        Direction::Forward if scale == 1.0 => stream.copy(&values, input),
+        Direction::Forward => stream.copy(&values, input).and_then(|()| scale_into(stream, &values, &values, scale)),
+        Direction::Inverse => fit_spectrum(stream, &values, input, scale),
     }?;
     if !output.dtype.is_complex() {
         make_real(stream, &values, last + 1 - rank)?;

@@ -115,7 +115,7 @@ impl Plan {
 }
 
 pub fn transform(stream: &Stream, mut transform: Transform) -> Result<RawArray> {
-    let (rank, scale, gives_reals) = (transform.rank, transform.scale(), !transform.output.dtype.is_complex());
+    let (rank, scale, gives_reals) = (transform.rank, transform.scale, !transform.output.dtype.is_complex());
     if gives_reals {
         transform.input = spectrum_of_reals(stream, &transform)?;
     } else if Side::of(&transform.input, rank).is_none() {
@@ -128,19 +128,23 @@ pub fn transform(stream: &Stream, mut transform: Transform) -> Result<RawArray> 
         transform.output.layout.make_row_major(&shape);
     }
     execute(stream, &transform)?;
-    if transform.direction == Direction::Inverse && !gives_reals {
+    if scale != 1.0 && !gives_reals {
         scale_into(stream, &transform.output, &transform.output, scale)?;
     }
     Ok(transform.output)
 }
 
-/// A scaled copy of the input, for cuFFT to overwrite.
+/// The input, or else a scaled copy of it, for cuFFT to overwrite.
 fn spectrum_of_reals(stream: &Stream, transform: &Transform) -> Result<RawArray> {
     let (mut shape, lengths) = (transform.output.shape().to_vec(), transform.lengths());
     let (len, last) = (lengths[lengths.len() - 1], shape.len() - 1);
     shape[last] = len / 2 + 1;
-    let spectrum = RawArray::new(stream, &shape, transform.input.dtype)?;
-    fit_spectrum(stream, &spectrum, &transform.input, transform.scale())?;
+    let Transform { input, scale, is_input_spare, .. } = transform;
+    if *is_input_spare && *scale == 1.0 && input.shape() == shape && input.layout.is_contiguous() {
+        return Ok(input.clone());
+    }
+    let spectrum = RawArray::new(stream, &shape, input.dtype)?;
+    fit_spectrum(stream, &spectrum, input, *scale)?;
     stream.plan(&[spectrum.modify()], &[], |planner| make_hermitian(planner, &spectrum, lengths))?;
     Ok(spectrum)
 }
@@ -156,7 +160,7 @@ pub fn make_hermitian(planner: &Planner, dense: &RawArray, lengths: &[usize]) ->
 
 fn execute(stream: &Stream, transform: &Transform) -> Result<()> {
     static PLANS: Plans<Key, Plan> = Plans::new(64);
-    let (Transform { direction, rank, input, output }, context) = (transform, stream.gpu_queue().context);
+    let (Transform { direction, rank, input, output, .. }, context) = (transform, stream.gpu_queue().context);
     let lengths: Vec<_> = transform.lengths().iter().map(|&len| len as i64).collect();
     let batch = transform.signal().layout.len() as i64 / lengths.iter().product::<i64>();
     let sides = [input, output].map(|array| Side::of(array, *rank).expect("a dense array suits cuFFT"));

@@ -8,6 +8,9 @@ use super::{Primitive, Runner};
 use crate::runtime::RawArray;
 use crate::{Layout, Op, Result, Scalar, Stream};
 
+/// The most that cuFFT takes at once.
+pub const MAX_AXES: usize = 3;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     Forward,
@@ -19,6 +22,10 @@ pub enum Direction {
 pub struct Transform {
     pub direction: Direction,
     pub rank: usize,
+    /// What the sums are multiplied by.
+    pub scale: f64,
+    /// Whether the input may be overwritten. Half a spectrum must then be a real signal's, up to rounding.
+    pub is_input_spare: bool,
     pub input: RawArray,
     /// Row-major before its axes were reordered. The result is this array, perhaps in another layout.
     pub output: RawArray,
@@ -32,11 +39,6 @@ impl Transform {
 
     fn lengths(&self) -> &[usize] {
         &self.signal().shape()[self.input.layout.rank() - self.rank..]
-    }
-
-    /// What the inverse multiplies by.
-    fn scale(&self) -> f64 {
-        (self.lengths().iter().product::<usize>() as f64).recip()
     }
 }
 

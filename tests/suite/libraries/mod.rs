@@ -171,7 +171,7 @@ fn bad_input_is_an_error(stream: &Stream) -> Result<()> {
     let (wide, images) = (CuMatrix::<f32>::ones(stream, [2, 3])?, CuTensor::<f32>::ones(stream, [1, 4, 5, 5])?);
     assert_error!(wide.fft([2]), Index, "axis 2");
     assert_error!(wide.fft([1, 1]), Index, "twice");
-    assert_error!(images.fft([0, 1, 2, 3]), Argument, "one to three");
+    assert_error!(images.fft([0; 0]), Argument, "needs an axis");
     assert_error!(wide.rfft([1])?.irfft([1], 0), Shape, "zero");
     assert_error!(DynExpr::from(DynTensor::from(CuVector::<i32>::ones(stream, 2)?)).fft([0]), DType, "i32");
     assert_error!(wide.inverse(), Shape, "[2, 3]", "square");
