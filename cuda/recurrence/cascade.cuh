@@ -1,6 +1,6 @@
 // The state of a cascade of recursive filters, and how samples and time change it.
 #pragma once
-#include "types.cuh"
+#include "pack.cuh"
 
 namespace cuarray {
 
@@ -32,7 +32,7 @@ template <int ORDER, int SECTIONS> struct Cascade {
 
     // Row-major, and read two elements at a time.
     struct Matrix {
-        struct alignas(16) Pair { f64 of[2]; } pairs[(STATES * STATES + 1) / 2];
+        alignas(16) char pairs[(STATES * STATES + 1) / 2][16];
 
         // No section depends on a later one, so those elements are zero.
         CUARRAY_INLINE Cascade operator*(const Cascade& from) const {
@@ -41,8 +41,8 @@ template <int ORDER, int SECTIONS> struct Cascade {
             for (int i = 0; i < STATES; ++i) {
 #pragma unroll
                 for (int j = 0; j < (i / ORDER + 1) * ORDER; ++j) {
-                    const Pair pair = pairs[(i * STATES + j) / 2];
-                    to.state[i] = fma(pair.of[(i * STATES + j) % 2], from.state[j], to.state[i]);
+                    const f64 element = get<f64>(load<16>(pairs[(i * STATES + j) / 2]), (i * STATES + j) % 2);
+                    to.state[i] = fma(element, from.state[j], to.state[i]);
                 }
             }
             return to;

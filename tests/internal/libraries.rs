@@ -6,16 +6,27 @@ mod fft {
     use crate::DType;
     use crate::planning::plan_for_all;
     use crate::primitives::Runner;
+    use crate::primitives::fft::convolve::{BLOCK_SAMPLES, BlockConvolution};
     use crate::primitives::fft::gpu::make_hermitian;
 
     #[test]
-    fn spectra_of_reals() {
+    fn spectra_of_reals_and_convolutions() {
         plan_for_all("fft", |case| {
             let signal = case.any_shape();
             let (mut shape, rank) = (signal.clone(), signal.len());
             shape[rank - 1] = signal[rank - 1] / 2 + 1;
             let spectrum = case.planner.array(&shape, case.dtype(DType::is_complex))?;
-            make_hermitian(case.planner, &spectrum, &signal[rank - 1 - case.below(rank.min(3))..])
+            make_hermitian(case.planner, &spectrum, &signal[rank - 1 - case.below(rank.min(3))..])?;
+
+            let (dtype, taps, planner) = (case.one_of(&[DType::F32, DType::C32]), 2 + case.below(7000), case.planner);
+            let (axis, zeros) = (rank - 1, case.below(taps));
+            if !BlockConvolution::suits(&planner.card, dtype, taps, signal[axis]) {
+                return Ok(());
+            }
+            shape[axis] = signal[axis] + taps - 1 - zeros;
+            let (input, output) = (&planner.array(&shape, dtype)?, &planner.array(&signal, dtype)?);
+            let (spectrum, scale) = (&planner.array(&[BLOCK_SAMPLES], DType::C32)?, &planner.array(&[], DType::F32)?);
+            BlockConvolution { axis, taps, zeros, input, spectrum, scale, output }.perform(planner)
         });
     }
 }

@@ -1,5 +1,6 @@
 //! Discrete Fourier transforms: cuFFT on a GPU, rustfft on the CPU.
 
+pub mod convolve;
 mod cpu;
 pub mod gpu;
 

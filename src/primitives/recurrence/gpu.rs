@@ -132,7 +132,8 @@ fn scan(
     let Recurrence { cascade, job, axis, dense, initial, last } = *recurrence;
     let (lines, columns) = (recurrence.lines(), recurrence.columns());
     let (line, walk) = Walk::around_line(job.shape, axis, [dense.track()].into_iter().chain(job.tracks()));
-    let tiling @ Tiling { lane_bits, run_bits, distance_bits, chunks, shared_bytes } = Tiling::new(line.len, columns, filtering);
+    let tiling @ Tiling { lane_bits, run_bits, distance_bits, chunks, shared_bytes } =
+        Tiling::new(line.len, columns, filtering);
     let matrices = constants(planner, &basis.table(run_bits, lane_bits + bits_for(chunks)))?;
 
     // Chunk after chunk sweeps an array only if the line's axis is the outermost, or there is one chunk.
@@ -176,10 +177,9 @@ fn compiled(job: &Job, filtering: Filtering, tiling: Option<Tiling>, rank: usize
     let known = tiling.map(|it| format!(", {}, {}, {}", it.lane_bits, it.run_bits, it.distance_bits));
     // As many as leave a thread the registers for its states and its loads.
     let blocks = match (filtering.order * filtering.sections, job.arrays.len()) {
-        (..=2, 1) => 5,
-        (..=4, ..=2) => 4,
-        (..=8, ..=2) => 3,
-        (..=12, _) => 2,
+        (..=2, 1) if tiling.is_some() => 5,
+        (..=4, ..=2) => 3,
+        (..=8, _) => 2,
         _ => 1,
     };
     let code = || {

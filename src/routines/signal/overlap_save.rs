@@ -2,16 +2,19 @@
 //!
 //! The input is cut into blocks that overlap by the filter's length less one. A block's circular convolution is right
 //! but for its first so many results, which are dropped. The blocks go through the transforms a piece of the input at a
-//! time, so that what lies between two passes stays in the cache.
+//! time, so that what lies between two passes stays in the cache. On a GPU, long rows in single precision have a kernel
+//! that needs only one pass.
 
 use std::slice::from_ref;
 
 use super::fourier::{Domain, FftNorm, Fourier};
 use super::zero_padded;
 use crate::base::error::{ensure, error};
-use crate::base::layout::{AxisSet, Dims, with_length};
+use crate::base::layout::{Dims, with_length};
 use crate::expression::{Term, assign};
+use crate::primitives::fft::convolve::{BLOCK_SAMPLES, BlockConvolution};
 use crate::primitives::{Runner, check_type};
+use crate::routines::reduce::reduce;
 use crate::runtime::RawArray;
 use crate::{DType, Layout, Op, Reduction, Result, Stream, step};
 
@@ -61,13 +64,17 @@ pub fn fft_convolve(stream: &Stream, input: &Term, weights: &Term, extent: Exten
         return correlate_by_fft(stream, weights, &flipped(input)?);
     }
     let fits = shape.iter().zip(taps).all(|(len, &taps)| *len >= taps || taps == 1);
-    ensure!(fits || extent != Extent::Valid, Shape, "{WHAT}: neither of shapes {shape:?} and {taps:?} fits inside the other");
-    let padded = taps.iter().enumerate().try_rfold(input.clone(), |term, (axis, &taps)| match extent {
-        Extent::Full => zero_padded(&term, axis, [taps - 1; 2]),
-        Extent::Same => zero_padded(&term, axis, [taps / 2, (taps - 1) / 2]),
-        Extent::Valid => Ok(term),
-    })?;
-    correlate_by_fft(stream, &padded, &flipped(weights)?)
+    ensure!(
+        fits || extent != Extent::Valid,
+        Shape,
+        "{WHAT}: neither of shapes {shape:?} and {taps:?} fits inside the other"
+    );
+    let zeros = |&taps: &usize| match extent {
+        Extent::Full => [taps - 1; 2],
+        Extent::Same => [taps / 2, (taps - 1) / 2],
+        Extent::Valid => [0; 2],
+    };
+    correlate_among_zeros(stream, input, &Vec::from_iter(taps.iter().map(zeros)), &flipped(weights)?)
 }
 
 /// `y[i] = Σ input[i + j] weights[j]`, wherever the weights lie inside the input, as a new row-major array.
@@ -75,21 +82,66 @@ pub fn fft_convolve(stream: &Stream, input: &Term, weights: &Term, extent: Exten
 /// The runner must be a stream, as transforms are not planned. A NaN or an infinity spoils each block that holds it.
 pub fn correlate_by_fft(runner: &dyn Runner, input: &Term, weights: &Term) -> Result<RawArray> {
     let stream = runner.as_stream().ok_or_else(|| error!(Cuda, "a bug in cuarray: an FFT cannot be part of a plan"))?;
+    correlate_among_zeros(stream, input, &vec![[0; 2]; input.shape()?.len()], weights)
+}
+
+/// The same for the input with so many `zeros` before and after it along each axis, which can spare it a pass.
+pub fn correlate_among_zeros(stream: &Stream, input: &Term, zeros: &[[usize; 2]], weights: &Term) -> Result<RawArray> {
     check(input, weights)?;
-    let (shape, taps, dtype) = (input.shape()?, weights.shape()?, input.dtype()?);
+    let pad = |term: Term, (axis, &widths)| zero_padded(&term, axis, widths);
+    let padded = zeros.iter().enumerate().try_rfold(input.clone(), pad)?;
+    let (shape, taps, dtype) = (padded.shape()?, weights.shape()?, input.dtype()?);
     let kept = |(&len, &taps): (&usize, &usize)| (len + 1).checked_sub(taps);
     let kept: Option<Dims> = shape.iter().zip(taps).map(kept).collect();
     let kept = kept.ok_or_else(|| error!(Shape, "{WHAT}: weights of shape {taps:?} do not fit inside {shape:?}"))?;
     let filtered: Dims = (0..taps.len()).filter(|&axis| taps[axis] > 1).collect();
     if filtered.is_empty() {
-        return (input * weights).evaluate(WHAT, stream);
+        return (&padded * weights).evaluate(WHAT, stream);
     }
     let output = stream.array(&kept, dtype)?;
-    if output.layout.is_empty() {
+    if output.layout.is_empty() || input.shape()?.contains(&0) {
+        return stream.fill(&output, 0.0).map(|()| output);
+    }
+    if let [axis] = filtered[..]
+        && output.layout.strides()[axis] == 1
+        && (0..zeros.len()).all(|other| other == axis || zeros[other] == [0; 2])
+        && stream.card().is_some_and(|card| BlockConvolution::suits(&card, dtype, taps[axis], kept[axis]))
+    {
+        let array = input.to_array(WHAT, stream)?;
+        let input = &if array.layout.strides()[axis] == 1 { array } else { stream.copied(&array, dtype)? };
+        let Response { spectrum, scale } = &Response::of(stream, weights, Domain::Complex, &[BLOCK_SAMPLES])?;
+        let (taps, zeros) = (taps[axis], zeros[axis][0]);
+        BlockConvolution { axis, taps, zeros, input, spectrum, scale, output: &output }.perform(stream)?;
         return Ok(output);
     }
-    let cuts = filtered.iter().map(|&axis| Cut::new(axis, shape[axis], taps[axis], filtered.len() == 1)).collect();
-    OverlapSave::new(stream, cuts, weights)?.fill(&output, &cheap_to_slice(stream, input)?).map(|()| output)
+    let cuts: Vec<_> =
+        filtered.iter().map(|&axis| Cut::new(axis, shape[axis], taps[axis], filtered.len() == 1)).collect();
+    let response =
+        Response::of(stream, weights, Domain::of(dtype), &Dims::from_iter(cuts.iter().map(|cut| cut.block)))?;
+    OverlapSave { stream, cuts, response }.fill(&output, &cheap_to_slice(stream, &padded)?).map(|()| output)
+}
+
+/// What a block's spectrum is multiplied by.
+struct Response {
+    /// Of the flipped weights, divided by `scale` and by a block's elements. It has only the filtered axes.
+    spectrum: RawArray,
+    /// The largest weight's size, as a real scalar. Leaving it to the end keeps the spectra in range.
+    scale: RawArray,
+}
+
+impl Response {
+    fn of(stream: &Stream, weights: &Term, domain: Domain, block: &[usize]) -> Result<Response> {
+        let (taps, dtype) =
+            (Dims::from_iter(weights.shape()?.iter().copied().filter(|&len| len > 1)), weights.dtype()?.wide());
+        let weights = flipped(weights)?.cast(dtype).viewed(|layout| layout.reshape(&taps))?;
+        let least = if dtype.real() == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
+        let sizes =
+            Term::apply(Op::Maximum, [Term::apply(Op::Abs, [weights.clone()]), Term::constant(least, dtype.real())]);
+        let scale = reduce(stream, &sizes, Reduction::Max, None)?;
+        let axes: Dims = (0..taps.len()).collect();
+        let fourier = Fourier { lengths: block, norm: FftNorm::Forward, ..Fourier::new(WHAT, stream, domain, &axes) };
+        Ok(Response { spectrum: fourier.forward(&(weights / Term::array(&scale).cast(dtype)))?, scale })
+    }
 }
 
 /// A border of joins costs nothing inside it. Any other stage would be computed again for each piece.
@@ -133,28 +185,10 @@ fn smooth_length(len: usize) -> usize {
 struct OverlapSave<'a> {
     stream: &'a Stream,
     cuts: Vec<Cut>,
-    /// Of the flipped weights, divided by their `size` and a block's elements. It has the cuts' axes.
-    spectrum: Term,
-    /// The largest weight's. Leaving it to the end keeps the spectra in range.
-    size: Term,
+    response: Response,
 }
 
-impl<'a> OverlapSave<'a> {
-    fn new(stream: &'a Stream, cuts: Vec<Cut>, weights: &Term) -> Result<Self> {
-        let weights = flipped(weights)?.cast(weights.dtype()?.wide()).evaluate(WHAT, stream)?;
-        let (taps, blocks): (Dims, Dims) = cuts.iter().map(|cut| (cut.taps, cut.block)).unzip();
-        let (dtype, weights) = (weights.dtype, Term::array(&weights.viewed(Layout::row_major(&taps)?)));
-        let least = if dtype.real() == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
-        let sizes =
-            Term::apply(Op::Maximum, [Term::apply(Op::Abs, [weights.clone()]), Term::constant(least, dtype.real())]);
-        let size = sizes.reduced(Reduction::Max, AxisSet((1 << taps.len()) - 1))?.evaluate(WHAT, stream)?;
-        let size = Term::array(&size.viewed(Layout::row_major(&[])?)).cast(dtype);
-        let axes: Dims = (0..taps.len()).collect();
-        let fourier = Fourier::new(WHAT, stream, Domain::of(dtype), &axes);
-        let spectrum = Fourier { lengths: &blocks, norm: FftNorm::Forward, ..fourier }.forward(&(weights / &size))?;
-        Ok(OverlapSave { stream, cuts, spectrum: Term::array(&spectrum), size })
-    }
-
+impl OverlapSave<'_> {
     fn cut_along(&self, axis: usize) -> Cut {
         self.cuts.iter().copied().find(|cut| cut.axis == axis).unwrap_or(Cut { axis, taps: 1, block: 1, step: 1 })
     }
@@ -194,7 +228,7 @@ impl<'a> OverlapSave<'a> {
         let (axes, lengths): (Dims, Dims) = (rank..).zip(self.cuts.iter().map(|cut| cut.block)).unzip();
         let fourier = Fourier { lengths: &lengths, ..Fourier::new(WHAT, stream, Domain::of(dtype), &axes) };
         let spectra = fourier.forward(&Term::array(&blocks))?;
-        assign(WHAT, stream, from_ref(&spectra), &[Term::array(&spectra) * &self.spectrum])?;
+        assign(WHAT, stream, from_ref(&spectra), &[Term::array(&spectra) * Term::array(&self.response.spectrum)])?;
         let circular = Fourier { norm: FftNorm::Forward, ..fourier }.inverse_consuming(spectra)?;
         self.save(output, &circular, 0)
     }
@@ -202,7 +236,8 @@ impl<'a> OverlapSave<'a> {
     /// Copies the right results of each block to their places. The axes of the first `done` cuts already match.
     fn save(&self, output: &RawArray, circular: &RawArray, done: usize) -> Result<()> {
         let Some(&Cut { axis, taps, step, .. }) = self.cuts.get(done) else {
-            let results = (Term::array(circular) * &self.size).cast(output.dtype);
+            let results =
+                (Term::array(circular) * Term::array(&self.response.scale).cast(circular.dtype)).cast(output.dtype);
             return assign(WHAT, self.stream, from_ref(output), &[results]);
         };
         let (len, in_block) = (output.shape()[axis], output.layout.rank());

@@ -71,9 +71,21 @@ fn blocks(stream: &Stream) -> Result<()> {
     )
 }
 
+/// On both sides of each limit of the kernel that a GPU has for single precision.
 fn long_filters(stream: &Stream) -> Result<()> {
     use DType::*;
-    check(stream, &[(F32, [1, 30_000], [1, 1025]), (C32, [2, 20_000], [1, 4097]), (F64, [1, 70_000], [1, 7000])])
+    let cases = [
+        (F32, [1, 30_000], [1, 1025]),
+        (C32, [2, 20_000], [1, 4097]),
+        (F64, [1, 70_000], [1, 7000]),
+        (F32, [3, 9000], [1, 6145]),
+        (F32, [2, 8192], [1, 2]),
+        (F32, [2, 25_000], [1, 1000]),
+        (F32, [1, 9000], [1, 6146]),
+        (C32, [1, 8191], [1, 34]),
+        (F32, [17_000, 1], [300, 1]),
+    ];
+    check(stream, &cases)
 }
 
 /// More than a piece of any card, along the line and across the lines.
@@ -99,8 +111,8 @@ fn extreme_scales(stream: &Stream) -> Result<()> {
         Ok((values.abs() * scale).eval()?.to_device(stream)?.into())
     };
     for (signal, filter) in [(1e30, 1e-30), (1e-30, 1e30), (1e30, 1e4), (1e-30, 1e-3), (1.0, 0.0)] {
-        for taps in [40, 600] {
-            let (x, weights) = (positive(9000, signal)?, positive(taps, filter)?);
+        for len in [5000, 9000] {
+            let (x, weights) = (positive(len, signal)?, positive(300, filter)?);
             let actual = without_fusion(|| DynExpr::from(&x).fft_convolve((&weights).into(), Extent::Same))?;
             check_near(&actual, &by_definition(&x, &weights, Extent::Same)?, BOUND)?;
         }

@@ -128,7 +128,8 @@ fn long_lines(stream: &Stream) -> Result<()> {
 
 /// The smallest that get a kernel for their tiling.
 fn large_arrays(stream: &Stream) -> Result<()> {
-    let shapes: [(&[usize], usize); 4] = [(&[1, 1 << 20], 1), (&[257, 4090], 1), (&[1030, 1025], 0), (&[21_000, 50], 1)];
+    let shapes: [(&[usize], usize); 4] =
+        [(&[1, 1 << 20], 1), (&[257, 4090], 1), (&[1030, 1025], 0), (&[21_000, 50], 1)];
     check_layouts(stream, &BIQUAD, &[DType::F32], &shapes)
 }
 
