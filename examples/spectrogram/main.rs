@@ -35,8 +35,8 @@ fn high_pass(rate: f64) -> [[f64; 6]; 3] {
     })
 }
 
-/// The power at each frequency, from zero up, and time. Only one piece of the sound is in memory at once.
-fn powers(stream: &Stream, path: &Path) -> Result<CuTensor<f32>, Box<dyn Error>> {
+/// The amplitude at each frequency, from zero up, and time. Only one piece of the sound is in memory at once.
+fn spectrogram(stream: &Stream, path: &Path) -> Result<CuTensor<f32>, Box<dyn Error>> {
     let mut sound = Sound::open(path)?;
     if sound.rate <= 2.0 * CUTOFF {
         return Err(format!("{} samples a second are too few for a filter at {CUTOFF} Hz", sound.rate).into());
@@ -59,8 +59,8 @@ fn powers(stream: &Stream, path: &Path) -> Result<CuTensor<f32>, Box<dyn Error>>
         let samples = concat(0, [&shared, &filtered])?;
         shared.assign(samples.slice(len..)?)?;
         // The axes are the frequencies, the channels and the frames.
-        let power = samples.stft_unpadded(FRAMES, 0)?.abs().square().mean_axis(1)?;
-        strips.push(power.reshape([FRAMES.len / 2 + 1, columns, frames_in_column])?.mean_axis(2)?);
+        let amplitudes = samples.stft_unpadded(FRAMES, 0)?.abs().mean_axis(1)?;
+        strips.push(amplitudes.reshape([FRAMES.len / 2 + 1, columns, frames_in_column])?.mean_axis(2)?);
     }
     Ok(concat(1, &strips)?)
 }
@@ -83,9 +83,11 @@ fn run() -> Result<(), Box<dyn Error>> {
     }
 
     let stream = Device::best().stream();
-    let power: CuMatrix<f32> = powers(&stream, &input).map_err(|error| about(&input, &*error))?.into_rank()?;
-    let loudest = power.max()?.item()?.max(f32::MIN_POSITIVE);
-    let levels = ((power.flip(0)? / loudest).log10() * (10.0 / DECIBELS) + 1).maximum(0.0) * f32::from(picture::LEVELS);
+    let amplitudes: CuMatrix<f32> =
+        spectrogram(&stream, &input).map_err(|error| about(&input, &*error))?.into_rank()?;
+    let loudest = amplitudes.max()?.item()?.max(f32::MIN_POSITIVE);
+    let levels =
+        ((amplitudes.flip(0)? / loudest).log10() * (20.0 / DECIBELS) + 1).maximum(0.0) * f32::from(picture::LEVELS);
     picture::save(&output, &levels.round().cast().eval()?).map_err(|error| about(&output, &*error))?;
     println!("{}: drew {} as {}", stream.device(), input.display(), output.display());
     Ok(())

@@ -2,13 +2,16 @@
 
 use std::f64::consts::TAU;
 use std::fs::File;
-use std::io::{BufReader, ErrorKind};
+use std::io::{BufReader, Chain, Cursor, ErrorKind, Read, Seek};
 use std::path::Path;
 
 use hound::{Error, SampleFormat, WavReader, WavSpec, WavWriter};
 
+/// A new header, and then the file's samples.
+type Tidied = Chain<Cursor<Vec<u8>>, BufReader<File>>;
+
 pub struct Sound {
-    reader: WavReader<BufReader<File>>,
+    reader: WavReader<Tidied>,
     pub channels: usize,
     /// Samples in a second, and in all, of each channel.
     pub rate: f64,
@@ -16,21 +19,46 @@ pub struct Sound {
 }
 
 fn explained(error: Error) -> String {
+    const READABLE: &str = "this reads WAV files of 8 to 32-bit PCM or of 32-bit floats";
     match error {
         // hound reports the end of a file as either of these.
         Error::IoError(cause) if matches!(cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::Other) => {
             "the file ends before its WAV data does; it is empty or truncated".into()
         }
-        Error::Unsupported | Error::TooWide => {
-            "the samples are compressed or of a rare size; save them as 8 to 32-bit PCM or as 32-bit floats".into()
+        Error::IoError(cause) => cause.to_string(),
+        Error::FormatError(cause) => format!("{cause}; {READABLE}"),
+        _ => format!("the samples are compressed or of a rare size; {READABLE}"),
+    }
+}
+
+/// Keeps only the format and the data. hound would lose its place after a tag of odd length, which has a byte of
+/// padding, and refuse the unknown length of a file that was written to a pipe.
+fn tidied(path: &Path) -> Result<Tidied, Error> {
+    let mut file = BufReader::new(File::open(path)?);
+    let (mut header, size) = (vec![0; 12], file.get_ref().metadata()?.len());
+    file.read_exact(&mut header)?;
+    hound::read_wave_header(&mut &header[..])?;
+    loop {
+        let (mut name, mut len) = ([0; 4], [0; 4]);
+        file.read_exact(&mut name).and_then(|()| file.read_exact(&mut len))?;
+        let mut len = u32::from_le_bytes(len);
+        if &name == b"data" && len == u32::MAX {
+            len = (size - file.stream_position()?).try_into().unwrap_or(len);
         }
-        other => other.to_string(),
+        if [b"fmt ", b"data"].contains(&&name) {
+            header.extend(name.into_iter().chain(len.to_le_bytes()));
+        }
+        match &name {
+            b"data" => return Ok(Cursor::new(header).chain(file)),
+            b"fmt " => _ = file.by_ref().take(len.into()).read_to_end(&mut header)?,
+            _ => file.seek_relative(i64::from(len) + i64::from(len % 2))?,
+        }
     }
 }
 
 impl Sound {
     pub fn open(path: &Path) -> Result<Sound, String> {
-        let reader = WavReader::open(path).map_err(explained)?;
+        let reader = tidied(path).and_then(WavReader::new).map_err(explained)?;
         let (spec, len) = (reader.spec(), reader.duration() as usize);
         if len == 0 {
             return Err("the file has no samples".into());

@@ -15,7 +15,7 @@ fn ordered(case: &Case) -> DType {
 }
 
 /// `plan_for_all` compiles one kernel of each template, and these differ in more than their bodies.
-fn compile_all(work: impl FnOnce(&Planner, &dyn Fn(DType) -> Term) -> Result<()>) {
+pub fn compile_all(work: impl FnOnce(&Planner, &dyn Fn(DType) -> Term) -> Result<()>) {
     let planner = Planner::new(Card::T4, Device::cpu(), []);
     work(&planner, &|dtype| Term::array(&planner.array(&[1 << 20], dtype).unwrap())).unwrap();
     let sources: Vec<_> = planner.finish(None).kernels().filter_map(|kernel| kernel.source.as_ref()).collect();

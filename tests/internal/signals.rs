@@ -1,5 +1,6 @@
 //! Plans recursive filters.
 
+use super::selection::compile_all;
 use super::*;
 use crate::expression::with_job;
 use crate::primitives::recurrence::{Cascade, Recurrence};
@@ -19,5 +20,21 @@ fn recursive_filters() {
         with_job("lfilter", planner, &shape, &[&case.term(&shape, dtype)?], &|job| {
             planner.apply(&Recurrence { cascade, job, axis, dense, initial: initial.as_ref(), last: last.as_ref() })
         })
+    });
+}
+
+#[test]
+fn each_kind_of_cascade_compiles() {
+    compile_all(|planner, vector| {
+        for (dtype, order, sections) in
+            [(DType::F32, 2, 1), (DType::F16, 1, 1), (DType::BF16, 2, 8), (DType::F64, 15, 1)]
+        {
+            let (input, coefficients) = (vector(dtype), &vec![0.01; sections * (2 * order + 1)]);
+            let (cascade, dense) = (Cascade { order, coefficients }, &planner.array(input.shape()?, dtype)?);
+            with_job("lfilter", planner, dense.shape(), &[&input], &|job| {
+                planner.apply(&Recurrence { cascade, job, axis: 0, dense, initial: None, last: None })
+            })?;
+        }
+        Ok(())
     });
 }
