@@ -24,11 +24,15 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     #[cfg(feature = "fft")]
     cases! { bench;
-        "FFT convolution 64M f32, 1025 taps": f32, x = [(1 << 26) - 1024], h = [1025] => x.fft_convolve(h, Extent::Full);
-        "FFT convolution 64M f32, 4097 taps": f32, x = [(1 << 26) - 4096], h = [4097] => x.fft_convolve(h, Extent::Full);
+        "FFT convolution 64M f32, 1025 taps": f32, x = [(1 << 26) - 1024], h = [1025]
+            => x.fft_convolve(h, Extent::Full);
+        "FFT convolution 64M f32, 4097 taps": f32, x = [(1 << 26) - 4096], h = [4097]
+            => x.fft_convolve(h, Extent::Full);
         "FFT convolution 32M f64, 1025 taps": f64, x = [1 << 25], h = [1025] => x.fft_convolve(h, Extent::Full);
-        "FFT convolution 4096^2 f32, 65x65 taps": f32, x = [4096, 4096], h = [65, 65] => x.fft_convolve(h, Extent::Same);
-        "stft magnitude 16M f32, frames of 1024": f32, x = [1 << 24] => x.stft(Frames::new(1024), 0)?.abs().eval_keeping_order();
+        "FFT convolution 4096^2 f32, 65x65 taps": f32, x = [4096, 4096], h = [65, 65]
+            => x.fft_convolve(h, Extent::Same);
+        "stft magnitude 16M f32, frames of 1024": f32, x = [1 << 24]
+            => x.stft(Frames::new(1024), 0)?.abs().eval_keeping_order();
         "welch 16M f32, frames of 1024": f32, x = [1 << 24] => x.welch(Frames::new(1024), 1.0, 0);
     }
     Ok(())

@@ -142,8 +142,8 @@ pub unsafe extern "C" fn cuarray_hilbert(
     new_array(out, || x?.hilbert(signed(axis)))
 }
 
-/// The short-time Fourier transform, padded and scaled as SciPy's `stft`. The frequencies take the place of the axis, and
-/// a new last one has the frames.
+/// The short-time Fourier transform, padded and scaled as SciPy's `stft`. The frequencies take the place of the axis,
+/// and a new last one has the frames.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_stft(
     x: *mut cuarray_expr,

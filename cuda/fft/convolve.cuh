@@ -1,8 +1,9 @@
 // Overlap-save in one pass over memory: a block of threads transforms some samples, multiplies by the filter's spectrum
 // and transforms back. The filter of a real signal is real, so two of its blocks ride as the parts of a complex one.
 //
-// The samples are a matrix of ROWS x THREADS. Each thread transforms a column. Each row is then a square of SIDE x SIDE,
-// whose columns and rows half a warp transforms. That leaves the frequencies out of order, which the way back undoes.
+// The samples are a matrix of ROWS x THREADS. Each thread transforms a column. Each row is then a square of
+// SIDE x SIDE, whose columns and rows half a warp transforms. That leaves the frequencies out of order, which the way
+// back undoes.
 #pragma once
 #include "fft/declared.cuh"
 #include "fft/registers.cuh"
@@ -37,7 +38,9 @@ CUARRAY_INLINE void filter_square(c32* square, const c32* spectrum, const c32* t
     for (int k = 0; k < SIDE; ++k) values[k] = column[k * (SIDE + 1)];
     transform<SIDE, -1>(values, transformed);
 #pragma unroll
-    for (int k = 0; k < SIDE; ++k) column[k * (SIDE + 1)] = k == 0 ? transformed[0] : times(transformed[k], twiddles[k]);
+    for (int k = 0; k < SIDE; ++k) {
+        column[k * (SIDE + 1)] = k == 0 ? transformed[0] : times(transformed[k], twiddles[k]);
+    }
     __syncwarp();
 #pragma unroll
     for (int k = 0; k < SIDE; ++k) values[k] = row[k];
@@ -49,7 +52,9 @@ CUARRAY_INLINE void filter_square(c32* square, const c32* spectrum, const c32* t
     for (int k = 0; k < SIDE; ++k) row[k] = transformed[k];
     __syncwarp();
 #pragma unroll
-    for (int k = 0; k < SIDE; ++k) values[k] = k == 0 ? column[0] : times_conjugate(column[k * (SIDE + 1)], twiddles[k]);
+    for (int k = 0; k < SIDE; ++k) {
+        values[k] = k == 0 ? column[0] : times_conjugate(column[k * (SIDE + 1)], twiddles[k]);
+    }
     transform<SIDE, 1>(values, transformed);
 #pragma unroll
     for (int k = 0; k < SIDE; ++k) column[k * (SIDE + 1)] = transformed[k];
@@ -96,7 +101,9 @@ template <class T> CUARRAY_INLINE void convolve_blocks(const ConvolveParams<T>& 
     // Computing these again is cheaper than the registers to keep them.
     powers_of_root<ROWS>(threadIdx.x * (2.0f / BLOCK_SAMPLES), twiddles);
 #pragma unroll
-    for (int row = 0; row < ROWS; ++row) values[row] = row == 0 ? column[0] : times(column[row * ROW_PITCH], twiddles[row]);
+    for (int row = 0; row < ROWS; ++row) {
+        values[row] = row == 0 ? column[0] : times(column[row * ROW_PITCH], twiddles[row]);
+    }
     transform<ROWS, 1>(values, transformed);
 
     const f32 scale = *p.scale;

@@ -15,7 +15,8 @@ template <int SIGN> CUARRAY_INLINE void butterfly(c32& a, c32& b, int turn) {
         const c32 turned = turn == 0 ? b : c32{-SIGN * b.im, SIGN * b.re};
         b = a - turned, a = a + turned;
     } else {
-        const f32 cos = turn < 8 ? COSINES[turn] : -COSINES[16 - turn], sin = SIGN * COSINES[turn < 8 ? 8 - turn : turn - 8];
+        const f32 cos = turn < 8 ? COSINES[turn] : -COSINES[16 - turn];
+        const f32 sin = SIGN * COSINES[turn < 8 ? 8 - turn : turn - 8];
         const c32 sum{fma(cos, b.re, fma(-sin, b.im, a.re)), fma(cos, b.im, fma(sin, b.re, a.im))};
         b = {fma(2.0f, a.re, -sum.re), fma(2.0f, a.im, -sum.im)}, a = sum;
     }

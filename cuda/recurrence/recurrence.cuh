@@ -11,12 +11,14 @@
 
 // The blocks that should fit on a multiprocessor together. A compiled kernel has its own number.
 #define RECURRENCE_BLOCKS 4
+#define RECURRENCE_BOUNDS \
+    __launch_bounds__(THREADS, RECURRENCE_BLOCKS < FULL_OCCUPANCY ? RECURRENCE_BLOCKS : FULL_OCCUPANCY)
 
 namespace cuarray {
 
 template <class B> struct RecurrenceParams { FIELDS(RecurrenceParams); };
 
-// The threads that share a chunk of a line. They are `distance` apart, and between them are those of neighbouring lines.
+// The threads that share a chunk of a line. They are `distance` apart, with those of neighbouring lines between.
 template <class State> struct Lanes {
     static constexpr u32 WARPS = THREADS / WARP;
     Matrices<State> matrices;
@@ -31,7 +33,9 @@ template <class State> struct Lanes {
     CUARRAY_INLINE u32 bits_in_warp() const { return lesser(bits, 5 - distance_bits); }
     CUARRAY_INLINE u32 own_in_warp() const { return own() & ((1 << bits_in_warp()) - 1); }
 
-    CUARRAY_INLINE f64& slot(u32 warp, int i) const { return exchange[((i * WARPS + warp) << distance_bits) + column()]; }
+    CUARRAY_INLINE f64& slot(u32 warp, int i) const {
+        return exchange[((i * WARPS + warp) << distance_bits) + column()];
+    }
 
     // Shows the block the state of the line's last thread in each warp.
     CUARRAY_INLINE void post(const State& posted) const {
@@ -186,7 +190,9 @@ CUARRAY_INLINE void recurrence(const RecurrenceParams<B>& p) {
     const bool is_first = chunk == 0 && lane == 0 && count > 0;
     const auto initial = [&] {
         State state{};
-        if (is_first && p.initial) each_state<ORDER, SECTIONS>(p, line, [&](int i, i64 k) { state.state[i] = p.initial[k]; });
+        if (is_first && p.initial) {
+            each_state<ORDER, SECTIONS>(p, line, [&](int i, i64 k) { state.state[i] = p.initial[k]; });
+        }
         return state;
     };
     constexpr int UNROLLED = State::STATES <= 4 ? 8 : 4;

@@ -39,9 +39,10 @@ declare! {
         }
     }
     kernels {
-        CONVOLVE<DType, ConvolveParams> = Kernels::new("fft/convolve.cuh", "convolve_blocks", || vec![DType::F32, DType::C32])
-            .occupancy(|_| Occupancy::Blocks(2))
-            .taking_all_shared_memory();
+        CONVOLVE<DType, ConvolveParams> =
+            Kernels::new("fft/convolve.cuh", "convolve_blocks", || vec![DType::F32, DType::C32])
+                .occupancy(|_| Occupancy::Blocks(2))
+                .taking_all_shared_memory();
         HERMITIAN<DType, HermitianParams> = Kernels::new("fft/hermitian.cuh", "hermitian", || types(DType::is_complex));
     }
 }

@@ -28,7 +28,7 @@ const RUN_BYTES: usize = 128;
 /// A short line gets more threads, until they read this many neighbouring samples or have no more than `MIN_RUN` each.
 const SECTOR_SAMPLES: usize = 8;
 const MIN_RUN: usize = 4;
-/// The most states of neighbouring lines in a warp. The block exchanges them in the shared memory that its samples leave.
+/// The most states of neighbouring lines in a warp. They pass through the shared memory that the samples leave.
 const MAX_STATES_IN_WARP: usize = 192;
 
 pub fn recurrence(planner: &Planner, recurrence: &Recurrence) -> Result<()> {

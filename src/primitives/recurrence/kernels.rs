@@ -62,7 +62,7 @@ declare! {
     kernels {
         RECURRENCE<Filtering, RecurrenceParams> =
             Kernels::new("recurrence/recurrence.cuh", "recurrence", || Filtering::PREBUILT.into())
-                .attributes("__launch_bounds__(THREADS, RECURRENCE_BLOCKS < FULL_OCCUPANCY ? RECURRENCE_BLOCKS : FULL_OCCUPANCY)");
+                .attributes("RECURRENCE_BOUNDS");
         SEQUENTIAL<(), SequentialParams> =
             Kernels::one("recurrence/sequential.cuh", "sequential_recurrence").threads(WARP);
         CONSTANTS<(), ConstantsParams> = Kernels::one("recurrence/constants.cuh", "write_constants");
