@@ -38,7 +38,7 @@ pub const CUARRAY_RESIZING_BILINEAR: cuarray_resizing = 1;
 /// The same with `antialias`.
 pub const CUARRAY_RESIZING_ANTIALIASED: cuarray_resizing = 2;
 
-fn extent_of(extent: cuarray_extent) -> Result<Extent> {
+pub(crate) fn extent_of(extent: cuarray_extent) -> Result<Extent> {
     Ok(match extent {
         CUARRAY_EXTENT_FULL => Extent::Full,
         CUARRAY_EXTENT_SAME => Extent::Same,

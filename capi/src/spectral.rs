@@ -1,10 +1,11 @@
 //! Windows, frequencies, short-time spectra and convolution through the FFT.
 
-use cuarray::{CuVector, DynExpr, DynTensor, Error, ErrorKind, Extent, Frames, Result, Window};
+use cuarray::{CuVector, DynExpr, DynTensor, Error, ErrorKind, Frames, Result, Window};
 
 use crate::array::{cuarray_array, cuarray_dtype, dtype_of, new_array};
 use crate::device::{cuarray_stream, stream_of};
 use crate::expr::{cuarray_expr, take};
+use crate::filters::{cuarray_extent, extent_of};
 use crate::status::*;
 
 /// A taper, as in `scipy.signal.windows`.
@@ -30,16 +31,6 @@ pub const CUARRAY_WINDOW_KAISER: cuarray_window_kind = 7;
 pub const CUARRAY_WINDOW_GAUSSIAN: cuarray_window_kind = 8;
 /// Its parameter is the fraction that tapers, from 0 to 1.
 pub const CUARRAY_WINDOW_TUKEY: cuarray_window_kind = 9;
-
-/// Which results of a convolution are kept, as SciPy's `mode` says.
-pub type cuarray_extent = i32;
-
-/// Every one for which the operands overlap.
-pub const CUARRAY_EXTENT_FULL: cuarray_extent = 0;
-/// As many in the middle as the input has.
-pub const CUARRAY_EXTENT_SAME: cuarray_extent = 1;
-/// Those for which one operand lies inside the other.
-pub const CUARRAY_EXTENT_VALID: cuarray_extent = 2;
 
 /// How a signal is cut into frames.
 #[repr(C)]
@@ -74,15 +65,6 @@ fn window_of(kind: cuarray_window_kind, parameter: f64) -> Result<Window> {
 
 fn frames_of(cuarray_frames { len, overlap, fft_len, window, parameter }: cuarray_frames) -> Result<Frames> {
     Ok(Frames { len, overlap, fft_len, window: window_of(window, parameter)? })
-}
-
-fn extent_of(extent: cuarray_extent) -> Result<Extent> {
-    Ok(match extent {
-        CUARRAY_EXTENT_FULL => Extent::Full,
-        CUARRAY_EXTENT_SAME => Extent::Same,
-        CUARRAY_EXTENT_VALID => Extent::Valid,
-        _ => return Err(bad_argument(format!("{extent} is no extent"))),
-    })
 }
 
 fn rounded(values: CuVector<f64>, dtype: cuarray_dtype) -> Result<DynTensor> {

@@ -17,9 +17,9 @@ template <class I> __device__ __noinline__ I floored_remainder(I index, I period
 // The element that `pad` puts at an index, which may lie outside the axis.
 CUARRAY_INLINE i64 source_of(i64 index, i64 length, Extension extension) {
     if (u64(index) < u64(length)) return index;
-    if (extension == BY_FILL) return FILLED;
-    if (extension == BY_EDGE || length == 1) return index < 0 ? 0 : length - 1;
-    const i64 gap = extension == BY_REFLECT, period = extension == BY_WRAP ? length : 2 * (length - gap);
+    if (extension == FILL_VALUE) return FILLED;
+    if (extension == EDGE_VALUE || length == 1) return index < 0 ? 0 : length - 1;
+    const i64 gap = extension == REFLECTION, period = extension == PERIODIC ? length : 2 * (length - gap);
     i64 phase = index < 0 ? index + period : index < period ? index : index - period;
     if (u64(phase) >= u64(period)) phase = floored_remainder(index, period);
     return phase < length ? phase : period - phase - 1 + gap;

@@ -97,6 +97,9 @@ template <class T> CUARRAY_INLINE void window_sum(const DirectWindowParams& p) {
     wait_for_turn();
     if (position >= p.walk.count) return;
 
+    if constexpr (!is_integer<T>) {
+        if (p.mends && ops::is_finite(cast<Sum>(*window.output))) return;
+    }
     const Sum* weight = reinterpret_cast<const Sum*>(p.weights);
     Sum sum{};
     window.for_each([&](T x) { sum = ops::mul_add(cast<Sum>(x), *weight++, sum); });

@@ -4,11 +4,11 @@ use super::axis::{from_front, in_order};
 use super::fft::Spectrum;
 use crate::expression::Term;
 use crate::primitives::fft::Direction;
+use crate::routines::filters::uploaded;
 use crate::routines::signal::cosine::Cosine;
 use crate::routines::signal::fourier::{Domain, frequencies, hilbert, shift};
 use crate::routines::signal::frames::Framing;
 use crate::routines::signal::overlap_save::fft_convolve;
-use crate::routines::signal::uploaded;
 use crate::runtime::RawArray;
 use crate::{Array, Axes, Axis, ComplexFloat, CuTensor, CuVector, Dyn, DynExpr, DynTensor, Element, Expr, Extent};
 use crate::{FftNorm, Field, Float, Frames, Inexact, Math, Result, Stream, Value, Window};
@@ -299,12 +299,14 @@ impl<T: Float> CuVector<T> {
     /// ```
     #[doc(alias = "get_window")]
     pub fn window(stream: &Stream, window: Window, len: usize) -> Result<Self> {
-        Ok(DynTensor::from_raw(uploaded(stream, &window.periodic("window", len)?, T::DTYPE)?, stream).retag())
+        let values = uploaded(stream, &window.periodic("window", len)?, T::DTYPE)?;
+        Ok(DynTensor::from_raw(values.to_array("window", stream)?, stream).retag())
     }
 
     /// A window whose two ends are equal, for designing filters, as NumPy's are.
     #[doc(alias("hanning", "hamming", "blackman", "bartlett", "kaiser"))]
     pub fn symmetric_window(stream: &Stream, window: Window, len: usize) -> Result<Self> {
-        Ok(DynTensor::from_raw(uploaded(stream, &window.symmetric("window", len)?, T::DTYPE)?, stream).retag())
+        let values = uploaded(stream, &window.symmetric("window", len)?, T::DTYPE)?;
+        Ok(DynTensor::from_raw(values.to_array("window", stream)?, stream).retag())
     }
 }

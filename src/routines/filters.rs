@@ -1,6 +1,8 @@
 //! Convolutions, and the separable and rank filters of signals and images.
 
 use super::patterns::Border;
+#[cfg(feature = "fft")]
+use super::signal::long_filter;
 use crate::base::error::{ensure, error};
 use crate::base::layout::{AxisSet, Dims, with_length};
 use crate::expression::cache::{self, Call};
@@ -11,7 +13,7 @@ pub use crate::primitives::window::Statistic;
 use crate::primitives::window::{Extension, MAX_TAPS, MAX_WINDOW_AXES, Span, Window, fractional_type};
 use crate::primitives::{Runner, check_type, transfer};
 use crate::runtime::RawArray;
-use crate::{DType, Element, Op, Result, Scalar, Stream, step};
+use crate::{DType, Element, Result, Scalar, Stream, step};
 
 /// A Gaussian is cut off this many standard deviations from its centre, as in SciPy.
 const GAUSSIAN_REACH: f64 = 4.0;
@@ -49,7 +51,7 @@ impl<T: Element> Padding<T> {
 }
 
 impl Padding<Scalar> {
-    fn zeros(dtype: DType) -> Self {
+    pub(super) fn zeros(dtype: DType) -> Self {
         Padding::Constant(Scalar::of(0.0, dtype))
     }
 
@@ -57,12 +59,12 @@ impl Padding<Scalar> {
     pub(super) fn parts(self, what: &str, dtype: DType) -> Result<(Extension, Scalar)> {
         let extension = match self {
             Padding::Constant(value) => {
-                return check_type(what, value.dtype(), dtype).map(|()| (Extension::ByFill, value));
+                return check_type(what, value.dtype(), dtype).map(|()| (Extension::FillValue, value));
             }
-            Padding::Border(Border::Edge) => Extension::ByEdge,
-            Padding::Border(Border::Reflect) => Extension::ByReflect,
-            Padding::Border(Border::Symmetric) => Extension::BySymmetric,
-            Padding::Border(Border::Wrap) => Extension::ByWrap,
+            Padding::Border(Border::Edge) => Extension::EdgeValue,
+            Padding::Border(Border::Reflect) => Extension::Reflection,
+            Padding::Border(Border::Symmetric) => Extension::Symmetry,
+            Padding::Border(Border::Wrap) => Extension::Periodic,
         };
         Ok((extension, Scalar::of(0.0, dtype)))
     }
@@ -100,7 +102,7 @@ pub(super) fn in_key<T: Copy + Default>(what: &str, axes: &[T]) -> Result<[T; MA
 }
 
 /// A vector on the stream's device.
-pub(super) fn uploaded(stream: &Stream, values: &[f64], dtype: DType) -> Result<Term> {
+pub fn uploaded(stream: &Stream, values: &[f64], dtype: DType) -> Result<Term> {
     let vector = stream.array(&[values.len()], dtype)?;
     let mut bytes = Vec::with_capacity(vector.bytes());
     values.iter().for_each(|&value| bytes.extend(Scalar::of(value, dtype).bytes()));
@@ -199,7 +201,7 @@ impl Filter<'_> {
             }
         };
         let spans: Vec<_> = (first..).zip(pairs()).map(span).collect();
-        let weights = if sliding == Sliding::Convolution { reversed(weights)? } else { conjugated(weights)? };
+        let weights = if sliding == Sliding::Convolution { reversed(weights)? } else { weights.conjugate() };
 
         // Most products of long weights with a short input would be with its zeros.
         let has_zeros = matches!(self.padding, Padding::Constant(value) if value.is_zero());
@@ -224,6 +226,12 @@ impl Filter<'_> {
     /// Every convolution and correlation ends here, as `out[i] = Σ input[i * step - before + k] weights[k]`.
     /// The weights have an axis for each span, and are not conjugated.
     fn correlate(self, runner: &dyn Runner, spans: &[Span], weights: &Term) -> Result<RawArray> {
+        #[cfg(feature = "fft")]
+        if let Some(stream) = runner.as_stream()
+            && long_filter::suits(self.input, spans)?
+        {
+            return in_key(self.what, spans).and_then(|_| long_filter::correlate(self, stream, spans, weights));
+        }
         self.apply(runner, spans, Statistic::Sum, Some(&weights.clone().cast(summed_as(weights.dtype()?))))
     }
 
@@ -305,12 +313,8 @@ impl Filter<'_> {
     }
 }
 
-fn reversed(term: &Term) -> Result<Term> {
+pub(super) fn reversed(term: &Term) -> Result<Term> {
     (0..term.shape()?.len()).try_fold(term.clone(), |term, axis| term.sliced(axis, step(.., -1)))
-}
-
-fn conjugated(term: &Term) -> Result<Term> {
-    Ok(if term.dtype()?.is_complex() { Term::apply(Op::Conj, [term.clone()]) } else { term.clone() })
 }
 
 /// Of two matrices, with no padding.
@@ -326,6 +330,6 @@ pub fn correlate_in_steps(runner: &dyn Runner, [image, filter]: [&Term; 2], step
     Filter { what: "correlate", input: image, padding: Padding::zeros(dtype) }.correlate(
         runner,
         &spans,
-        &conjugated(filter)?,
+        &filter.conjugate(),
     )
 }

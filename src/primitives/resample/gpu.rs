@@ -70,7 +70,8 @@ pub fn resample(planner: &Planner, resample: &Resample) -> Result<()> {
         tile_rows,
         pitch,
         team_bits: (THREADS >> tile_rows.ilog2()).max(busy_threads).ilog2() as usize,
-        is_aligned: (input.address() / dtype.size() | columns.axis.length * channels).is_multiple_of(columns.lanes()),
+        is_aligned: ((input.address() / dtype.size()) | (columns.axis.length * channels))
+            .is_multiple_of(columns.lanes()),
         across: ResampledAxis { ..columns.axis },
     };
     let shared_bytes = tile_rows / shared_rows * (shared_rows | 1) * pitch * columns.width();

@@ -3,12 +3,14 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use num_complex::Complex64;
+
 use super::{Span, Window, stored_as};
 use crate::base::layout::Dims;
 use crate::primitives::Runner;
 use crate::primitives::cpu::{Widest, check_room, generate, rows_of, run, scratch, with_widest};
 use crate::runtime::RawArray;
-use crate::{DType, Element, Result, Stream};
+use crate::{DType, Element, Result, Scalar, Stream};
 
 pub fn window(stream: &Stream, window: &Window) -> Result<()> {
     if window.has_passes() {
@@ -106,7 +108,17 @@ impl Places {
 fn sums<T: Widest>(stream: &Stream, window: &Window, padded: &RawArray, weights: &RawArray) -> Result<()> {
     let (places, weights) = (Places::new(window, padded)?, stream.copied(weights, T::DTYPE)?);
     let (address, len, weights_at) = (padded.address(), padded.layout.len(), weights.address());
-    generate(stream, window.dense, &[padded.read(), weights.read()], move |positions| {
+    let earlier = window.mends().then(|| stream.copied(window.dense, T::DTYPE)).transpose()?;
+    let reads: Vec<_> = [padded, &weights].into_iter().chain(&earlier).map(RawArray::read).collect();
+    let earlier_at = earlier.as_ref().map(RawArray::address);
+    generate(stream, window.dense, &reads, move |positions| {
+        // SAFETY: the copy is dense, and locked while this runs.
+        let earlier = earlier_at.map(|address| unsafe { run::<T>(address, positions.clone()) });
+        if let Some(sums) =
+            earlier.filter(|sums| sums.iter().all(|&sum| Scalar::from(sum).to::<Complex64>().is_finite()))
+        {
+            return sums.to_vec();
+        }
         // SAFETY: both arrays are dense, and locked while this runs.
         let (elements, weights) = unsafe { (run::<T>(address, 0..len), run::<T>(weights_at, 0..places.taps.len())) };
         let (mut sums, mut done) = (vec![T::default(); positions.len()], 0);

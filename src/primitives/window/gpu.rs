@@ -24,7 +24,7 @@ const MAX_STRIDE: usize = 4;
 pub fn window(planner: &Planner, window: &Window) -> Result<()> {
     let sweeps = if window.statistic == Statistic::Median { MEDIAN_SWEEPS } else { 1 };
     let reads = window.dense.layout.len().saturating_mul(window.taps()).saturating_mul(sweeps);
-    if planner.card.fuses && reads >= MIN_TILED_READS {
+    if planner.card.fuses && reads >= MIN_TILED_READS && !window.mends() {
         let job = &giving(window.job, tile_type(window));
         if !(job.can_be_compiled(&planner.card) && has_long_runs(job)?) {
             let stored = window.job.stored(planner)?;
@@ -136,6 +136,7 @@ fn direct(planner: &Planner, window: &Window) -> Result<()> {
             extension: window.extension,
             taps: window.taps(),
             rank: window.rank(),
+            mends: window.mends(),
             axes: (0..unused).map(unit).chain(spans.iter().map(axis)).collect(),
             walk: walk.with_lines(&Vec::from_iter(&lines)),
         };

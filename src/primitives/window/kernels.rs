@@ -12,7 +12,7 @@ declare! {
     }
     enums {
         /// What lies past the ends of an axis: a constant, or the `Border` of the same name.
-        Extension { ByFill, ByEdge, ByReflect, BySymmetric, ByWrap }
+        Extension { FillValue, EdgeValue, Reflection, Symmetry, Periodic }
     }
     structs {
         /// The length and the stride are the input's.
@@ -24,6 +24,8 @@ declare! {
             /// The elements of a window, and how many of them are below the one that is wanted.
             taps: u32,
             rank: u32,
+            /// Whether a sum leaves finite outputs as they are.
+            mends: bool,
             /// Slowest first, after any that are unused.
             axes: [WindowAxis; MAX_WINDOW_AXES],
             /// Of the output, the input, and a count along each of `axes` to the window's start in the padded input.

@@ -43,6 +43,9 @@ impl Span {
 pub enum Statistic {
     /// With a weight for each element of the window, in row-major order.
     Sum,
+    /// The same in place of those outputs that are not finite. The others may be kept.
+    #[cfg_attr(not(feature = "fft"), allow(dead_code))]
+    MendedSum,
     /// With a vector of weights for each span, end to end. A constant border must give the same in any order of them.
     SeparableSum,
     Minimum,
@@ -67,7 +70,8 @@ pub struct Window<'a> {
 }
 
 planned!(Window, window, |it| {
-    it.job.arrays.iter().copied().chain(it.weights).map(RawArray::read).chain([it.dense.write()])
+    let kept = it.mends().then_some(it.dense);
+    it.job.arrays.iter().copied().chain(it.weights).chain(kept).map(RawArray::read).chain([it.dense.write()])
 });
 
 impl Window<'_> {
@@ -84,8 +88,12 @@ impl Window<'_> {
         }
     }
 
+    fn mends(&self) -> bool {
+        self.statistic == Statistic::MendedSum
+    }
+
     fn has_passes(&self) -> bool {
-        self.spans.len() > 1 && !matches!(self.statistic, Statistic::Sum | Statistic::Median)
+        self.spans.len() > 1 && !matches!(self.statistic, Statistic::Sum | Statistic::MendedSum | Statistic::Median)
     }
 
     /// Filters along the first span's axis, and then along the others'.
@@ -134,12 +142,12 @@ pub(super) fn narrow(runner: &dyn Runner, to: &RawArray, from: &RawArray) -> Res
 impl Extension {
     /// The element that `pad` puts at an index, which may lie outside the axis. `None` for the constant.
     pub(super) fn source_of(self, index: isize, len: usize) -> Option<usize> {
-        let (len, gap) = (len as isize, isize::from(self == Extension::ByReflect));
+        let (len, gap) = (len as isize, isize::from(self == Extension::Reflection));
         let source = match self {
             _ if (0..len).contains(&index) => index,
-            Extension::ByFill => return None,
-            _ if self == Extension::ByEdge || len == 1 => index.clamp(0, len - 1),
-            Extension::ByWrap => index.rem_euclid(len),
+            Extension::FillValue => return None,
+            _ if self == Extension::EdgeValue || len == 1 => index.clamp(0, len - 1),
+            Extension::Periodic => index.rem_euclid(len),
             _ => {
                 let period = 2 * (len - gap);
                 let phase = index.rem_euclid(period);

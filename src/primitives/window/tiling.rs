@@ -261,7 +261,7 @@ impl Tiling {
     pub fn arguments(&self, is_copy: bool) -> String {
         let Tiling { dtype, output, channels, shift, has_two_passes, stores_packs, .. } = self;
         let statistic = match self.statistic {
-            Statistic::Sum | Statistic::SeparableSum => "WeightedSum",
+            Statistic::Sum | Statistic::MendedSum | Statistic::SeparableSum => "WeightedSum",
             Statistic::Minimum => "Extreme<true>",
             Statistic::Maximum => "Extreme<false>",
             Statistic::Median => "Middle",

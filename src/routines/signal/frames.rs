@@ -2,10 +2,11 @@
 
 use super::fourier::{Domain, Fourier};
 use super::window::Window;
-use super::{uploaded, zero_padded};
+use super::zero_padded;
 use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, with_length};
 use crate::expression::{Term, assign};
+use crate::routines::filters::uploaded;
 use crate::runtime::RawArray;
 use crate::{Layout, Op, Reduction, Result, Stream, step};
 
@@ -62,7 +63,7 @@ impl<'a> Framing<'a> {
     /// For the signal's type: the window, with each value changed.
     fn weights(&self, signal: &Term, change: impl Fn(f64) -> f64) -> Result<Term> {
         let values: Vec<_> = self.window.iter().copied().map(change).collect();
-        Ok(Term::array(&uploaded(self.stream, &values, signal.dtype()?)?))
+        uploaded(self.stream, &values, signal.dtype()?)
     }
 
     /// The frames that fit.

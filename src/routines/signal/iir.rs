@@ -2,16 +2,17 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{merge_parts, split_parts, uploaded, zero_padded};
+use super::{merge_parts, split_parts, zero_padded};
 use crate::base::error::ensure;
-use crate::base::layout::{AxisSet, Dims, broadcast_shapes, with_length};
+use crate::base::layout::{Dims, broadcast_shapes, with_length};
 use crate::expression::cache::{self, Call, Operands};
 use crate::expression::{Term, with_job};
 use crate::primitives::map::Job;
 use crate::primitives::recurrence::{Cascade, MAX_STATES, Recurrence};
 use crate::primitives::{Runner, check_type};
+use crate::routines::filters::{self, Sliding};
 use crate::runtime::RawArray;
-use crate::{DType, Layout, Reduction, Result, Stream};
+use crate::{DType, Extent, Padding, Result, Stream};
 
 /// A filter whose denominators start with 1.
 pub enum Filter {
@@ -169,11 +170,8 @@ impl Signal<'_> {
     /// The full convolution, in `f64`.
     fn convolved(self, taps: &[f64]) -> Result<RawArray> {
         let Signal { what, stream, term, axis, .. } = self;
-        let padded = zero_padded(term, axis, [taps.len() - 1; 2])?.to_array(what, stream)?;
-        let (windows, rank) = (padded.viewed(padded.layout.windows(axis, taps.len())?), padded.layout.rank());
-        let reversed = uploaded(stream, &Vec::from_iter(taps.iter().rev().copied()), DType::F64)?;
-        let products = Term::array(&windows).cast(DType::F64) * Term::array(&reversed);
-        let sums = products.reduced(Reduction::Sum, AxisSet(1 << rank))?.evaluate(what, stream)?;
-        Ok(sums.viewed(Layout::row_major(&sums.shape()[..rank])?))
+        let (input, weights) = (&term.clone().cast(DType::F64), filters::uploaded(stream, taps, DType::F64)?);
+        let filter = filters::Filter { what, input, padding: Padding::zeros(DType::F64) };
+        filter.convolve(stream, Sliding::Convolution, &weights, Some(axis), Extent::Full)
     }
 }

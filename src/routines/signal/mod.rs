@@ -8,16 +8,16 @@ pub mod fourier;
 pub mod frames;
 pub mod iir;
 #[cfg(feature = "fft")]
+pub mod long_filter;
+#[cfg(feature = "fft")]
 pub mod overlap_save;
 #[cfg(feature = "fft")]
 pub mod window;
 
 use crate::base::layout::with_length;
 use crate::expression::Term;
-use crate::primitives::Runner;
-use crate::primitives::transfer::upload;
 use crate::runtime::RawArray;
-use crate::{DType, Layout, Result, Stream};
+use crate::{Layout, Result, Stream};
 
 /// With so many zeros before and after along one axis.
 fn zero_padded(term: &Term, axis: usize, [before, after]: [usize; 2]) -> Result<Term> {
@@ -26,13 +26,6 @@ fn zero_padded(term: &Term, axis: usize, [before, after]: [usize; 2]) -> Result<
     let parts = [(before, zeros(before)?), (shape[axis], term.clone()), (after, zeros(after)?)];
     let parts: Vec<_> = parts.into_iter().filter(|(len, _)| *len > 0).map(|(_, part)| part).collect();
     if parts.is_empty() { Ok(term.clone()) } else { Term::join("pad", axis, parts) }
-}
-
-/// The host's values as a vector of any type.
-pub fn uploaded(stream: &Stream, values: &[f64], dtype: DType) -> Result<RawArray> {
-    let vector = stream.array(&[values.len()], DType::F64)?;
-    upload(stream, &vector, bytemuck::cast_slice(values))?;
-    if dtype == DType::F64 { Ok(vector) } else { stream.copied(&vector, dtype) }
 }
 
 /// Complex values as real ones, with a new last axis for their two parts.

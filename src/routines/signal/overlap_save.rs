@@ -14,9 +14,10 @@ use crate::base::layout::{Dims, with_length};
 use crate::expression::{Term, assign};
 use crate::primitives::fft::convolve::{BLOCK_SAMPLES, BlockConvolution};
 use crate::primitives::{Runner, check_type};
+use crate::routines::filters::reversed;
 use crate::routines::reduce::reduce;
 use crate::runtime::RawArray;
-use crate::{DType, Layout, Op, Reduction, Result, Stream, step};
+use crate::{DType, Extent, Layout, Op, Reduction, Result, Stream, step};
 
 const WHAT: &str = "fft_convolve";
 /// A piece's blocks take this part of a GPU's L2 cache, and their spectra as much again.
@@ -32,17 +33,6 @@ const MIN_BLOCK: usize = 64;
 /// Blocks start at multiples of this many elements, so that they are as aligned as the input.
 const ALIGNMENT: usize = 4;
 
-/// Which results of a convolution are kept, as SciPy's `mode` says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Extent {
-    /// Every one for which the operands overlap: `n + k - 1` along an axis.
-    Full,
-    /// The `n` in the middle of those.
-    Same,
-    /// The `n - k + 1` for which one operand lies inside the other.
-    Valid,
-}
-
 fn check(input: &Term, weights: &Term) -> Result<()> {
     let (shape, taps, dtype) = (input.shape()?, weights.shape()?, input.dtype()?);
     ensure!(dtype.is_inexact(), DType, "{WHAT} has no meaning for {dtype}; cast it");
@@ -52,16 +42,12 @@ fn check(input: &Term, weights: &Term) -> Result<()> {
     Ok(())
 }
 
-fn flipped(term: &Term) -> Result<Term> {
-    term.viewed(|layout| (0..layout.rank()).try_fold(layout, Layout::flip))
-}
-
 pub fn fft_convolve(stream: &Stream, input: &Term, weights: &Term, extent: Extent) -> Result<RawArray> {
     check(input, weights)?;
     let (shape, taps) = (input.shape()?, weights.shape()?);
     let is_inside = shape != taps && !shape.contains(&0) && shape.iter().zip(taps).all(|(len, taps)| len <= taps);
     if extent == Extent::Valid && is_inside {
-        return correlate_by_fft(stream, weights, &flipped(input)?);
+        return correlate_among_zeros(stream, weights, &vec![[0; 2]; shape.len()], &reversed(input)?);
     }
     let fits = shape.iter().zip(taps).all(|(len, &taps)| *len >= taps || taps == 1);
     ensure!(
@@ -74,18 +60,12 @@ pub fn fft_convolve(stream: &Stream, input: &Term, weights: &Term, extent: Exten
         Extent::Same => [taps / 2, (taps - 1) / 2],
         Extent::Valid => [0; 2],
     };
-    correlate_among_zeros(stream, input, &Vec::from_iter(taps.iter().map(zeros)), &flipped(weights)?)
+    correlate_among_zeros(stream, input, &Vec::from_iter(taps.iter().map(zeros)), &reversed(weights)?)
 }
 
 /// `y[i] = Σ input[i + j] weights[j]`, wherever the weights lie inside the input, as a new row-major array.
-///
-/// The runner must be a stream, as transforms are not planned. A NaN or an infinity spoils each block that holds it.
-pub fn correlate_by_fft(runner: &dyn Runner, input: &Term, weights: &Term) -> Result<RawArray> {
-    let stream = runner.as_stream().ok_or_else(|| error!(Cuda, "a bug in cuarray: an FFT cannot be part of a plan"))?;
-    correlate_among_zeros(stream, input, &vec![[0; 2]; input.shape()?.len()], weights)
-}
-
-/// The same for the input with so many `zeros` before and after it along each axis, which can spare it a pass.
+/// The input has so many `zeros` before and after it along each axis, which can spare it a pass.
+/// A NaN or an infinity spoils each block that holds it.
 pub fn correlate_among_zeros(stream: &Stream, input: &Term, zeros: &[[usize; 2]], weights: &Term) -> Result<RawArray> {
     check(input, weights)?;
     let pad = |term: Term, (axis, &widths)| zero_padded(&term, axis, widths);
@@ -133,7 +113,7 @@ impl Response {
     fn of(stream: &Stream, weights: &Term, domain: Domain, block: &[usize]) -> Result<Response> {
         let (taps, dtype) =
             (Dims::from_iter(weights.shape()?.iter().copied().filter(|&len| len > 1)), weights.dtype()?.wide());
-        let weights = flipped(weights)?.cast(dtype).viewed(|layout| layout.reshape(&taps))?;
+        let weights = reversed(weights)?.cast(dtype).viewed(|layout| layout.reshape(&taps))?;
         let least = if dtype.real() == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
         let sizes =
             Term::apply(Op::Maximum, [Term::apply(Op::Abs, [weights.clone()]), Term::constant(least, dtype.real())]);

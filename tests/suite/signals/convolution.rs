@@ -8,7 +8,8 @@ use super::*;
 use crate::accuracy::Failures;
 
 crate::tests! {
-    Both: blocks, long_filters, pieces, expressions, extreme_scales, a_nan_spoils_only_its_blocks;
+    Both: blocks, long_filters, pieces, expressions, extreme_scales, a_nan_spoils_only_its_blocks,
+        long_filters_match_integer_ones, long_filters_confine_special_values;
 }
 
 /// Of two matrices, with each weight that is not zero in turn.
@@ -126,5 +127,49 @@ fn a_nan_spoils_only_its_blocks(stream: &Stream) -> Result<()> {
     let sums = without_fusion(|| x.fft_convolve(CuMatrix::ones(stream, [1, 600])?, Extent::Valid))?.to_vec()?;
     assert!(sums[30_000 - 599..=30_000].iter().all(|sum| sum.is_nan()));
     assert!(sums[..10_000].iter().chain(&sums[50_000..]).all(|sum| (sum - 600.0).abs() < 0.01));
+    Ok(())
+}
+
+/// `convolve` sends floats through the FFT at all but the last of these sizes, and never integers.
+fn long_filters_match_integer_ones(stream: &Stream) -> Result<()> {
+    let cases = [
+        (&[400_000][..], &[700][..], Extent::Full, Padding::Constant(0)),
+        (&[3, 150_000], &[601], Extent::Same, Border::Reflect.into()),
+        (&[400_000], &[700], Extent::Valid, 0.into()),
+        (&[700, 650], &[26, 25], Extent::Same, 2.into()),
+        (&[700], &[400_000], Extent::Full, 0.into()),
+        (&[18_000], &[40_000], Extent::Same, 0.into()),
+        (&[380_000], &[700], Extent::Same, Border::Wrap.into()),
+    ];
+    for (shape, sizes, extent, padding) in cases {
+        let [mut x, mut weights] = [CuTensor::<i32>::zeros(stream, shape)?, CuTensor::zeros(stream, sizes)?];
+        Rng::new(1).fill_integers(&mut x, -9..=9)?;
+        Rng::new(2).fill_integers(&mut weights, -9..=9)?;
+        let float_padding = match padding {
+            Padding::Constant(value) => Padding::Constant(value as f32),
+            Padding::Border(border) => border.into(),
+        };
+        let actual = x.cast::<f32>().convolve(weights.cast::<f32>(), extent, float_padding)?;
+        let error = (actual - x.convolve(&weights, extent, padding)?.cast::<f32>()).abs().max()?.item()?;
+        assert!(error < 0.05, "{shape:?} {sizes:?}: {error}");
+    }
+    Ok(())
+}
+
+fn long_filters_confine_special_values(stream: &Stream) -> Result<()> {
+    // At the larger scale a block's sum overflows.
+    for (scale, special) in [(1.0, f32::NAN), (1.0, f32::INFINITY), (2f32.powi(117), f32::NEG_INFINITY)] {
+        let mut x = CuVector::full(stream, 500_000, scale)?;
+        x.set([30_000], special)?;
+        let sums = x.convolve(CuVector::ones(stream, 600)?, Extent::Valid, 0.0)?.to_vec()?;
+        let reach = 30_000 - 599..=30_000;
+        for (place, sum) in sums.into_iter().enumerate() {
+            let is_special = sum == special || sum.is_nan() && special.is_nan();
+            assert!(
+                if reach.contains(&place) { is_special } else { (sum / scale - 600.0).abs() < 0.01 },
+                "{place}: {sum}"
+            );
+        }
+    }
     Ok(())
 }
