@@ -223,7 +223,7 @@ impl Filter<'_> {
         Filter { input: &input, ..self }.correlate(runner, &spans, &reversed(self.input)?)
     }
 
-    /// Every convolution and correlation ends here, as `out[i] = Σ input[i * step - before + k] weights[k]`.
+    /// `out[i] = Σ input[i - before + k] weights[k]`, by the quicker way.
     /// The weights have an axis for each span, and are not conjugated.
     fn correlate(self, runner: &dyn Runner, spans: &[Span], weights: &Term) -> Result<RawArray> {
         #[cfg(feature = "fft")]
@@ -232,6 +232,10 @@ impl Filter<'_> {
         {
             return in_key(self.what, spans).and_then(|_| long_filter::correlate(self, stream, spans, weights));
         }
+        self.sum_directly(runner, spans, weights)
+    }
+
+    fn sum_directly(self, runner: &dyn Runner, spans: &[Span], weights: &Term) -> Result<RawArray> {
         self.apply(runner, spans, Statistic::Sum, Some(&weights.clone().cast(summed_as(weights.dtype()?))))
     }
 
@@ -327,7 +331,7 @@ pub fn correlate_in_steps(runner: &dyn Runner, [image, filter]: [&Term; 2], step
         let (size, step) = (window[axis], steps[axis].min(shape[axis]));
         Span { axis, size, before: 0, step, outputs: (shape[axis] - size) / step + 1 }
     });
-    Filter { what: "correlate", input: image, padding: Padding::zeros(dtype) }.correlate(
+    Filter { what: "correlate", input: image, padding: Padding::zeros(dtype) }.sum_directly(
         runner,
         &spans,
         &filter.conjugate(),

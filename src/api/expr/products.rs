@@ -29,6 +29,10 @@ pub trait Products<'a>: Math<'a, Element: Number> {
     /// let m = CuMatrix::from_nested(&Device::best().stream(), &[[1, 2], [3, 4]])?;
     /// assert_eq!(m.matmul(&m)?.to_vec()?, [7, 10, 15, 22]);
     /// assert_eq!(m.matmul(m.row(0)?)?.to_vec()?, [5, 11]);
+    ///
+    /// // Casts from `i8` to `i32`, or from a half to `f32`, are made as the product multiplies.
+    /// let bytes = CuMatrix::<i8>::full(m.stream(), [1, 3], 100)?;
+    /// assert_eq!(bytes.cast::<i32>().matmul(bytes.t().cast::<i32>())?.to_vec()?, [30_000]);
     /// # Ok::<(), cuarray::Error>(())
     /// ```
     #[doc(alias("dot", "mm", "bmm"))]

@@ -16,10 +16,10 @@ const PRODUCTS_FOR_EACH_ELEMENT: f64 = 512.0;
 /// Fewer products take less time than the FFT's launches.
 const MIN_PRODUCTS: f64 = (1 << 28) as f64;
 
-/// Whether the FFT is the quicker way to correlate along these spans.
+/// Whether the FFT is the quicker way to correlate along these spans, which have steps of one.
 pub fn suits(input: &Term, spans: &[Span]) -> Result<bool> {
     let shape = input.shape()?;
-    if !input.dtype()?.is_inexact() || shape.contains(&0) || spans.iter().any(|span| span.step > 1) {
+    if !input.dtype()?.is_inexact() || shape.contains(&0) {
         return Ok(false);
     }
     let is_batch = |axis: &usize| spans.iter().all(|span| span.axis != *axis);
