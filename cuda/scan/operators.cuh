@@ -112,7 +112,22 @@ template <class T, class V = reducers::Total<T>> struct Product : Basic<Product<
     CUARRAY_INLINE V neutral() const { return cast<V>(1); }
     CUARRAY_INLINE V combine(V a, V b) const { return a * b; }
     CUARRAY_INLINE Partial identity() const { return Reducer::identity(); }
-    CUARRAY_INLINE Partial merge(Partial a, Partial b) const { return Reducer::merge(a, b); }
+
+    // A branch here would lengthen the chain of merges that a long scan waits for. So a fraction that comes from f32 is
+    // kept within 2^±256, where no product of two leaves the range, by moving 512 of its exponent at a time.
+    CUARRAY_INLINE Partial merge(Partial a, Partial b) const {
+        if constexpr (is_same<V, f32>) {
+            constexpr i32 EXPONENT_UNIT = 1 << 20, LEAST_KEPT = 1023 - 255, SPECIAL = 0x7ff;
+            const f64 fraction = a.fraction * b.fraction;
+            const i32 high = __double2hiint(fraction), biased = high >> 20 & SPECIAL;
+            const i32 excess = u32(biased - 1) < SPECIAL - 1 ? (biased - LEAST_KEPT) & -512 : 0;
+            const f64 kept = __hiloint2double(high - excess * EXPONENT_UNIT, __double2loint(fraction));
+            return {kept, a.exponent + b.exponent + excess};
+        } else {
+            return Reducer::merge(a, b);
+        }
+    }
+
     CUARRAY_INLINE Partial guard(V x) const { return {cast<Precise>(x), 0}; }
     CUARRAY_INLINE V unguard(Partial x) const { return cast<V>(Reducer::finish(x, this->options)); }
     CUARRAY_INLINE bool is_plain(Partial x) const { return x.exponent == 0 && is_in_range(cast<V>(x.fraction)); }

@@ -82,6 +82,10 @@ pub fn products_keep_their_range(stream: &Stream) -> Result<()> {
         let (huge, tiny) = (2f32.powi(100), 2f32.powi(-100));
         assert_eq!(spread(&[tiny, huge, huge, huge, tiny])?, [tiny, 1.0, huge, f32::INFINITY, huge]);
         assert_eq!(spread(&[huge, tiny, tiny, tiny, -huge])?, [huge, 1.0, tiny, 0.0, -tiny]);
+        // These leave the range of `f64` too, and come back.
+        for [out, back] in [[huge, tiny], [tiny, huge]] {
+            assert_eq!(spread(&[[-out; 13], [back; 13]].concat())?[24..], [-out, -1.0]);
+        }
         assert_eq!(spread(&[0.0, huge, huge, huge])?, [0.0; 4]);
         let undefined = spread(&[f32::INFINITY, tiny, tiny, 0.0, 1.0])?;
         assert!(undefined[..3] == [f32::INFINITY; 3] && undefined[3..].iter().all(|x| x.is_nan()));
