@@ -60,17 +60,26 @@ struct Tile {
 
     static CUARRAY_INLINE u32 slot(int k) { return k * WARP + threadIdx.x % WARP; }
 
-    // The tile's words are the columns of its entries, and then the offsets at which its rows end.
+    // A slot past the last entry repeats it, so that no load waits behind a test. The tile must have entries.
     template <class T>
-    CUARRAY_INLINE void load(const SparseProductParams& p, i32 (&words)[DEPTH], T (&values)[DEPTH]) const {
+    CUARRAY_INLINE void load(const SparseProductParams& p, u32 (&columns)[DEPTH], T (&values)[DEPTH]) const {
 #pragma unroll
         for (int k = 0; k < DEPTH; ++k) {
-            const u32 own = slot(k);
-            const i32* const word = own < entries ? p.indices + (first_entry + own)
-                                                  : p.offsets + (first_row + 1 + own - entries);
-            if (own < entries + row_ends) words[k] = *word;
-            if (own < entries) values[k] = reinterpret_cast<const T*>(p.values)[first_entry + own];
+            const u32 entry = first_entry + lesser(slot(k), entries - 1);
+            columns[k] = p.indices[entry], values[k] = reinterpret_cast<const T*>(p.values)[entry];
         }
+    }
+
+    // The offset at which one of the tile's rows ends.
+    CUARRAY_INLINE u32 end_of_row(const SparseProductParams& p, u32 row) const {
+        return p.offsets[first_row + lesser(row + 1, row_ends)];
+    }
+
+    // Puts those after the entries' words. `first` is that of the thread's first slot, which it loaded early.
+    template <class Put> CUARRAY_INLINE void place_ends(const SparseProductParams& p, u32 first, Put put) const {
+        if (slot(0) < row_ends) put(entries + slot(0), first);
+#pragma unroll 2
+        for (u32 row = slot(1); row < row_ends; row += WARP) put(entries + row, end_of_row(p, row));
     }
 
     // `fetch` gives the term of each of the tile's entries.
@@ -101,28 +110,35 @@ struct Tile {
 template <class T> CUARRAY_INLINE void sparse_times_vector(const SparseProductParams& p) {
     using namespace sparse;
     using S = Summed<T>;
-    __shared__ i32 tile_words[Tile::PER_BLOCK][SPARSE_TILE];
-    __shared__ Lanes<S, 1> tile_products[Tile::PER_BLOCK][SPARSE_TILE];
+    // What shared memory does not take, the cache has for the vector.
+    union Slot {
+        Lanes<S, 1> product;
+        u32 row_end;
+        CUARRAY_INLINE explicit operator u32() const { return row_end; }
+    };
+    __shared__ Slot slots[Tile::PER_BLOCK][SPARSE_TILE];
     const Columns<T, 1> columns(p, 0);
     const u32 warp = threadIdx.x / WARP, number = columns.block * Tile::PER_BLOCK + warp;
     wait_for_turn();
     if (number >= p.tiles) return;
 
     const Tile tile(p, number);
-    i32 words[Tile::DEPTH] = {};
-    T values[Tile::DEPTH] = {}, factors[Tile::DEPTH] = {};
-    tile.load(p, words, values);
+    const u32 first_end = tile.end_of_row(p, Tile::slot(0));
+    if (tile.entries > 0) {
+        u32 places[Tile::DEPTH];
+        T values[Tile::DEPTH], factors[Tile::DEPTH];
+        tile.load(p, places, values);
 #pragma unroll
-    for (int k = 0; k < Tile::DEPTH; ++k) {
-        if (Tile::slot(k) < tile.entries) factors[k] = columns.of_dense(words[k] * p.dense_stride).of[0];
-    }
+        for (int k = 0; k < Tile::DEPTH; ++k) factors[k] = columns.of_dense(places[k] * p.dense_stride).of[0];
 #pragma unroll
-    for (int k = 0; k < Tile::DEPTH; ++k) {
-        tile_words[warp][Tile::slot(k)] = words[k];
-        tile_products[warp][Tile::slot(k)] = {{cast<S>(values[k]) * cast<S>(factors[k])}};
+        for (int k = 0; k < Tile::DEPTH; ++k) {
+            slots[warp][Tile::slot(k)].product = {{cast<S>(values[k]) * cast<S>(factors[k])}};
+        }
     }
     __syncwarp();
-    tile.sum_pieces(columns, tile_words[warp], 0, [&](u32 entry) { return tile_products[warp][entry]; });
+    tile.place_ends(p, first_end, [&](u32 slot, u32 end) { slots[warp][slot].row_end = end; });
+    __syncwarp();
+    tile.sum_pieces(columns, slots[warp], 0, [&](u32 entry) { return slots[warp][entry].product; });
 }
 
 // A team reads one row of the dense operand for each entry.
@@ -137,14 +153,18 @@ template <class T, int V> CUARRAY_INLINE void sparse_times_matrix(const SparsePr
     if (number >= p.tiles) return;
 
     const Tile tile(p, number);
-    i32 words[Tile::DEPTH] = {};
-    T values[Tile::DEPTH] = {};
-    tile.load(p, words, values);
+    const u32 first_end = tile.end_of_row(p, Tile::slot(0));
+    if (tile.entries > 0) {
+        u32 places[Tile::DEPTH];
+        T values[Tile::DEPTH];
+        tile.load(p, places, values);
 #pragma unroll
-    for (int k = 0; k < Tile::DEPTH; ++k) {
-        tile_words[warp][Tile::slot(k)] = Tile::slot(k) < tile.entries ? words[k] * p.dense_stride : words[k];
-        tile_values[warp][Tile::slot(k)] = values[k];
+        for (int k = 0; k < Tile::DEPTH; ++k) {
+            tile_words[warp][Tile::slot(k)] = places[k] * p.dense_stride, tile_values[warp][Tile::slot(k)] = values[k];
+        }
     }
+    __syncwarp();
+    tile.place_ends(p, first_end, [&](u32 slot, u32 end) { tile_words[warp][slot] = end; });
     __syncwarp();
     tile.sum_pieces(columns, tile_words[warp], p.team_bits, [&](u32 entry) {
         return Product<T, V>{columns.of_dense(tile_words[warp][entry]), tile_values[warp][entry]};
