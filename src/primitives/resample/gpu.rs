@@ -147,6 +147,10 @@ pub fn sample(planner: &Planner, sample: &Sample) -> Result<()> {
             SampledAxis { length: lengths[axis], outputs: outputs[axis], offset: offset[axis], factors }
         }
     };
+    let (count, row) = (dense.layout.len(), dense.shape().last().copied().unwrap_or(1));
+    let is_tiled = rank > 1 && row >= 2 * SAMPLE_TILE_COLUMNS && count / row >= SAMPLE_TILE_COLUMNS;
+    let (width, tile_columns) = if is_tiled { (row, SAMPLE_TILE_COLUMNS) } else { (count, THREADS) };
+    let (tiles_across, tiles_down) = (width.div_ceil(tile_columns), (count / width).div_ceil(THREADS / tile_columns));
     let params = SampleParams {
         input: input.pointer(),
         output: dense.pointer(),
@@ -157,8 +161,11 @@ pub fn sample(planner: &Planner, sample: &Sample) -> Result<()> {
         rank,
         fill: fill.into(),
         points: outputs.iter().product(),
-        count: dense.layout.len(),
+        count,
+        width,
+        is_tiled,
+        tiles_across,
         axes: (0..rank).map(axis).collect(),
     };
-    planner.launch(SAMPLE.of(dense.dtype), Grid::of(dense.layout.len().div_ceil(THREADS)), params)
+    planner.launch(SAMPLE.of(dense.dtype), Grid::of(tiles_across * tiles_down), params)
 }

@@ -11,6 +11,8 @@ declare! {
         RESAMPLE_ROWS = 16;
         /// A coordinate beyond this power of two is taken to be there, so that its index fits 64 bits.
         FARTHEST_BITS = 60;
+        /// The columns of the points that a block takes, if they lie in rows.
+        SAMPLE_TILE_COLUMNS = 32;
     }
     structs {
         ResampledAxis {
@@ -62,6 +64,10 @@ declare! {
             /// In a plane, and in all of them.
             points: u64,
             count: u64,
+            /// The points lie in rows of this length: one row, unless blocks take tiles of several.
+            width: u64,
+            is_tiled: bool,
+            tiles_across: Divisor,
             axes: [SampledAxis; MAX_WINDOW_AXES],
         }
     }
