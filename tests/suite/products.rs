@@ -37,7 +37,11 @@ fn plain_product(operands: [&DynTensor; 2], wide: DType) -> Result<DynTensor> {
 }
 
 fn narrow_operands_give_wide_sums(stream: &Stream) -> Result<()> {
-    let shapes: [[&[usize]; 2]; 9] = [
+    let shapes: [[&[usize]; 2]; 13] = [
+        [&[160, 128], &[128, 144]],
+        [&[167, 131], &[131, 145]],
+        [&[3, 1, 100, 64], &[2, 64, 72]],
+        [&[2, 9000], &[9000, 3]],
         [&[64, 128], &[128, 96]],
         [&[67, 131], &[131, 45]],
         [&[2, 3], &[3, 2]],
@@ -93,9 +97,14 @@ fn deep_sums_of_bytes_wrap(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+/// On a GPU, our kernel takes the first size and cuBLAS the second.
 fn wide_sums_keep_their_range(stream: &Stream) -> Result<()> {
+    [32, 256].into_iter().try_for_each(|rows| check_range(stream, rows))
+}
+
+fn check_range(stream: &Stream, rows: usize) -> Result<()> {
     let square = |value: f32, narrow| {
-        let a = DynExpr::from(CuMatrix::full(stream, [32, 64], value)?.into_untyped()).cast(narrow).eval()?;
+        let a = DynExpr::from(CuMatrix::full(stream, [rows, 64], value)?.into_untyped()).cast(narrow).eval()?;
         let b = a.t().deep_clone()?;
         widening_product([&a, &b], DType::F32).eval()?.into_typed::<f32, cuarray::R2>()?.get([31, 5])
     };

@@ -56,7 +56,11 @@ impl Table<'_> {
             // Each layout of an operation that has steps would compile kernels of its own.
             let actual = if form == Form::Dense { run(name, &placed) } else { without_fusion(|| run(name, &placed)) }?;
             let actual = actual.to_device(&cpu())?;
-            check(name, &dense, &actual, &expected)?;
+            check(name, &dense, &actual, &expected).or_else(|mismatch| match name {
+                // Equal terms all round one way, so the CPU's own sum can be the one that is far from the truth.
+                "matmul" => check(name, &dense, &actual, &precise_product(&dense)?),
+                _ => Err(mismatch),
+            })?;
             let Some(expression) = elementwise(name, &placed) else { return Ok(()) };
             let zeros = DynTensor::filled(&cpu(), actual.shape(), Scalar::from(0).cast(actual.dtype()))?;
             let [mut view, whole] = mirror(self.stream, &arrange(&cpu(), &zeros, destination)?)?;
@@ -94,6 +98,19 @@ impl Table<'_> {
         let other = FORMS[self.rng.random_range(1..FORMS.len())];
         [Form::Dense, other].into_iter().try_for_each(|form| self.case(name, inputs, form))
     }
+}
+
+fn precise_product(operands: &[DynTensor]) -> Result<DynTensor> {
+    let dtype = operands[0].dtype();
+    let precise = if dtype.is_integer() {
+        dtype
+    } else if dtype.is_complex() {
+        DType::C64
+    } else {
+        DType::F64
+    };
+    let [a, b] = [0, 1].map(|operand| DynExpr::from(&operands[operand]).cast(precise));
+    DynExpr::from(a.matmul(b)?).cast(dtype).eval()
 }
 
 fn dtypes(keep: impl Fn(DType) -> bool) -> impl Iterator<Item = DType> {

@@ -31,7 +31,7 @@ const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
 const LOOKAHEAD_BYTES: usize = 3 << 20;
 
 pub fn suits(product: &Product) -> bool {
-    let ([rows, columns, depth], dtype) = (product.sizes(), product.c.dtype);
+    let ([rows, columns, depth], dtype) = (product.sizes(), product.a.dtype);
     let (Limits { thin, small_work, thin_work }, results) = (Limits::of(dtype), product.c.layout.len());
     let (work, mut sizes) = (results.saturating_mul(depth), product.sizes());
     sizes.sort_unstable();
@@ -177,7 +177,7 @@ fn of_long_columns(planner: &Planner, product: &Product) -> Result<bool> {
     let (Product { a, b, c, .. }, [rows, columns, depth]) = (product, product.sizes());
     let lanes = thin_columns(c.dtype);
     let [down, across] = [rows, columns].map(|len| len.div_ceil(2 * lanes));
-    let suits = (c.dtype.is_field() && lanes > 1 && c.layout.len() == rows * columns)
+    let suits = (a.dtype.is_field() && lanes > 1 && c.layout.len() == rows * columns)
         && (down * across <= WARP && rows.min(columns) > lanes && (rows | columns).is_multiple_of(lanes))
         && DEEP_WORK.contains(&(depth * down * across))
         && (lies_in_packs(a, 2) && lies_in_packs(b, 1));
@@ -213,7 +213,9 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     }
     let tiling = Tiling::new(&planner.card, &product);
     if tiling.chunk_length >= depth {
-        return tiling.launch(planner, &product, 0);
+        // The kernel leaves the sums of chunks wide, so a widening product is one chunk.
+        let chunk_stride = if product.a.dtype == product.c.dtype { 0 } else { product.c.dtype.size() };
+        return tiling.launch(planner, &product, chunk_stride);
     }
 
     let (c, wide, count) = (&product.c, sum_type(product.c.dtype), product.c.layout.len());
