@@ -103,7 +103,7 @@ pub use crate::api::linalg::{DynFactors, Factors, Linalg, Triangular};
 #[cfg(feature = "nccl")]
 pub use crate::api::nccl;
 #[cfg(feature = "nn")]
-pub use crate::api::nn::{Convolution, Nn, Pooling};
+pub use crate::api::nn::{Attention, Convolution, Nn, Pooling};
 pub use crate::api::nvtx::NvtxRange;
 pub use crate::api::pinned::{Download, PinnedBuffer, PinnedGuard};
 pub use crate::api::random::{Curand, CurandKind, Replacement, Rng};
@@ -129,6 +129,8 @@ pub use crate::routines::gather::OutOfRange;
 pub use crate::routines::linalg::functions::MatrixNorm;
 pub use crate::routines::patterns::{Border, GridOrder};
 pub use crate::routines::resample::Resizing;
+#[cfg(feature = "nn")]
+pub use crate::routines::rotary::Pairing;
 #[cfg(feature = "fft")]
 pub use crate::routines::signal::{fourier::FftNorm, frames::Frames, window::Window};
 pub use crate::runtime::{Completion, Device, Event, MemoryUsage, Pool, Stream};
@@ -154,11 +156,11 @@ pub mod prelude {
         Math, NewAxis, Outputs, PinnedBuffer, Products, Rank, RankChecked, Rearrange, Reduce, Rng, Stream, Update2,
         Update3, Update4, Update5, Update6, bf16, concat, concat_expr, f16, indices, scalar, stack, stack_expr, step,
     };
+    #[cfg(feature = "nn")]
+    pub use crate::{Attention, Convolution, Nn, Pairing, Pooling};
     pub use crate::{Bins, Group};
     pub use crate::{Border, Functions, GridOrder, Patterns, Replacement, Statistics, meshgrid};
     pub use crate::{Contract, einsum, einsum_expr};
-    #[cfg(feature = "nn")]
-    pub use crate::{Convolution, Nn, Pooling};
     pub use crate::{Extent, Filters, Padding, Resample, Resizing};
     #[cfg(feature = "fft")]
     pub use crate::{FftNorm, Frames, Spectral, Window};
@@ -185,5 +187,6 @@ mod planning;
 #[cfg_attr(feature = "fft", doc = include_str!("../docs/signals.md"))]
 #[cfg_attr(feature = "linalg", doc = include_str!("../docs/linear-algebra.md"))]
 #[cfg_attr(feature = "nccl", doc = include_str!("../docs/many-gpus.md"))]
+#[cfg_attr(feature = "nn", doc = include_str!("../docs/transformers.md"))]
 #[cfg_attr(feature = "sparse", doc = include_str!("../docs/sparse.md"))]
 struct Manual;

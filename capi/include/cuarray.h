@@ -131,6 +131,11 @@ typedef struct {
 // An elementwise operation: one of the constants in `cuarray_ops.h`.
 typedef int32_t cuarray_op;
 
+#if defined(CUARRAY_HAS_FFT)
+// Which of a transform and its inverse is divided by the number of points.
+typedef int32_t cuarray_fft_norm;
+#endif
+
 // Which outputs a convolution of n elements with k weights gives.
 typedef int32_t cuarray_extent;
 
@@ -256,11 +261,54 @@ typedef struct {
 } cuarray_pooling;
 #endif
 
+#if defined(CUARRAY_HAS_NN)
+// Which keys each query sees, and how its scores are made. With all zeros it sees every key. An expression may be null,
+// and is otherwise freed.
+typedef struct {
+  // Whether the last query sees all the keys in use, and each one before it one fewer.
+  bool is_causal;
+  // `bool`s that broadcast to `[batch, heads, queries, keys]`. False hides a key.
+  cuarray_expr *mask;
+  // Added to the scaled scores, and broadcast likewise. Minus infinity hides a key.
+  cuarray_expr *bias;
+  // How many of the first keys are in use: one `i64`, or one for each of the batch.
+  cuarray_expr *key_lengths;
+  // Points to what multiplies the products of queries and keys. Null stands for one over the root of their size.
+  const double *scale;
+} cuarray_attention_options;
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// Which two elements a rotary embedding turns together.
+typedef int32_t cuarray_pairing;
+#endif
+
 // How a GPU multiplies large matrices of `float` and `float _Complex`.
 typedef int32_t cuarray_precision;
 
 // What `cuarray_gather` does with an index that its axis lacks.
 typedef int32_t cuarray_out_of_range;
+
+#if defined(CUARRAY_HAS_FFT)
+// A taper, as in `scipy.signal.windows`.
+typedef int32_t cuarray_window_kind;
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// How a signal is cut into frames.
+typedef struct {
+  // The samples in a frame.
+  size_t len;
+  // Those that it shares with the next.
+  size_t overlap;
+  // The length that it is padded to with zeros, at least `len`.
+  size_t fft_len;
+  // It is periodic.
+  cuarray_window_kind window;
+  // For a window that has one.
+  double parameter;
+} cuarray_frames;
+#endif
 
 #if defined(CUARRAY_HAS_ARCHIVES)
 #define CUARRAY_FORMAT_NPZ 0
@@ -275,6 +323,21 @@ typedef int32_t cuarray_out_of_range;
 #endif
 
 #define CUARRAY_CPU -1
+
+#if defined(CUARRAY_HAS_FFT)
+// The inverse.
+#define CUARRAY_FFT_NORM_BACKWARD 0
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Both are divided by its square root.
+#define CUARRAY_FFT_NORM_ORTHO 1
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The forward transform.
+#define CUARRAY_FFT_NORM_FORWARD 2
+#endif
 
 // All n + k - 1.
 #define CUARRAY_EXTENT_FULL 0
@@ -352,6 +415,16 @@ typedef int32_t cuarray_out_of_range;
 #define CUARRAY_MATRIX_NORM_NUCLEAR 4
 #endif
 
+#if defined(CUARRAY_HAS_NN)
+// Elements i and i + size / 2.
+#define CUARRAY_PAIRING_HALVES 0
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// Elements 2 i and 2 i + 1.
+#define CUARRAY_PAIRING_INTERLEAVED 1
+#endif
+
 #define CUARRAY_REDUCE_SUM 0
 
 #define CUARRAY_REDUCE_PROD 1
@@ -413,6 +486,56 @@ typedef int32_t cuarray_out_of_range;
 
 // It gives the value of `x`'s type at `fill`. A negative index counts from the end.
 #define CUARRAY_OUT_OF_RANGE_FILL 3
+
+#if defined(CUARRAY_HAS_FFT)
+// All ones.
+#define CUARRAY_WINDOW_RECTANGULAR 0
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// A raised cosine.
+#define CUARRAY_WINDOW_HANN 1
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// A raised cosine that ends at 0.08.
+#define CUARRAY_WINDOW_HAMMING 2
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Three cosines.
+#define CUARRAY_WINDOW_BLACKMAN 3
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Four cosines.
+#define CUARRAY_WINDOW_BLACKMAN_HARRIS 4
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Five cosines.
+#define CUARRAY_WINDOW_FLAT_TOP 5
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// A triangle.
+#define CUARRAY_WINDOW_BARTLETT 6
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Its parameter is beta, from 0 to 700.
+#define CUARRAY_WINDOW_KAISER 7
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Its parameter is the standard deviation, in samples.
+#define CUARRAY_WINDOW_GAUSSIAN 8
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Its parameter is the fraction that tapers, from 0 to 1.
+#define CUARRAY_WINDOW_TUKEY 9
+#endif
 
 #define CUARRAY_OK 0
 
@@ -698,7 +821,7 @@ cuarray_status cuarray_assign_all(cuarray_array *const *arrays, cuarray_expr *co
 cuarray_status cuarray_explain(const cuarray_expr *x, char *text, size_t capacity);
 
 #if defined(CUARRAY_HAS_FFT)
-// The Fourier transform of real or complex values along one to three axes, as NumPy's `fftn`.
+// The Fourier transform of real or complex values along some axes, as NumPy's `fftn`.
 cuarray_status cuarray_fft(cuarray_expr *x, const size_t *axes, size_t count, cuarray_array **out);
 #endif
 
@@ -715,6 +838,74 @@ cuarray_status cuarray_rfft(cuarray_expr *x, const size_t *axes, size_t count, c
 #if defined(CUARRAY_HAS_FFT)
 // The inverse of `cuarray_rfft`, of length `len` along the last of `axes`.
 cuarray_status cuarray_irfft(cuarray_expr *x, const size_t *axes, size_t count, size_t len, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// `cuarray_fft` with a norm, and with each axis cut or padded with zeros to its one of `lengths`, unless that is null.
+cuarray_status cuarray_fft_with(cuarray_expr *x,
+                                const size_t *axes,
+                                size_t count,
+                                const size_t *lengths,
+                                cuarray_fft_norm norm,
+                                cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The same for `cuarray_ifft`.
+cuarray_status cuarray_ifft_with(cuarray_expr *x,
+                                 const size_t *axes,
+                                 size_t count,
+                                 const size_t *lengths,
+                                 cuarray_fft_norm norm,
+                                 cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The same for `cuarray_rfft`.
+cuarray_status cuarray_rfft_with(cuarray_expr *x,
+                                 const size_t *axes,
+                                 size_t count,
+                                 const size_t *lengths,
+                                 cuarray_fft_norm norm,
+                                 cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The same for `cuarray_irfft`. The lengths are the result's; with null, `m` frequencies give `2 (m - 1)` samples.
+cuarray_status cuarray_irfft_with(cuarray_expr *x,
+                                  const size_t *axes,
+                                  size_t count,
+                                  const size_t *lengths,
+                                  cuarray_fft_norm norm,
+                                  cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The cosine transform of type II along some axes, as SciPy's `dctn`.
+cuarray_status cuarray_dct(cuarray_expr *x,
+                           const size_t *axes,
+                           size_t count,
+                           cuarray_fft_norm norm,
+                           cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The inverse of `cuarray_dct`.
+cuarray_status cuarray_idct(cuarray_expr *x,
+                            const size_t *axes,
+                            size_t count,
+                            cuarray_fft_norm norm,
+                            cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Rolls frequency zero to the middle of some axes.
+cuarray_expr *cuarray_fftshift(cuarray_expr *x, const size_t *axes, size_t count);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The inverse of `cuarray_fftshift`.
+cuarray_expr *cuarray_ifftshift(cuarray_expr *x, const size_t *axes, size_t count);
 #endif
 
 // SciPy's `signal.convolve`, along as many of the last axes as the weights have.
@@ -1216,6 +1407,36 @@ cuarray_status cuarray_avg_pool2d_grad(cuarray_expr *upstream,
                                        cuarray_array **out);
 #endif
 
+#if defined(CUARRAY_HAS_NN)
+// Scaled dot-product attention of `[batch, heads, length, size]` operands. The keys and values may have fewer heads. A
+// query that sees no key gives zeros. The result lies in memory as `[batch, length, heads, size]`.
+cuarray_status cuarray_attention(cuarray_expr *queries,
+                                 cuarray_expr *keys,
+                                 cuarray_expr *values,
+                                 cuarray_attention_options options,
+                                 cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// Turns pair i of the last axis by `position * base^(-2 i / size)`. The `i64` positions broadcast to the other axes.
+cuarray_expr *cuarray_rotary(cuarray_expr *x, cuarray_expr *positions, double base, cuarray_pairing pairing);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// `x / sqrt(mean(x * x) + epsilon) * gain` along the last axis.
+cuarray_expr *cuarray_rms_norm(cuarray_expr *x, cuarray_expr *gain, double epsilon);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// `(x - mean) / sqrt(variance + epsilon) * gain + bias`, with vectors that lie along axis 1.
+cuarray_expr *cuarray_batch_norm(cuarray_expr *x,
+                                 cuarray_expr *mean,
+                                 cuarray_expr *variance,
+                                 cuarray_expr *gain,
+                                 cuarray_expr *bias,
+                                 double epsilon);
+#endif
+
 // Reduces an expression as it is computed: along `count` axes, which the result drops, or with null along all.
 cuarray_status cuarray_reduce(cuarray_reduction reduction,
                               cuarray_expr *x,
@@ -1581,6 +1802,37 @@ cuarray_status cuarray_interp(cuarray_expr *x, cuarray_expr *knots, cuarray_expr
 // Whether each element equals any of `members`, which may have any shape and order.
 cuarray_status cuarray_isin(cuarray_expr *x, cuarray_expr *members, cuarray_array **out);
 
+// The `y` with `Σ a[k] y[n - k] = Σ b[k] x[n - k]` along an axis, as SciPy's `lfilter`.
+cuarray_status cuarray_lfilter(cuarray_expr *x,
+                               const double *b,
+                               size_t b_count,
+                               const double *a,
+                               size_t a_count,
+                               size_t axis,
+                               cuarray_array **out);
+
+// The same from a state, SciPy's `zi`. Writes two handles: the result, and the state after it. A state is in double
+// precision, and has `x`'s shape but for the filter's order along the axis. The given one broadcasts to that.
+cuarray_status cuarray_lfilter_with_state(cuarray_expr *x,
+                                          const double *b,
+                                          size_t b_count,
+                                          const double *a,
+                                          size_t a_count,
+                                          size_t axis,
+                                          cuarray_expr *state,
+                                          cuarray_array **out);
+
+// Filters by each of `count` second-order sections in turn. Each is six numbers: `b0, b1, b2, a0, a1, a2`.
+cuarray_status cuarray_sosfilt(cuarray_expr *x, const double *sections, size_t count, size_t axis, cuarray_array **out);
+
+// The same with a state and two handles, as `cuarray_lfilter_with_state`. A state has a first axis for the sections.
+cuarray_status cuarray_sosfilt_with_state(cuarray_expr *x,
+                                          const double *sections,
+                                          size_t count,
+                                          size_t axis,
+                                          cuarray_expr *state,
+                                          cuarray_array **out);
+
 #if defined(CUARRAY_HAS_SPARSE)
 // A matrix from copies of its three vectors, which are checked. A row's indices may come in any order, and the values
 // of equal ones add.
@@ -1704,6 +1956,71 @@ cuarray_status cuarray_csr_save_matrix_market(const cuarray_csr *a, const char *
 #if defined(CUARRAY_HAS_SPARSE)
 // The same for a dense matrix, or a vector as one column.
 cuarray_status cuarray_save_matrix_market(const cuarray_array *array, const char *path);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// A vector of a window: periodic, for spectra, or else symmetric. Most kinds ignore the parameter.
+cuarray_status cuarray_window(const cuarray_stream *stream,
+                              cuarray_dtype dtype,
+                              cuarray_window_kind kind,
+                              double parameter,
+                              size_t len,
+                              bool is_symmetric,
+                              cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The frequencies of `cuarray_fft` for `len` samples that are `spacing` apart.
+cuarray_status cuarray_fftfreq(const cuarray_stream *stream,
+                               cuarray_dtype dtype,
+                               size_t len,
+                               double spacing,
+                               cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The same for `cuarray_rfft`.
+cuarray_status cuarray_rfftfreq(const cuarray_stream *stream,
+                                cuarray_dtype dtype,
+                                size_t len,
+                                double spacing,
+                                cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The analytic signal of a real one.
+cuarray_status cuarray_hilbert(cuarray_expr *x, size_t axis, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The short-time Fourier transform, padded and scaled as SciPy's `stft`. The frequencies take the place of the axis,
+// and a new last one has the frames.
+cuarray_status cuarray_stft(cuarray_expr *x, cuarray_frames frames, size_t axis, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The same for only the frames that lie inside the signal.
+cuarray_status cuarray_stft_unpadded(cuarray_expr *x, cuarray_frames frames, size_t axis, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The inverse of `cuarray_stft` for a real signal. The axis is that of the frequencies.
+cuarray_status cuarray_istft(cuarray_expr *x, cuarray_frames frames, size_t axis, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The same for a complex signal.
+cuarray_status cuarray_istft_complex(cuarray_expr *x, cuarray_frames frames, size_t axis, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// Welch's estimate of the power spectral density, for `rate` samples in a unit of time.
+cuarray_status cuarray_welch(cuarray_expr *x, cuarray_frames frames, double rate, size_t axis, cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_FFT)
+// The convolution with weights of the same rank, through the FFT. Their axes of length one are a batch.
+cuarray_status cuarray_fft_convolve(cuarray_expr *x, cuarray_expr *weights, cuarray_extent extent, cuarray_array **out);
 #endif
 
 // `cuarray_reduced` of the elements that are not NaN: their sum, product, mean, variance, deviation, minimum or maximum.

@@ -581,6 +581,20 @@ static void optional_features_compute(void) {
   HOLDS(LAST, -6, 25, -6);
   OK(cuarray_avg_pool2d(OF(image), (cuarray_pooling){{2, 1}, {1, 1}, {0, 0}}, keep()));
   HOLDS(LAST, -0.5, 3);
+  cuarray_attention_options evenly = {.is_causal = true, .scale = &(double){0}};
+  OK(cuarray_attention(OF(image), OF(image), OF(image), evenly, keep()));
+  HOLDS(LAST, 1, 2, -0.5, 3);
+  cuarray_attention_options first = {.bias = number(5), .key_lengths = cuarray_number(CUARRAY_I64, 1)};
+  OK(cuarray_attention(OF(image), OF(image), OF(image), first, keep()));
+  HOLDS(LAST, 1, 2, 1, 2);
+  cuarray_attention_options mistyped = {.mask = number(1)};
+  FAILS(DTYPE, "bool", cuarray_attention(OF(image), OF(image), OF(image), mistyped, keep()));
+  OK(cuarray_eval(cuarray_rotary(OF(flat), cuarray_number(CUARRAY_I64, 1), 100, CUARRAY_PAIRING_HALVES), NULL, keep()));
+  HOLDS(LAST, -1.1426396f, 1.9220756f, -4.4464886f, 0.47826725f);
+  OK(cuarray_eval(cuarray_rms_norm(OF(flat), number(2), 6), NULL, keep()));
+  HOLDS(LAST, 0.68599434f, 1.3719887f, -1, 2);
+  OK(cuarray_eval(cuarray_batch_norm(OF(flat), number(1), number(3), number(4), number(1), 1), NULL, keep()));
+  HOLDS(LAST, 1, 3, -5, 7);
 #endif
 #ifdef CUARRAY_HAS_NCCL
   cuarray_comm *ranks;

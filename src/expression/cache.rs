@@ -68,6 +68,13 @@ pub enum Call {
     LayerNorm {
         epsilon_bits: u64,
     },
+    #[cfg(feature = "nn")]
+    Attention {
+        /// Which of the mask, the bias and the lengths are among the terms.
+        are_given: [bool; 3],
+        is_causal: bool,
+        scale_bits: u64,
+    },
     Matmul {
         precision: Precision,
     },

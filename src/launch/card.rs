@@ -23,6 +23,8 @@ pub struct Card {
     pub has_hopper_kernels: bool,
     /// Whether eight blocks can run as a cluster, and reach one another's shared memory.
     pub has_clusters: bool,
+    /// Whether its tensor cores multiply `bf16`, and it copies to shared memory asynchronously, as from sm_80 on.
+    pub has_bf16_tensor_cores: bool,
     /// Whether several steps may become one kernel, which NVRTC must compile.
     pub fuses: bool,
 }
@@ -53,6 +55,7 @@ impl Card {
             has_hopper_kernels: cfg!(has_hopper_kernels) && specs.architecture == 90,
             // A cluster must fit one group of multiprocessors, which a small card or a slice of one may lack.
             has_clusters: specs.architecture >= 90 && specs.multiprocessors >= 64,
+            has_bf16_tensor_cores: specs.architecture >= 80,
             fuses: true,
         }
     }

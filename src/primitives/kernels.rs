@@ -18,6 +18,8 @@ macro_rules! primitives {
 }
 
 primitives! {
+    #[cfg(feature = "nn")]
+    attention = "attention/kernels.rs";
     compact = "compact/kernels.rs";
     #[cfg(feature = "nn")]
     conv = "conv/kernels.rs";

@@ -3,6 +3,8 @@
 //! A primitive is a struct of arrays whose devices, shapes and types have been checked. Nothing in it is empty. Its
 //! outputs are writable and overlap no input, unless it says otherwise, and an output called `dense` is contiguous.
 
+#[cfg(feature = "nn")]
+pub mod attention;
 pub mod compact;
 #[cfg(feature = "nn")]
 pub mod conv;

@@ -1,5 +1,7 @@
 //! Operations on expressions. Each checks its arguments once, and composes primitives that know no device's name.
 
+#[cfg(feature = "nn")]
+pub mod attention;
 pub mod compare;
 mod contract;
 mod contraction_order;
@@ -21,6 +23,8 @@ pub mod rearrange;
 pub mod reduce;
 pub mod repeat;
 pub mod resample;
+#[cfg(feature = "nn")]
+pub mod rotary;
 pub mod scan;
 pub mod scatter;
 pub mod search;

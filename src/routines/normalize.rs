@@ -1,4 +1,4 @@
-//! Softmax and layer normalisation: their formulas, and the choice of passes that computes them.
+//! Softmax and the normalisations: their formulas, and for those that are not lazy the choice of passes.
 //!
 //! The CPU takes a few lines at a time, so that what it stores stays in its cache. For those, or on a GPU for all the
 //! lines, the first of these that applies is taken:
@@ -109,20 +109,25 @@ struct Moments {
 }
 
 impl Moments {
-    /// By several plain reductions, for lines that stay in registers.
-    fn lazy(x: &Term, axes: AxisSet, epsilon: f64) -> Result<Moments> {
-        let (dtype, reduce) = (x.dtype()?, |term: &Term, reduction| term.clone().reduced(reduction, axes));
+    /// The scale for lines whose largest magnitudes are `size`.
+    fn scale_for(size: &Term, epsilon: f64) -> Result<Term> {
+        let dtype = size.dtype()?;
         // The exponents are those for `f32`.
         let power = |exponent: i32| libm::ldexp(1.0, exponent * if dtype == DType::F64 { 8 } else { 1 });
         let number = |value: f64| Term::constant(value, dtype);
-        let (largest, smallest) = (reduce(x, Reduction::Max)?, reduce(x, Reduction::Min)?);
         // The scale must not make epsilon overflow.
-        let least_size = number(epsilon.sqrt() * power(-32));
-        let size = apply(Op::Maximum, [&apply(Op::Maximum, [&largest, &apply(Op::Neg, [&smallest])]), &least_size]);
+        let size = apply(Op::Maximum, [size, &number(epsilon.sqrt() * power(-32))]);
         // Any size comes to between 2^-24 and 2^56, where even the squares of its last bits are in range.
-        let scale = [(56, 0), (-24, 76), (-100, 126)].into_iter().fold(number(power(-76)), |other, (below, scale)| {
+        Ok([(56, 0), (-24, 76), (-100, 126)].into_iter().fold(number(power(-76)), |other, (below, scale)| {
             apply(Op::Select, [&apply(Op::Less, [&size, &number(power(below))]), &number(power(scale)), &other])
-        });
+        }))
+    }
+
+    /// By several plain reductions, for lines that stay in registers.
+    fn lazy(x: &Term, axes: AxisSet, epsilon: f64) -> Result<Moments> {
+        let reduce = |term: &Term, reduction| term.clone().reduced(reduction, axes);
+        let (largest, smallest) = (reduce(x, Reduction::Max)?, reduce(x, Reduction::Min)?);
+        let scale = Moments::scale_for(&apply(Op::Maximum, [&largest, &apply(Op::Neg, [&smallest])]), epsilon)?;
         let scaled = apply(Op::Mul, [x, &scale]);
         let mean_from = |origin: &Term| reduce(&apply(Op::Sub, [&scaled, origin]), Reduction::Mean);
         // Measured from one of the elements, the pivot of data far from zero is the float nearest to the mean.
@@ -132,6 +137,15 @@ impl Moments {
         let centred = apply(Op::Sub, [&apply(Op::Sub, [&scaled, &pivot]), &offset]);
         let variance = reduce(&apply(Op::Square, [&centred]), Reduction::Mean)?.cast(DType::F64);
         Ok(Moments { scale, pivot, offset, variance })
+    }
+
+    /// The same as if the mean were zero.
+    #[cfg(feature = "nn")]
+    fn about_zero(x: &Term, axes: AxisSet, epsilon: f64) -> Result<Moments> {
+        let scale = Moments::scale_for(&apply(Op::Abs, [x]).reduced(Reduction::Max, axes)?, epsilon)?;
+        let variance = apply(Op::Square, [&(x * &scale)]).reduced(Reduction::Mean, axes)?.cast(DType::F64);
+        let zero = Term::constant(0.0, x.dtype()?);
+        Ok(Moments { scale, pivot: zero.clone(), offset: zero, variance })
     }
 
     /// `(x - mean) / sqrt(variance + epsilon)`. `keep` may store each line's factor.
@@ -162,7 +176,7 @@ fn wide(term: &Term) -> Result<Term> {
     Ok(term.clone().cast(term.dtype()?.wide()))
 }
 
-fn float_type(what: &str, term: &Term) -> Result<DType> {
+pub(super) fn float_type(what: &str, term: &Term) -> Result<DType> {
     let dtype = term.dtype()?;
     ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
     Ok(dtype)
@@ -374,4 +388,38 @@ pub fn layer_norm(runner: &dyn Runner, terms: [&Term; 3], epsilon: f64) -> Resul
         let is_short = call.output.shape()[call.axis] <= MAX_LAZY_MOMENTS;
         call.run([terms[0], terms[1], terms[2]], &prebuilt, is_short.then_some(&in_registers), &in_passes)
     })
+}
+
+/// `x / sqrt(mean(x²) + epsilon) * gain` along the last axis, as a part of an expression.
+#[cfg(feature = "nn")]
+pub fn rms_norm(x: &Term, gain: &Term, epsilon: f64) -> Result<Term> {
+    let (what, shape, gains) = ("rms_norm", x.shape()?, gain.shape()?);
+    let (dtype, axis) = (float_type(what, x)?, shape.len().saturating_sub(1));
+    check_type(what, gain.dtype()?, dtype)?;
+    ensure!(epsilon >= 0.0, Argument, "{what}: epsilon is {epsilon}");
+    let fits = Layout::row_major(gains)?.broadcast(shape).is_ok();
+    ensure!(fits, Shape, "{what}: a gain of shape {gains:?} does not broadcast to {shape:?}");
+    if check_axis(what, shape, axis)? == 0 {
+        return Ok(x.clone());
+    }
+    let x = wide(x)?;
+    let normalized = Moments::about_zero(&x, AxisSet(1 << axis), epsilon)?.standardize(&x, epsilon, &Ok)?;
+    Ok((normalized * wide(gain)?).cast(dtype))
+}
+
+/// `(x - mean) / sqrt(variance + epsilon) * gain + bias`, as a part of an expression. `channels` has those four vectors,
+/// which lie along axis 1.
+#[cfg(feature = "nn")]
+pub fn batch_norm(x: &Term, channels: [&Term; 4], epsilon: f64) -> Result<Term> {
+    let (what, shape) = ("batch_norm", x.shape()?);
+    let (dtype, count) = (float_type(what, x)?, check_axis(what, shape, 1)?);
+    ensure!(epsilon >= 0.0, Argument, "{what}: epsilon is {epsilon}");
+    let [mean, variance, gain, bias] = channels.map(|term| {
+        let own = term.shape()?;
+        check_type(what, term.dtype()?, dtype)?;
+        ensure!(own.is_empty() || own == [count], Shape, "{what}: shape {own:?} does not fit {count} channels");
+        (2..shape.len()).try_fold(wide(term)?, |term, _| term.with_new_axis(own.len()))
+    });
+    let deviation = apply(Op::Sqrt, [&(variance? + Term::constant(epsilon, dtype.wide()))]);
+    Ok(apply(Op::MulAdd, [&(wide(x)? - mean?), &(gain? / deviation), &bias?]).cast(dtype))
 }

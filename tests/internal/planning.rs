@@ -27,6 +27,9 @@ use crate::routines::{normalize, order, product, quantile, rearrange, reduce};
 use crate::runtime::{Buffer, DeviceCheck, RawArray};
 use crate::{DType, Device, ErrorKind, Layout, Op, Reduction, Result, Scalar, step};
 
+#[cfg(feature = "nn")]
+#[path = "attention.rs"]
+mod attention;
 #[path = "filters.rs"]
 mod filters;
 #[path = "groups.rs"]
@@ -53,6 +56,7 @@ fn cards() -> [(&'static str, Card); 7] {
             shared_bytes: shared_kib << 10,
             l2_bytes: l2_mib << 20,
             memory_bytes: memory_gib << 30,
+            has_bf16_tensor_cores: true,
             ..Card::T4
         };
     let h100 = Card { has_hopper_kernels: true, has_clusters: true, ..card(132, 2048, 227, 50, 80) };

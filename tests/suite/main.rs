@@ -53,6 +53,8 @@ mod spellings;
 mod streams;
 mod stress;
 mod table;
+#[cfg(feature = "nn")]
+mod transformers;
 mod views;
 mod wrapping;
 
@@ -197,6 +199,8 @@ fn main() -> std::process::ExitCode {
         sparse::tests(),
         spellings::tests(),
         streams::tests(),
+        #[cfg(feature = "nn")]
+        transformers::tests(),
         views::tests(),
         // Last, as these wait for all the others.
         service::tests(),

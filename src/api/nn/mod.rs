@@ -1,11 +1,15 @@
-//! Two-dimensional convolution and pooling, with their gradients.
+//! The layers of neural networks. Two-dimensional convolution and pooling, with their gradients, are checked here.
+
+mod transformer;
+
+pub use transformer::Attention;
 
 use crate::base::error::{ensure, error};
 pub use crate::primitives::conv::Convolution;
 use crate::primitives::conv::{Convolve, Pass, Pool, PoolGrad, Windows, has_channels_last, new_images};
 use crate::primitives::{Primitive, Runner, check_type};
 use crate::runtime::RawArray;
-use crate::{Array, CuTensor, DynExpr, DynTensor, Float, Math, Result, Stream, Value};
+use crate::{Array, CuTensor, DynExpr, DynTensor, Expr, Float, Math, Operand, Pairing, Result, Stream, Value};
 
 /// The windows of a pooling. The pairs are for the rows and the columns.
 ///
@@ -39,8 +43,8 @@ impl Pooling {
 /// Needs the feature `nn`.
 ///
 /// Images are `[batch, channels, rows, columns]` and weights `[outputs, inputs / groups, rows, columns]`, as any views.
-/// A result has its channels last in memory if the first operand has. Each array has fewer than 2³¹ elements.
-/// `f32` is rounded to TF32 only under [`Precision::Tf32`](crate::Precision::Tf32).
+/// A result has its channels last in memory if the first operand has. Each has fewer than 2³¹ elements.
+/// In a convolution `f32` is rounded to TF32 only under [`Precision::Tf32`](crate::Precision::Tf32).
 ///
 /// ```
 /// use cuarray::prelude::*;
@@ -102,6 +106,102 @@ pub trait Nn<'a>: Math<'a, Element: Float> {
     /// From this gradient at [`avg_pool2d`](Self::avg_pool2d)'s output, the one at its input, whose images have `size`.
     fn avg_pool2d_grad(self, size: [usize; 2], how: Pooling) -> Result<CuTensor<Self::Element>> {
         self.expr().into_untyped().avg_pool2d_grad(size, how).map(Array::retag)
+    }
+
+    /// `softmax(scale * queries · keysᵀ + bias) · values` for these queries, without storing the scores.
+    ///
+    /// The operands are `[batch, heads, length, size]`, as any views. The keys and values may have a batch of one, and
+    /// fewer heads: neighbouring heads of the queries then share one. The values may have a size of their own. The
+    /// result has the queries' shape but for that, and lies in memory as `[batch, length, heads, size]`, so merging
+    /// its heads needs no copy.
+    ///
+    /// A key that `how` hides has no effect, even if it or its value is NaN. A query that sees no key gives zeros.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let alike = CuTensor::<f32>::ones(&stream, [1, 1, 3, 8])?;
+    /// let values = CuTensor::from_shape(&stream, [1, 1, 3, 1], &[2.0, 4.0, f32::NAN])?;
+    /// let means = alike.attention(&alike, &values, Attention::causal().key_lengths(2))?;
+    /// assert_eq!(means.to_vec()?, [0.0, 2.0, 3.0]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The shapes or types do not fit, or the scale is not finite. A key length that is negative, or more than there
+    /// are keys, is reported by the next read or wait that depends on the result.
+    #[doc(alias("scaled_dot_product_attention", "sdpa", "flash_attention"))]
+    fn attention(
+        self,
+        keys: impl Value<Self::Element>,
+        values: impl Value<Self::Element>,
+        how: Attention,
+    ) -> Result<CuTensor<Self::Element>> {
+        let (keys, values) = (DynExpr::new(keys.into_term()), DynExpr::new(values.into_term()));
+        self.expr().into_untyped().attention(keys, values, how).map(Array::retag)
+    }
+
+    /// Rotary position embedding: turns pair `i` of the last axis, whose size is even, by the angle
+    /// `position * base^(-2 i / size)`. The positions broadcast to the other axes. The angles are computed in `f64`.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let x = CuMatrix::from_nested(&stream, &[[1.0f32, 0.0], [1.0, 0.0]])?;
+    /// let turned = x.rotary(CuVector::from_slice(&stream, &[0, 2])?, 1e4, Pairing::Halves);
+    /// let expected = CuMatrix::from_nested(&stream, &[[1.0, 0.0], [2f32.cos(), 2f32.sin()]])?;
+    /// assert!(turned.allclose(&expected, 1e-6, 0.0)?);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    #[doc(alias("rope", "apply_rotary_pos_emb"))]
+    fn rotary(
+        self,
+        positions: impl Operand<'a, i64>,
+        base: f64,
+        pairing: Pairing,
+    ) -> Expr<'a, Self::Element, Self::Rank> {
+        Expr::new(self.expr().into_untyped().rotary(DynExpr::new(positions.into_term()), base, pairing).term)
+    }
+
+    /// `x / sqrt(mean(x²) + epsilon) * gain` along the last axis. The gain broadcasts to this shape. The squares
+    /// neither overflow nor vanish.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let x = CuVector::from_slice(&Device::best().stream(), &[0.0, 0.0, 0.0, -4.0f32])?;
+    /// assert_eq!(x.rms_norm(3.0, 0.0).to_vec()?, [0.0, 0.0, 0.0, -6.0]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn rms_norm(self, gain: impl Operand<'a, Self::Element>, epsilon: f64) -> Expr<'a, Self::Element, Self::Rank> {
+        Expr::new(self.expr().into_untyped().rms_norm(DynExpr::new(gain.into_term()), epsilon).term)
+    }
+
+    /// Batch normalisation for inference: `(x - mean) / sqrt(variance + epsilon) * gain + bias`. The channels are
+    /// axis 1, and each of the four has an element for each channel, or is a scalar.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let x = CuMatrix::from_nested(&stream, &[[3.0f32, 3.0]])?;
+    /// let mean = CuVector::from_slice(&stream, &[1.0, 5.0])?;
+    /// assert_eq!(x.batch_norm(&mean, 4.0, 1.0, 0.5, 0.0).relu().to_vec()?, [1.5, 0.0]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    fn batch_norm(
+        self,
+        mean: impl Operand<'a, Self::Element>,
+        variance: impl Operand<'a, Self::Element>,
+        gain: impl Operand<'a, Self::Element>,
+        bias: impl Operand<'a, Self::Element>,
+        epsilon: f64,
+    ) -> Expr<'a, Self::Element, Self::Rank> {
+        let terms = [mean.into_term(), variance.into_term(), gain.into_term(), bias.into_term()];
+        let [mean, variance, gain, bias] = terms.map(DynExpr::new);
+        Expr::new(self.expr().into_untyped().batch_norm(mean, variance, gain, bias, epsilon).term)
     }
 }
 

@@ -1,0 +1,118 @@
+//! The kernels of scaled dot-product attention.
+
+use super::*;
+
+declare! {
+    constants {
+        /// A block of the tiled kernel has this many queries, and as many keys and columns as fill these packs.
+        TILED_QUERIES = 64;
+        TILED_PACKS = 16;
+        TILED_THREADS = 128;
+        /// The keys that each team of the decoding kernel loads at once.
+        DECODE_DEPTH = 4;
+        /// A *part* is the result over some of the keys: the two numbers of their softmax, and then their mean.
+        PART_HEADER = 2;
+        FLASH_THREADS = 128;
+        FLASH_KEYS = 64;
+        /// The results of one block: its queries times its head size.
+        FLASH_RESULTS = 8192;
+    }
+    structs {
+        /// An array of four axes, with its strides in bytes. One that is not given starts at null.
+        Heads {
+            start: *mut char,
+            batch: Stride,
+            head: Stride,
+            row: Stride,
+            column: Stride,
+        }
+        AttentionParams {
+            output: Heads,
+            queries: Heads,
+            keys: Heads,
+            values: Heads,
+            mask: Heads,
+            bias: Heads,
+            /// Null, or an `i64` for each of the batch.
+            lengths: *const char,
+            length_stride: Stride,
+            report: *mut Report,
+            /// Null, or a byte for each query of each head, which the flash kernel sets for the tiled one.
+            redo: *mut u8,
+            /// For each query and split, what the decoding kernel leaves to be merged.
+            parts: *mut char,
+            scale: f64,
+            head_count: u32,
+            /// The heads of queries that share one of keys.
+            group: u32,
+            query_count: i32,
+            key_count: i32,
+            size: i32,
+            value_size: i32,
+            is_causal: bool,
+            /// Whether the rows of the queries, keys, values and output are whole and aligned packs.
+            is_packed: bool,
+            /// In decoding, the blocks that share a query's keys, and the threads that share one key.
+            splits: u32,
+            team: u32,
+        }
+    }
+    kernels {
+        TILED<DType, AttentionParams> =
+            Kernels::new("attention/tiled.cuh", "attend_tiled", || types(DType::is_float))
+                .threads(TILED_THREADS)
+                .occupancy(|dtype| Occupancy::Blocks(if dtype == DType::F64 { 2 } else { 3 }))
+                .taking_all_shared_memory()
+                .assuming(|dtype| format!("sizeof(Tiles<{}>) == {}", dtype.wide(), tiled_shared_bytes(dtype)));
+        DECODE<DType, AttentionParams> =
+            Kernels::new("attention/decode.cuh", "attend_decode", || types(DType::is_float));
+        MERGE<DType, AttentionParams> = Kernels::new("attention/decode.cuh", "attend_merge", || types(DType::is_float));
+        FLASH<Flash, AttentionParams> = Kernels::new("attention/flash.cuh", "attend_flash", Flash::all)
+            .threads(FLASH_THREADS)
+            .occupancy(|_| Occupancy::Blocks(2))
+            .taking_all_shared_memory()
+            .assuming(|flash| format!("sizeof(FlashTiles<{}>) == {}", flash.arguments(), flash.shared_bytes(true)));
+    }
+}
+
+/// The keys, and the columns of the queries or the values, in a tile of the tiled kernel.
+pub fn tiled_columns(dtype: DType) -> usize {
+    TILED_PACKS * 16 / dtype.wide().size()
+}
+
+/// Rows of queries, of weights, and of keys or values, each with a pack of padding.
+pub fn tiled_shared_bytes(dtype: DType) -> usize {
+    (2 * TILED_QUERIES + tiled_columns(dtype)) * (TILED_PACKS + 1) * 16
+}
+
+/// A flash kernel, for heads of up to `size`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Flash {
+    pub dtype: DType,
+    pub size: usize,
+}
+
+impl Flash {
+    /// The smallest heads come first.
+    pub fn all() -> Vec<Flash> {
+        [64, 128].into_iter().flat_map(|size| [DType::F16, DType::BF16].map(|dtype| Flash { dtype, size })).collect()
+    }
+
+    /// Those of a block.
+    pub fn queries(self) -> usize {
+        FLASH_RESULTS / self.size
+    }
+
+    /// Rows of queries, keys and values, and last of what masks add to the scores. Each has a pack of padding.
+    pub fn shared_bytes(self, has_masks: bool) -> usize {
+        let row_bytes = |columns: usize| columns * self.dtype.size() + 16;
+        let addends = if has_masks { self.queries() * row_bytes(FLASH_KEYS) } else { 0 };
+        (self.queries() + 2 * FLASH_KEYS) * row_bytes(self.size) + addends
+    }
+}
+
+impl Variant for Flash {
+    fn arguments(self) -> String {
+        format!("{}, {}", self.dtype, self.size)
+    }
+}
