@@ -44,6 +44,16 @@ pub fn norm(problem @ Problem { steps, a }: &Problem, norm: MatrixNorm) -> Resul
     scalars(&steps.reduce(reduction, &parts, Over::Both)?)
 }
 
+/// A column of the `i32`s from zero up.
+fn places(steps: &Steps, size: usize) -> Result<RawArray> {
+    steps.stored(Term::indices(&[size, 1], 0, DType::I32)?)
+}
+
+/// Whether element `i` of a column is less than element `j`, as a matrix.
+fn precedes(steps: &Steps, column: &RawArray) -> Result<RawArray> {
+    steps.apply(Op::Less, [column, &transposed(column)?])
+}
+
 /// The determinants' signs, and the logarithms of their magnitudes.
 pub fn slogdet(problem @ Problem { steps, a }: &Problem) -> Result<[RawArray; 2]> {
     let [factors, rows, columns, origins] = problem.square()?.working()?.results(Goal::Lu)?;
@@ -55,9 +65,8 @@ pub fn slogdet(problem @ Problem { steps, a }: &Problem) -> Result<[RawArray; 2]
     let logarithm = steps.apply(Op::Add, [&of_pivots, &steps.with(Op::Mul, &taken, LN_2)?])?;
 
     // Each pair of rows that ends up out of order turns the sign.
-    let precedes = |column: &RawArray| steps.apply(Op::Less, [column, &transposed(column)?]);
-    let places = steps.stored(Term::indices(&[sizes(a)[0], 1], 0, DType::I32)?)?;
-    let turns = sum(&steps.apply(Op::Less, [&precedes(&origins)?, &precedes(&places)?])?)?;
+    let in_order = precedes(steps, &places(steps, sizes(a)[0])?)?;
+    let turns = sum(&steps.apply(Op::Less, [&precedes(steps, &origins)?, &in_order])?)?;
     let is_odd = steps.cast(&steps.with(Op::BitAnd, &turns, 1.0)?, DType::Bool)?;
     let turned = steps.apply(Op::Select, [&is_odd, &Term::constant(-1.0, wide), &Term::constant(1.0, wide)])?;
     let of_pivots = steps.reduce(Reduction::Prod, &steps.apply(Op::Sign, [&pivots])?, Over::Both)?;
@@ -143,21 +152,39 @@ const PADE_DEGREE: usize = 9;
 const PADE_NORM: f64 = 2.097847961257068;
 
 /// `exp(a)` is the approximant of `a / 2ˢ`, squared `s` times. Each matrix has its own `s`.
+///
+/// Beside a large rate, a small one's exponential would round to one before it is squared. So a triangle's diagonal is
+/// computed anew after each squaring, as Al-Mohy and Higham (2009) propose.
 pub fn exponential(problem @ Problem { steps, a }: &Problem) -> Result<RawArray> {
     if problem.square()?.a.layout.is_empty() {
         return steps.filled(a.shape(), a.dtype, 0.0);
     }
     // Each squaring may double the error, which single precision has no room for.
     let wide = steps.cast(a, a.dtype.widest())?;
+    let is_above = precedes(steps, &places(steps, sizes(a)[0])?)?;
+    let is_nonzero = steps.cast(&wide, DType::Bool)?;
+    let has_any =
+        |side: &RawArray| steps.reduce(Reduction::Any, &steps.apply(Op::BitAnd, [&is_nonzero, side])?, Over::Both);
+    let has_upper_part = has_any(&is_above)?;
+    let is_full = steps.apply(Op::BitAnd, [&has_upper_part, &has_any(&transposed(&is_above)?)?])?;
+    // A lower triangle is transposed, so that no exchange of rows puts rounding errors among its zeros.
+    let turned = |matrices: &RawArray| steps.apply(Op::Select, [&has_upper_part, matrices, &transposed(matrices)?]);
+    let halved = |values: &RawArray, times: &RawArray| {
+        let factors = steps.apply(Op::Powi, [&Term::constant(0.5, DType::F64), times])?;
+        steps.apply(Op::Mul, [values, &steps.cast(&factors, values.dtype)?])
+    };
+
+    let wide = turned(&wide)?;
     let squarings = squarings(steps, &wide)?;
-    let factors = steps.apply(Op::Powi, [&Term::constant(0.5, DType::F64), &squarings])?;
-    let mut result = pade(problem, &steps.apply(Op::Mul, [&wide, &steps.cast(&factors, wide.dtype)?])?)?;
+    let mut result = pade(problem, &halved(&wide, &squarings)?)?;
     let most = reduce(&steps.stream, &squarings.term(), Reduction::Max, None)?;
-    for done in 0..transfer::to_vec::<i32>(&steps.stream, &most)?[0] {
-        let is_finished = steps.with(Op::LessEqual, &squarings, done.into())?;
-        result = steps.apply(Op::Select, [&is_finished, &result, &steps.product(&result, &result)?])?;
+    for done in 1..=transfer::to_vec::<i32>(&steps.stream, &most)?[0] {
+        let (square, left) = (steps.product(&result, &result)?, steps.with(Op::Sub, &squarings, done.into())?);
+        let (diagonal, exact) = (diagonals(&square)?, steps.apply(Op::Exp, [&halved(&diagonals(&wide)?, &left)?])?);
+        steps.stream.copy(&diagonal, &steps.apply(Op::Select, [&is_full, &diagonal, &exact])?)?;
+        result = steps.apply(Op::Select, [&steps.with(Op::Less, &left, 0.0)?, &result, &square])?;
     }
-    steps.cast(&result, a.dtype)
+    steps.cast(&turned(&result)?, a.dtype)
 }
 
 /// How often to halve each matrix, as an `i32`; never if it is not finite.

@@ -80,6 +80,10 @@ fn exponentials_of_awkward_matrices(stream: &Stream) -> Result<()> {
         ([0.0, 1e30, 0.0, 0.0], [1.0, 1e30, 0.0, 1.0]),
         // Halving this until its norm is small would lose the diagonal.
         ([1.0, 1e8, 0.0, -1.0], [e, 1e8 * 1f64.sinh(), 0.0, 1.0 / e]),
+        // Halving these for the quick rate's sake rounds the slow one's exponential to one.
+        ([-1e30, 0.0, 0.0, 1.0], [0.0, 0.0, 0.0, e]),
+        ([-1e17, 1e17, 0.0, -1.0], [0.0, 1.0 / e, 0.0, 1.0 / e]),
+        ([-1.0, 0.0, 1e20, -1e17], [1.0 / e, 0.0, 1e3 / e, 0.0]),
         ([0.0, -40.0, 40.0, 0.0], [cos, -sin, sin, cos]),
         ([-1e30, 0.0, 0.0, -1e30], [0.0; 4]),
         ([-1e308, 0.0, -1e308, -1e308], [0.0; 4]),
