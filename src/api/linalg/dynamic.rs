@@ -4,7 +4,7 @@ use super::{DynFactors, Triangular};
 use crate::expression::Term;
 use crate::primitives::solve::Goal;
 use crate::routines::linalg::factors::{Factors, Method};
-use crate::routines::linalg::{Problem, functions, tridiagonal};
+use crate::routines::linalg::{Problem, eigen, functions, tridiagonal};
 use crate::runtime::RawArray;
 use crate::{Array, DynExpr, DynTensor, MatrixNorm, Result};
 
@@ -83,12 +83,12 @@ impl DynExpr<'_> {
 
     /// See [`Linalg::eig`](crate::Linalg::eig).
     pub fn eig(self) -> Result<(DynTensor, DynTensor)> {
-        all(Problem::new("eig", &self.term)?, Problem::eig::<2>).map(Into::into)
+        all(Problem::new("eig", &self.term)?, eigen::eig::<2>).map(Into::into)
     }
 
     /// See [`Linalg::eigvals`](crate::Linalg::eigvals).
     pub fn eigvals(self) -> Result<DynTensor> {
-        all(Problem::new("eigvals", &self.term)?, Problem::eig).map(|[values]| values)
+        all(Problem::new("eigvals", &self.term)?, eigen::eig).map(|[values]| values)
     }
 
     /// See [`Linalg::factor_lu`](crate::Linalg::factor_lu).

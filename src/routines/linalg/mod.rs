@@ -1,5 +1,6 @@
 //! Dense linear algebra.
 
+pub mod eigen;
 pub mod factors;
 pub mod functions;
 mod problem;

@@ -157,13 +157,4 @@ impl Problem {
         }
         Ok(std::array::from_fn(|place| parts[place].clone()))
     }
-
-    /// The values, and then the vectors if `N` is 2.
-    pub fn eig<const N: usize>(&self) -> Result<[RawArray; N]> {
-        let (Steps { what, stream }, is_single) = (&self.square()?.steps, self.a.dtype.real() == DType::F32);
-        let advice = "to_device moves the matrix there, and eigh takes a Hermitian one";
-        ensure!(stream.card().is_none(), Unavailable, "{what} runs only on the CPU; {advice}");
-        let complex = self.steps.cast(&self.a, if is_single { DType::C32 } else { DType::C64 })?;
-        self.on(complex).results(Goal::Eig { wants_vectors: N > 1 })
-    }
 }

@@ -14,7 +14,7 @@ use crate::{assert_error, numpy};
 crate::tests! {
     Both: slogdet_follows_det, slogdet_of_singular_and_nan, the_units_do_not_matter, tolerances_decide_the_rank,
         exponentials_of_awkward_matrices, empty_matrices_work, bad_input_is_an_error;
-    Cpu: eigenvalues_match_numpy, eigenvectors_have_small_residuals;
+    Cpu: eigenvalues_match_numpy, eigenvectors_have_small_residuals, unknowns_may_have_their_own_units;
     Gpu: eig_is_refused;
 }
 
@@ -152,6 +152,23 @@ fn eigenvectors_have_small_residuals(stream: &Stream) -> Result<()> {
         assert!(a.cast::<Z>().matmul(&vectors)?.allclose(&vectors * values, 0.0, 1e-14)?, "{a:?}");
     }
     assert_error!(CuMatrix::full(stream, [2, 2], f32::NAN)?.eigvals()?.to_vec(), Numerical, "did not converge");
+    Ok(())
+}
+
+fn unknowns_may_have_their_own_units(stream: &Stream) -> Result<()> {
+    for dtype in FIELDS {
+        let a = coarse("any", dtype, &[&[2, 6, 6]])?;
+        let (plain, power) = (first_result(stream, "eigvals", dtype, &a)?, |line: usize| 20 * line as i32);
+        let parts = results(stream, "eig", dtype, &[scaled(&a[0], |i, j| power(i) - power(j))?])?;
+        let (values, vectors) = (widened(&parts[0])?, scaled(&widened(&parts[1])?, |i, _| -power(i))?);
+        let nearest = (values.insert_axis(1)? - plain.insert_axis(2)?).abs().argmin_axis(2)?;
+        check_near(&values.take_along_axis(1, &nearest)?, &plain, dtype)?;
+        let vectors = (&vectors / vectors.along(1).norm().cast::<Z>()).eval()?;
+        check_within(&a[0].matmul(&vectors)?, &(&vectors * values.insert_axis(1)?).eval()?, dtype, &values)?;
+    }
+    for shape in [[2, 0, 0], [0, 2, 2]] {
+        assert_eq!(CuTensor::<f32>::ones(stream, shape)?.eig()?.1.shape(), shape);
+    }
     Ok(())
 }
 
