@@ -274,17 +274,16 @@ impl<T: Float> CuVector<T> {
     /// The frequencies of an [`fft`](crate::Fft::fft) of `len` samples that are `spacing` apart:
     /// `0, 1, …, -2, -1`, over `len × spacing`. An error if that product is zero or not finite.
     pub fn fftfreq(stream: &Stream, len: usize, spacing: f64) -> Result<Self> {
-        Self::frequencies("fftfreq", stream, Domain::Complex, len, spacing)
+        Self::rounded("fftfreq", stream, frequencies("fftfreq", stream, Domain::Complex, len, spacing)?)
     }
 
     /// The same for an [`rfft`](crate::Fft::rfft): `0, 1, …, len / 2`, over `len × spacing`.
     pub fn rfftfreq(stream: &Stream, len: usize, spacing: f64) -> Result<Self> {
-        Self::frequencies("rfftfreq", stream, Domain::Real, len, spacing)
+        Self::rounded("rfftfreq", stream, frequencies("rfftfreq", stream, Domain::Real, len, spacing)?)
     }
 
-    fn frequencies(what: &str, stream: &Stream, domain: Domain, len: usize, spacing: f64) -> Result<Self> {
-        let values = frequencies(what, stream, domain, len, spacing)?.cast(T::DTYPE);
-        Ok(DynTensor::from_raw(values.evaluate(what, stream)?, stream).retag())
+    fn rounded(what: &str, stream: &Stream, values: Term) -> Result<Self> {
+        Ok(DynTensor::from_raw(values.cast(T::DTYPE).to_array(what, stream)?, stream).retag())
     }
 
     /// A periodic window, for spectra, as SciPy's `get_window` gives. An error if its parameter is out of range.
@@ -299,14 +298,12 @@ impl<T: Float> CuVector<T> {
     /// ```
     #[doc(alias = "get_window")]
     pub fn window(stream: &Stream, window: Window, len: usize) -> Result<Self> {
-        let values = uploaded(stream, &window.periodic("window", len)?, T::DTYPE)?;
-        Ok(DynTensor::from_raw(values.to_array("window", stream)?, stream).retag())
+        Self::rounded("window", stream, uploaded(stream, &window.periodic("window", len)?, T::DTYPE)?)
     }
 
     /// A window whose two ends are equal, for designing filters, as NumPy's are.
     #[doc(alias("hanning", "hamming", "blackman", "bartlett", "kaiser"))]
     pub fn symmetric_window(stream: &Stream, window: Window, len: usize) -> Result<Self> {
-        let values = uploaded(stream, &window.symmetric("window", len)?, T::DTYPE)?;
-        Ok(DynTensor::from_raw(values.to_array("window", stream)?, stream).retag())
+        Self::rounded("window", stream, uploaded(stream, &window.symmetric("window", len)?, T::DTYPE)?)
     }
 }

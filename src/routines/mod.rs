@@ -35,3 +35,10 @@ pub mod sparse;
 pub mod statistics;
 pub mod unique;
 pub mod verdict;
+
+/// Solvers and transforms take `f32`, `f64` and their complex types.
+#[cfg(any(feature = "fft", feature = "linalg", feature = "sparse"))]
+fn check_field(what: &str, dtype: crate::DType) -> crate::Result<()> {
+    crate::base::error::ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
+    Ok(())
+}

@@ -15,6 +15,7 @@ use super::sparse::first_true;
 use crate::base::error::{ensure, error};
 use crate::expression::{Term, assign};
 use crate::primitives::{check_type, check_writable};
+use crate::routines::check_field;
 use crate::runtime::{RawArray, capture};
 use crate::{Op, Result, Stream};
 pub use system::Apply;
@@ -93,7 +94,7 @@ pub fn solve(
 ) -> Result<Convergence> {
     let (what, dtype) = (method.name(), b.dtype()?);
     ensure!(!capture::is_active(), Capture, "{what} cannot be captured in a graph, as it waits for its residual");
-    ensure!(dtype.is_field(), DType, "{what} needs f32, f64 or complex elements, and not {dtype}");
+    check_field(what, dtype)?;
     ensure!(tolerance >= 0.0 && tolerance.is_finite(), Argument, "{what}: {tolerance} is no tolerance");
     ensure!(!matches!(method, Method::Gmres { restart: 0 }), Argument, "{what}: a restart needs at least one step");
     let &[len] = b.shape()? else {
@@ -165,7 +166,7 @@ pub fn solve(
 pub fn jacobi_divisors(stream: &Stream, diagonal: &Term) -> Result<RawArray> {
     const WHAT: &str = "Jacobi";
     let (dtype, shape) = (diagonal.dtype()?, diagonal.shape()?);
-    ensure!(dtype.is_field(), DType, "{WHAT} needs f32, f64 or complex elements, and not {dtype}");
+    check_field(WHAT, dtype)?;
     ensure!(shape.len() == 1, Shape, "{WHAT}: the diagonal, of shape {shape:?}, is not a vector");
     let divisors = diagonal.evaluate(WHAT, stream)?;
     let is_usable = Term::array(&divisors).is_nonzero() & Term::array(&divisors).is_finite();

@@ -7,6 +7,7 @@ use crate::base::layout::broadcast_pair;
 use crate::expression::Term;
 use crate::primitives::solve::{Goal, Solve, batch, conjugated, count, sizes, stacked, transposed};
 use crate::primitives::{Primitive, Runner, check_type};
+use crate::routines::check_field;
 use crate::runtime::{DeviceCheck, RawArray, capture};
 use crate::{DType, Error, Result, Stream};
 
@@ -66,7 +67,7 @@ impl Problem {
 
     pub(super) fn on_stream(what: &'static str, stream: &Stream, matrices: &Term) -> Result<Problem> {
         let (dtype, shape) = (matrices.dtype()?, matrices.shape()?);
-        ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
+        check_field(what, dtype)?;
         ensure!(shape.len() >= 2, Shape, "{what}: shape {shape:?} is not that of a matrix, or a batch of them");
         Ok(Problem { a: matrices.to_array(what, stream)?, steps: Steps { what, stream: stream.clone() } })
     }

@@ -1,11 +1,12 @@
 //! Tridiagonal systems.
 
 use super::problem::describe;
-use crate::base::error::{ensure, error};
+use crate::base::error::error;
 use crate::base::layout::with_length;
 use crate::expression::Term;
 use crate::primitives::solve::Tridiagonal;
 use crate::primitives::{Runner, check_type};
+use crate::routines::check_field;
 use crate::runtime::{DeviceCheck, RawArray};
 use crate::{Result, Stream};
 
@@ -14,7 +15,7 @@ pub const WHAT: &str = "solve_tridiagonal";
 /// The diagonals, from the lowest, broadcast to the systems of `b`, which lie along its last axis.
 pub fn solve(stream: &Stream, [below, diagonal, above]: [&Term; 3], b: &Term) -> Result<RawArray> {
     let (dtype, shape) = (b.dtype()?, b.shape()?);
-    ensure!(dtype.is_field(), DType, "{WHAT} has no meaning for {dtype}; cast it");
+    check_field(WHAT, dtype)?;
     let &[.., size] = shape else { return Err(error!(Shape, "{WHAT}: the right side has no axis")) };
     let operand = |name: &str, term: &Term, len: usize| {
         check_type(WHAT, term.dtype()?, dtype)?;

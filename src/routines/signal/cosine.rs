@@ -12,6 +12,7 @@ use crate::base::layout::with_length;
 use crate::expression::{Term, assign};
 use crate::primitives::Runner;
 use crate::primitives::fft::Direction;
+use crate::routines::check_field;
 use crate::runtime::RawArray;
 use crate::{DType, Op, Result, Stream, step};
 
@@ -25,7 +26,7 @@ pub struct Cosine<'a> {
 impl Cosine<'_> {
     pub fn transform(&self, term: &Term, axes: &[usize]) -> Result<RawArray> {
         let (&Cosine { what, stream, .. }, dtype) = (self, term.dtype()?);
-        ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
+        check_field(what, dtype)?;
         ensure!(!axes.is_empty(), Argument, "{what} needs an axis");
         term.axes(what, Some(axes))?;
         let shape = term.shape()?;

@@ -6,6 +6,7 @@ use crate::base::layout::{Dims, with_length};
 use crate::expression::Term;
 use crate::primitives::fft::{Direction, MAX_AXES, Transform};
 use crate::primitives::{Primitive, Runner};
+use crate::routines::check_field;
 use crate::routines::rearrange::roll;
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Op, Result, Scalar, Stream};
@@ -81,7 +82,7 @@ impl<'a> Fourier<'a> {
         let is_of_reals = self.domain == Domain::Real;
         let suits = !is_of_reals || if direction == Direction::Forward { dtype.is_float() } else { dtype.is_complex() };
         ensure!(suits, DType, "{what} has no meaning for {dtype}");
-        ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
+        check_field(what, dtype)?;
         ensure!(!axes.is_empty(), Argument, "{what} needs an axis");
         for (place, &axis) in axes.iter().enumerate() {
             ensure!(shape[axis] > 0, Shape, "{what}: axis {axis} of shape {shape:?} is empty");

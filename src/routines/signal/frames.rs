@@ -6,6 +6,7 @@ use super::zero_padded;
 use crate::base::error::ensure;
 use crate::base::layout::{AxisSet, with_length};
 use crate::expression::{Term, assign};
+use crate::routines::check_field;
 use crate::routines::filters::uploaded;
 use crate::runtime::RawArray;
 use crate::{Layout, Op, Reduction, Result, Stream, step};
@@ -70,7 +71,7 @@ impl<'a> Framing<'a> {
     fn cut(&self, signal: &Term) -> Result<Term> {
         let (&Framing { what, stream, axis, hop, .. }, len) = (self, self.window.len());
         let (shape, dtype) = (signal.shape()?, signal.dtype()?);
-        ensure!(dtype.is_field(), DType, "{what} has no meaning for {dtype}; cast it");
+        check_field(what, dtype)?;
         ensure!(shape[axis] >= len, Shape, "{what}: axis {axis} of {shape:?} is shorter than a frame of {len}");
         let samples = signal.to_array(what, stream)?;
         Ok(Term::array(&samples.viewed(samples.layout.windows(axis, len)?.slice_axis(axis, step(.., hop as isize))?)))
