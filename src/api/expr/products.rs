@@ -72,6 +72,24 @@ pub trait Products<'a>: Math<'a, Element: Number> {
         Expr::tagged(self.expr().untyped.matmul_expr(untyped(other)))
     }
 
+    /// The matrix product of `exponent` copies, by repeated squaring: the identity for zero, and a power of the
+    /// [`inverse`](crate::Linalg::inverse), with its types and errors, for less. Integers wrap. An error unless the
+    /// matrices are square.
+    ///
+    /// Needs the feature `linalg`.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let m = CuMatrix::from_nested(&Device::best().stream(), &[[1, 1], [1, 0]])?;
+    /// assert_eq!(m.matrix_power(10)?.to_vec()?, [89, 55, 55, 34]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    #[cfg(feature = "linalg")]
+    fn matrix_power(self, exponent: i64) -> Result<Array<Self::Element, Self::Rank>> {
+        self.expr().untyped.matrix_power(exponent).map(Array::retag)
+    }
+
     /// `Σ a[i] * b[i]`. Neither is conjugated. An error unless both are vectors of one length.
     ///
     /// ```

@@ -135,9 +135,9 @@ impl DynExpr<'_> {
         one(Problem::new("matrix_rank", &self.term)?, |problem| functions::rank(problem, tolerance))
     }
 
-    /// See [`Linalg::matrix_power`](crate::Linalg::matrix_power).
+    /// See [`Products::matrix_power`](crate::Products::matrix_power).
     pub fn matrix_power(self, exponent: i64) -> Result<DynTensor> {
-        let checked = if exponent < 0 { Problem::new } else { Problem::capturable };
+        let checked = if exponent < 0 { Problem::new } else { Problem::of_numbers };
         one(checked("matrix_power", &self.term)?, |problem| functions::power(problem, exponent))
     }
 

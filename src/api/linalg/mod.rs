@@ -400,20 +400,6 @@ pub trait Linalg<'a>: Math<'a, Element: Field> {
         self.expr().into_untyped().matrix_rank(tolerance).map(Array::retag)
     }
 
-    /// The matrix product of `exponent` copies, by repeated squaring: the identity for zero, and a power of the
-    /// [`inverse`](Self::inverse), with its errors, for less. An error unless the matrices are square.
-    ///
-    /// ```
-    /// use cuarray::prelude::*;
-    ///
-    /// let m = CuMatrix::from_nested(&Device::best().stream(), &[[1.0f64, 1.0], [1.0, 0.0]])?;
-    /// assert_eq!(m.matrix_power(10)?.to_vec()?, [89.0, 55.0, 55.0, 34.0]);
-    /// # Ok::<(), cuarray::Error>(())
-    /// ```
-    fn matrix_power(self, exponent: i64) -> Result<Array<Self::Element, Self::Rank>> {
-        self.expr().into_untyped().matrix_power(exponent).map(Array::retag)
-    }
-
     /// The matrix exponential, `Σ selfᵏ / k!`, by scaling and squaring a Padé approximant in double precision. It waits
     /// for its input, to learn how often to square. An error unless the matrices are square.
     ///

@@ -65,7 +65,7 @@ pub struct Factors {
 
 /// The type that factors are kept in. The CPU computes in double precision, and rounds once.
 fn working_type(stream: &Stream, dtype: DType) -> DType {
-    if stream.card().is_some() { dtype } else { dtype.widest() }
+    if stream.card().is_some() { dtype.wide() } else { dtype.widest() }
 }
 
 impl Problem {

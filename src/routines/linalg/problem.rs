@@ -5,6 +5,7 @@ use super::steps::{Steps, as_columns};
 use crate::base::error::{ensure, error};
 use crate::base::layout::broadcast_pair;
 use crate::expression::Term;
+use crate::expression::product::number_type;
 use crate::primitives::solve::{Goal, Solve, batch, conjugated, count, sizes, stacked, transposed};
 use crate::primitives::{Primitive, Runner, check_type};
 use crate::routines::check_field;
@@ -65,9 +66,19 @@ impl Problem {
         Problem::on_stream(what, matrices.stream(what)?, matrices)
     }
 
+    /// For an operation that only adds and multiplies. It can be captured.
+    pub fn of_numbers(what: &'static str, matrices: &Term) -> Result<Problem> {
+        number_type(what, [matrices; 2])?;
+        Problem::of_any_type(what, matrices.stream(what)?, matrices)
+    }
+
     pub(super) fn on_stream(what: &'static str, stream: &Stream, matrices: &Term) -> Result<Problem> {
-        let (dtype, shape) = (matrices.dtype()?, matrices.shape()?);
-        check_field(what, dtype)?;
+        check_field(what, matrices.dtype()?)?;
+        Problem::of_any_type(what, stream, matrices)
+    }
+
+    fn of_any_type(what: &'static str, stream: &Stream, matrices: &Term) -> Result<Problem> {
+        let shape = matrices.shape()?;
         ensure!(shape.len() >= 2, Shape, "{what}: shape {shape:?} is not that of a matrix, or a batch of them");
         Ok(Problem { a: matrices.to_array(what, stream)?, steps: Steps { what, stream: stream.clone() } })
     }

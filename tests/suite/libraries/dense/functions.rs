@@ -13,7 +13,7 @@ use crate::{assert_error, numpy};
 
 crate::tests! {
     Both: slogdet_follows_det, slogdet_of_singular_and_nan, the_units_do_not_matter, tolerances_decide_the_rank,
-        exponentials_of_awkward_matrices, empty_matrices_work, bad_input_is_an_error;
+        exponentials_of_awkward_matrices, powers_take_any_numbers, functions_replay, empty_matrices_work, bad_input_is_an_error;
     Cpu: eigenvalues_match_numpy, eigenvectors_have_small_residuals, unknowns_may_have_their_own_units;
     Gpu: eig_is_refused;
 }
@@ -95,6 +95,28 @@ fn exponentials_of_awkward_matrices(stream: &Stream) -> Result<()> {
         // The relative error that rounding the rotation's angle alone would make is 40 ε.
         let is_near = |(x, y): (&f64, f64)| (x - y).abs() <= 1e-13 * y.abs() || (x.is_nan() && y.is_nan());
         assert!(actual.iter().zip(expected).all(is_near), "{a:?} gives {actual:?}");
+    }
+    Ok(())
+}
+
+fn powers_take_any_numbers(stream: &Stream) -> Result<()> {
+    let fibonacci = CuMatrix::from_nested(stream, &[[1i64, 1], [1, 0]])?;
+    assert_eq!(fibonacci.matrix_power(90)?.get([0, 1])?, 2_880_067_194_370_816_120);
+    assert_eq!(fibonacci.cast::<u8>().matrix_power(14)?.get([0, 1])?, (377 % 256) as u8);
+    assert_eq!(fibonacci.cast::<f16>().matrix_power(14)?.get([0, 1])?, f16::from_f32(377.0));
+    assert_eq!(fibonacci.matrix_power(0)?.to_vec()?, [1, 0, 0, 1]);
+    assert_error!(fibonacci.matrix_power(-1), DType, "matrix_power", "i64");
+    assert_error!(cuarray::DynExpr::from(&fibonacci).cast(DType::Bool).matrix_power(2), DType, "bool");
+    Ok(())
+}
+
+fn functions_replay(stream: &Stream) -> Result<()> {
+    let mut a = CuMatrix::<f32>::zeros(stream, [2, 2])?;
+    let (graph, norm) = stream.capture(|| a.matrix_power(3)?.matrix_norm(MatrixNorm::One))?;
+    for level in [1.0, 3.0] {
+        a.fill(level)?;
+        graph.replay()?;
+        assert_eq!(norm.item()?, 8.0 * level * level * level);
     }
     Ok(())
 }
