@@ -44,7 +44,7 @@ pub struct cuarray_solver {
     pub method: cuarray_method,
     /// The largest `|b - A x| / |b|` that will do; by default 1e-5.
     pub tolerance: f64,
-    /// By default ten for each unknown, and at least 1000.
+    /// By default ten for each unknown, times `restart` in GMRES, and at least 1000.
     pub max_steps: usize,
     /// The steps after which GMRES starts afresh; by default 20.
     pub restart: usize,

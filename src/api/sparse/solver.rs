@@ -65,7 +65,8 @@ impl<'a, T> Solver<'a, T> {
         self
     }
 
-    /// The most steps, over all restarts. The default is ten for each unknown, and at least 1000.
+    /// The most steps, over all restarts. The default is SciPy's, and at least 1000: ten for each unknown, times
+    /// `restart` in GMRES.
     #[doc(alias = "maxiter")]
     pub fn max_steps(mut self, steps: usize) -> Self {
         self.settings.max_steps = Some(steps);

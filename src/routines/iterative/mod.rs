@@ -23,7 +23,8 @@ use system::System;
 
 /// So many cycles in a row that find no smaller residual end a solve.
 const MAX_FRUITLESS_CYCLES: usize = 3;
-/// Unless the steps are limited, there are this many for each unknown, as in SciPy, or else the least.
+/// Unless the steps are limited, there are this many for each unknown, or else the least. As in SciPy, GMRES has so
+/// many whole cycles.
 const STEPS_PER_UNKNOWN: usize = 10;
 const LEAST_STEP_LIMIT: usize = 1000;
 
@@ -103,7 +104,9 @@ pub fn solve(
     ensure!(x.shape() == [len], Shape, "{what}: the right side has {len} elements, but x has shape {:?}", x.shape());
     check_type(what, x.dtype, dtype)?;
     check_writable(what, x, stream)?;
-    let max_steps = max_steps.unwrap_or(len.saturating_mul(STEPS_PER_UNKNOWN).max(LEAST_STEP_LIMIT));
+    let counted_together = if let Method::Gmres { restart } = method { restart.min(len) } else { 1 };
+    let usual_limit = len.saturating_mul(STEPS_PER_UNKNOWN).saturating_mul(counted_together);
+    let max_steps = max_steps.unwrap_or(usual_limit.max(LEAST_STEP_LIMIT));
 
     let mut system = System::new(what, stream, (len, dtype), operator, preconditioner);
     // A copy, as `b` may share memory with `x`.

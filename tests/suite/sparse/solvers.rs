@@ -11,6 +11,7 @@ use crate::assert_error;
 crate::tests! {
     Both: steps_are_near_scipy_s, units_do_not_matter, cg_on_a_grid, bicgstab_on_a_grid, gmres_on_a_grid,
         any_operator_will_do, easy_systems_end_early, failing_to_converge_is_an_error, mistakes_are_errors;
+    Cpu: gmres_has_as_many_steps_as_scipy_s;
 }
 
 const METHODS: [&str; 3] = ["cg", "bicgstab", "gmres"];
@@ -124,6 +125,14 @@ fn bicgstab_on_a_grid(stream: &Stream) -> Result<()> {
 
 fn gmres_on_a_grid(stream: &Stream) -> Result<()> {
     on_a_grid(stream, "gmres")
+}
+
+fn gmres_has_as_many_steps_as_scipy_s(stream: &Stream) -> Result<()> {
+    let a = CsrMatrix::from_diagonals(stream, [100, 100], [(-1, -1.0f64), (0, 2.0), (1, -1.0)])?;
+    let b = CuVector::linspace(stream, 0.0, 1.0, 100)?;
+    let (x, found) = Solver::gmres(20).tolerance(1e-8).solve(&a, &b)?;
+    assert!(found.steps > 1000 && residual(&a, &x, &b)? <= 1.01e-8, "{found:?}");
+    Ok(())
 }
 
 fn any_operator_will_do(stream: &Stream) -> Result<()> {
