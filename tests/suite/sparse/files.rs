@@ -15,7 +15,7 @@ use crate::samples::{Values, seeded, values};
 
 crate::tests! {
     Both: files_read_as_in_scipy, written_files_come_back;
-    Cpu: mistakes_name_their_cause_and_line, damage_is_never_a_panic, a_failed_save_keeps_the_old_file;
+    Cpu: numbers_have_many_spellings, mistakes_name_their_cause_and_line, damage_is_never_a_panic, a_failed_save_keeps_the_old_file;
 }
 
 fn gzipped(bytes: &[u8]) -> Vec<u8> {
@@ -67,6 +67,24 @@ fn written_files_come_back(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+fn numbers_have_many_spellings(stream: &Stream) -> Result<()> {
+    let cases = [
+        ("real", "1.5D+02", 150.0),
+        ("real", "-.25d-1", -0.025),
+        ("real", "0.15-100", 0.15e-100),
+        ("real", "-1.+200", -1e200),
+        ("real", "+3 % of a b c d e f", 3.0),
+        ("integer", "-3.0", -3.0),
+        ("unsigned-integer", "1.200000000000000e+01", 12.0),
+    ];
+    for (field, word, expected) in cases {
+        let text = format!("%%MatrixMarket matrix coordinate {field} general\n1 1 1 %size\n1 1 {word}\n");
+        let matrix = MatrixMarket::read(stream, text.as_bytes())?.into_sparse()?;
+        assert_eq!(matrix.cast::<f64>()?.values().to_vec()?, [expected], "{word}");
+    }
+    Ok(())
+}
+
 fn mistakes_name_their_cause_and_line(stream: &Stream) -> Result<()> {
     let cases = [
         ("coordinate real\n1 1 0\n", "line 1", "symmetry"),
@@ -90,7 +108,10 @@ fn mistakes_name_their_cause_and_line(stream: &Stream) -> Result<()> {
         ("coordinate real general\n2 2 1\n1 1\n", "line 3", "row, column, value"),
         ("coordinate real general\n2 2 1\n1 1 1 2\n", "line 3", "no more"),
         ("coordinate real general\n2 2 1\n1 1 1,5\n", "line 3", "\"1,5\" is not a number"),
-        ("coordinate real general\n2 2 1\n1 1 1.5D+2\n", "line 3", "\"1.5D+2\" is not a number"),
+        ("coordinate real general\n2 2 1\n1 1 1.5-2\n", "line 3", "\"1.5-2\" is not a number"),
+        ("coordinate real general\n2 2 1\n1 1 % 1\n", "line 3", "no more"),
+        ("coordinate integer general\n2 2 1\n1 1 9007199254740993.0\n", "line 3", "not an integer"),
+        ("coordinate unsigned-integer general\n2 2 1\n1 1 -1.0\n", "line 3", "not an unsigned integer"),
         ("coordinate integer general\n2 2 1\n1 1 1.5\n", "line 3", "not an integer"),
         ("coordinate integer general\n2 2 1\n1 1 9223372036854775808\n", "line 3", "64 bits"),
         ("coordinate complex general\n2 2 1\n1 1 1\n", "line 3", "imaginary part"),

@@ -109,9 +109,12 @@ impl<'a> Lines<'a> {
         self.line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
     }
 
-    /// The line's words, which must be one for each of the `roles`.
+    /// The line's words, which must be one for each of the `roles`. A comment may follow them.
     pub fn fields(&self, roles: &[&str]) -> Result<Fields<'_>> {
-        let words: ArrayVec<_, MAX_FIELDS> = self.words().take(MAX_FIELDS).collect();
+        let mut words: ArrayVec<_, MAX_FIELDS> = self.words().take(MAX_FIELDS).collect();
+        if words.get(roles.len()).is_some_and(|next| next.starts_with(b"%")) {
+            words.truncate(roles.len());
+        }
         if words.len() != roles.len() {
             let (roles, line) = (roles.join(", "), quoted(self.line.trim_ascii()));
             return Err(self.error(format!("the line should have these and no more: {roles}; but it is {line}")));
@@ -131,8 +134,12 @@ pub struct Fields<'a> {
 impl Fields<'_> {
     /// `kind` says what the word should be.
     pub fn parse<T: FromStr>(&self, place: usize, kind: &str) -> Result<T> {
+        self.parse_with(place, kind, |word| word.parse().ok())
+    }
+
+    pub fn parse_with<T>(&self, place: usize, kind: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
         let word = self.words[place];
-        let number = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
+        let number = str::from_utf8(word).ok().and_then(parse);
         number.ok_or_else(|| self.lines.error(format!("{} is not {kind}", quoted(word))))
     }
 }

@@ -1,6 +1,7 @@
 //! Reading a file's entries.
 
 use std::io::Read;
+use std::str::FromStr;
 
 use num_complex::Complex64;
 
@@ -25,9 +26,28 @@ trait Entry: Element {
     }
 }
 
+/// Fortran writes a D before an exponent, or no letter at all if that has three digits.
+fn real(word: &str) -> Option<f64> {
+    word.parse().ok().or_else(|| {
+        let unlettered = || word.split_at_checked(word.len().checked_sub("-100".len())?);
+        let is_split = |(digits, exponent): &(&str, &str)| digits.contains('.') && exponent.starts_with(['+', '-']);
+        let (digits, exponent) = word.split_once(['D', 'd']).or_else(|| unlettered().filter(is_split))?;
+        format!("{digits}e{exponent}").parse().ok()
+    })
+}
+
+/// Some programs write every value as a real number. That is exact only below 2⁵³.
+fn integer<T: FromStr + TryFrom<i64>>(word: &str) -> Option<T> {
+    const FIRST_ROUNDED: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    word.parse().ok().or_else(|| {
+        let whole = real(word).filter(|value| value.fract() == 0.0 && value.abs() < FIRST_ROUNDED)?;
+        (whole as i64).try_into().ok()
+    })
+}
+
 impl Entry for f64 {
     fn parse(fields: &Fields, first: usize) -> Result<f64> {
-        fields.parse(first, "a number such as -1.5e3")
+        fields.parse_with(first, "a number such as -1.5e3", real)
     }
 
     fn negated(self) -> Option<f64> {
@@ -37,7 +57,7 @@ impl Entry for f64 {
 
 impl Entry for i64 {
     fn parse(fields: &Fields, first: usize) -> Result<i64> {
-        fields.parse(first, "an integer of 64 bits")
+        fields.parse_with(first, "an integer of 64 bits", integer)
     }
 
     fn negated(self) -> Option<i64> {
@@ -47,7 +67,7 @@ impl Entry for i64 {
 
 impl Entry for u64 {
     fn parse(fields: &Fields, first: usize) -> Result<u64> {
-        fields.parse(first, "an unsigned integer of 64 bits")
+        fields.parse_with(first, "an unsigned integer of 64 bits", integer)
     }
 
     fn negated(self) -> Option<u64> {
