@@ -6,6 +6,8 @@
 
 mod picture;
 mod sound;
+#[cfg(test)]
+mod tests;
 
 use std::error::Error;
 use std::f64::consts::{PI, TAU};

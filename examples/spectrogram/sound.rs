@@ -2,83 +2,144 @@
 
 use std::f64::consts::TAU;
 use std::fs::File;
-use std::io::{BufReader, Chain, Cursor, ErrorKind, Read, Seek};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
 
-use hound::{Error, SampleFormat, WavReader, WavSpec, WavWriter};
+use hound::{SampleFormat, WavSpec, WavWriter};
 
-/// A new header, and then the file's samples.
-type Tidied = Chain<Cursor<Vec<u8>>, BufReader<File>>;
+const PCM: u64 = 1;
+const FLOAT: u64 = 3;
+/// The format's real tag comes later in its chunk.
+const EXTENSIBLE: u64 = 0xfffe;
+/// A program that writes to a pipe cannot go back to give the data's length, and claims this much or more.
+const LEAST_PLACEHOLDER: u64 = 0x7fff_0000;
+
+#[derive(Clone, Copy)]
+enum Encoding {
+    /// Eight bits, with silence at 128.
+    Unsigned,
+    /// With so many bytes of padding above it.
+    Signed {
+        padding: usize,
+    },
+    Single,
+    Double,
+}
+
+#[derive(Clone, Copy)]
+struct Format {
+    channels: usize,
+    rate: f64,
+    sample_bytes: usize,
+    encoding: Encoding,
+}
 
 pub struct Sound {
-    reader: WavReader<Tidied>,
+    data: io::Take<BufReader<File>>,
+    format: Format,
     pub channels: usize,
     /// Samples in a second, and in all, of each channel.
     pub rate: f64,
     pub len: usize,
 }
 
-fn explained(error: Error) -> String {
-    const READABLE: &str = "this reads WAV files of 8 to 32-bit PCM or of 32-bit floats";
-    match error {
-        // hound reports the end of a file as either of these.
-        Error::IoError(cause) if matches!(cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::Other) => {
-            "the file ends before its WAV data does; it is empty or truncated".into()
-        }
-        Error::IoError(cause) => cause.to_string(),
-        Error::FormatError(cause) => format!("{cause}; {READABLE}"),
-        _ => format!("the samples are compressed or of a rare size; {READABLE}"),
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+/// The length may be a lie, so memory grows only with what is there.
+fn next_bytes(file: &mut impl Read, len: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match file.take(len).read_to_end(&mut bytes)? as u64 == len {
+        true => Ok(bytes),
+        false => Err(io::Error::new(ErrorKind::UnexpectedEof, "the file is empty or truncated")),
     }
 }
 
-/// Keeps only the format and the data. hound would lose its place after a tag of odd length, which has a byte of
-/// padding, and refuse the unknown length of a file that was written to a pipe.
-fn tidied(path: &Path) -> Result<Tidied, Error> {
-    let mut file = BufReader::new(File::open(path)?);
-    let (mut header, size) = (vec![0; 12], file.get_ref().metadata()?.len());
-    file.read_exact(&mut header)?;
-    hound::read_wave_header(&mut &header[..])?;
-    loop {
-        let (mut name, mut len) = ([0; 4], [0; 4]);
-        file.read_exact(&mut name).and_then(|()| file.read_exact(&mut len))?;
-        let mut len = u32::from_le_bytes(len);
-        if &name == b"data" && len == u32::MAX {
-            len = (size - file.stream_position()?).try_into().unwrap_or(len);
-        }
-        if [b"fmt ", b"data"].contains(&&name) {
-            header.extend(name.into_iter().chain(len.to_le_bytes()));
-        }
-        match &name {
-            b"data" => return Ok(Cursor::new(header).chain(file)),
-            b"fmt " => _ = file.by_ref().take(len.into()).read_to_end(&mut header)?,
-            _ => file.seek_relative(i64::from(len) + i64::from(len % 2))?,
+impl Format {
+    fn parse(chunk: &[u8]) -> io::Result<Format> {
+        let field = |place: usize, len: usize| chunk.get(place..place + len).map_or(0, little_endian);
+        let (channels, rate, frame_bytes, bits) = (field(2, 2), field(4, 4), field(12, 2), field(14, 2));
+        let (tag, used_bytes) = (if field(0, 2) == EXTENSIBLE { field(24, 2) } else { field(0, 2) }, bits.div_ceil(8));
+        let sample_bytes = frame_bytes.checked_div(channels).filter(|bytes| bytes * channels == frame_bytes);
+        let sample_bytes = sample_bytes.ok_or_else(|| io::Error::other("the WAV header is damaged"))?;
+        let encoding = match (tag, sample_bytes, used_bytes) {
+            (PCM, 1, 1) => Encoding::Unsigned,
+            (PCM, 2..=8, 2..) if used_bytes <= sample_bytes => {
+                Encoding::Signed { padding: (sample_bytes - used_bytes) as usize }
+            }
+            (FLOAT, 4, 4) => Encoding::Single,
+            (FLOAT, 8, 8) => Encoding::Double,
+            (PCM | FLOAT, ..) => {
+                return Err(io::Error::other(format!("{bits} bits in {sample_bytes} bytes are no sample")));
+            }
+            _ => {
+                return Err(io::Error::other(format!("the samples are compressed, in format {tag}; save them as PCM")));
+            }
+        };
+        Ok(Format { channels: channels as usize, rate: rate as f64, sample_bytes: sample_bytes as usize, encoding })
+    }
+
+    /// With full scale at 1.
+    fn decode(self, bytes: &[u8]) -> f32 {
+        let bits = little_endian(bytes);
+        match self.encoding {
+            Encoding::Unsigned => bits as f32 / 128.0 - 1.0,
+            Encoding::Signed { padding } => {
+                (bits << (64 - 8 * (bytes.len() - padding))) as i64 as f32 / i64::MAX as f32
+            }
+            Encoding::Single => f32::from_bits(bits as u32),
+            Encoding::Double => f64::from_bits(bits) as f32,
         }
     }
 }
 
 impl Sound {
-    pub fn open(path: &Path) -> Result<Sound, String> {
-        let reader = tidied(path).and_then(WavReader::new).map_err(explained)?;
-        let (spec, len) = (reader.spec(), reader.duration() as usize);
-        if len == 0 {
-            return Err("the file has no samples".into());
+    pub fn open(path: &Path) -> io::Result<Sound> {
+        let mut file = BufReader::new(File::open(path)?);
+        let (start, metadata) = (next_bytes(&mut file, 12)?, file.get_ref().metadata()?);
+        if (&start[..4], &start[8..]) != (b"RIFF", b"WAVE") {
+            return Err(io::Error::other("this is not a WAV file of the usual kind, which starts with RIFF"));
         }
-        Ok(Sound { reader, channels: spec.channels.into(), rate: spec.sample_rate.into(), len })
+        let (mut format, mut position) = (None, start.len() as u64);
+        let claimed = loop {
+            let head = next_bytes(&mut file, 8)?;
+            let (name, len) = (&head[..4], little_endian(&head[4..]));
+            position += head.len() as u64;
+            if name == b"data" {
+                break len;
+            }
+            let chunk = next_bytes(&mut file, len.next_multiple_of(2))?;
+            position += chunk.len() as u64;
+            if name == b"fmt " {
+                format = Some(Format::parse(&chunk)?);
+            }
+        };
+        let format @ Format { channels, rate, sample_bytes, .. } =
+            format.ok_or_else(|| io::Error::other("the WAV data has no format before it"))?;
+
+        // A recorder that was interrupted leaves the header of an empty file.
+        let is_unfinished = claimed == 0 && little_endian(&start[4..8]) + 8 <= position;
+        let rest = metadata.len().saturating_sub(position);
+        let is_unknown = is_unfinished || claimed == u32::MAX.into() || claimed >= LEAST_PLACEHOLDER.max(rest);
+        if is_unknown && !metadata.is_file() {
+            return Err(io::Error::other("the WAV header does not give the length; save the sound to a file first"));
+        }
+        let len = if is_unknown { rest } else { claimed } as usize / (channels * sample_bytes);
+        if len == 0 {
+            return Err(io::Error::other("the file has no samples"));
+        }
+        Ok(Sound { data: file.take((len * channels * sample_bytes) as u64), format, channels, rate, len })
     }
 
     /// The next `len` samples of each channel, interleaved, with full scale at 1. Silence follows the end.
-    pub fn read(&mut self, len: usize) -> Result<Vec<f32>, String> {
-        let (spec, count) = (self.reader.spec(), len * self.channels);
-        let full_scale = (f32::from(spec.bits_per_sample) - 1.0).exp2();
-        let samples: Result<Vec<f32>, _> = match spec.sample_format {
-            SampleFormat::Float => self.reader.samples().take(count).collect(),
-            SampleFormat::Int => {
-                self.reader.samples::<i32>().take(count).map(|sample| Ok(sample? as f32 / full_scale)).collect()
-            }
-        };
-        let mut samples = samples.map_err(explained)?;
+    pub fn read(&mut self, len: usize) -> io::Result<Vec<f32>> {
+        let (count, width) = (len * self.channels, self.format.sample_bytes);
+        let wanted = self.data.limit().min((count * width) as u64);
+        let bytes = next_bytes(&mut self.data, wanted)?;
+        let mut samples = Vec::from_iter(bytes.chunks(width).map(|sample| self.format.decode(sample)));
         if !samples.iter().all(|sample| sample.is_finite()) {
-            return Err("a sample is NaN or infinite".into());
+            return Err(io::Error::other("a sample is NaN or infinite"));
         }
         samples.resize(count, 0.0);
         Ok(samples)
@@ -86,7 +147,7 @@ impl Sound {
 }
 
 /// A scale of plucked notes on the left and a wavering sweep on the right, both over a loud hum.
-pub fn synthesise(path: &Path) -> Result<(), Error> {
+pub fn synthesise(path: &Path) -> hound::Result<()> {
     const RATE: u32 = 16_000;
     const SECONDS: u32 = 8;
     const SEMITONES: [f64; 8] = [0.0, 2.0, 4.0, 5.0, 7.0, 9.0, 11.0, 12.0];
