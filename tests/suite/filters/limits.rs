@@ -47,6 +47,16 @@ pub fn any_scale_is_kept(stream: &Stream) -> Result<()> {
             }
         }
     }
+    let plain = CuVector::from_vec(stream, (0..35).map(|i| (i * i % 11) as f32).collect())?.into_reshape([5, 7])?;
+    let other = DynTensor::from(CuMatrix::from_nested(stream, &[[0.25f32, 3.5, -1.0], [2.0, 0.5, 1.75]])?);
+    for name in ["convolve:full:0", "sobel:0:0,1:wrap", "median:3,2:edge", "map:1:reflect", "resample:1:3:2"] {
+        let expected = run(name, (&plain).into(), Some(&other))?;
+        for scale in [2f32.powi(-100), 2f32.powi(100)] {
+            let moved =
+                run(name, (&(&plain * scale).eval()?).into(), Some(&other))?.into_typed::<f32, cuarray::Dyn>()?;
+            check(name, &(moved / scale).eval()?.into(), &expected, other.len())?;
+        }
+    }
     let white = CuVector::from_slice(stream, &[255u8; 40])?;
     assert_eq!(white.gaussian_filter([1.7], Border::Edge)?.to_vec()?, [255; 40]);
     Ok(())
@@ -90,7 +100,10 @@ pub fn plans_take_new_constants(stream: &Stream) -> Result<()> {
 
 pub fn filters_replay(stream: &Stream) -> Result<()> {
     let mut x = CuVector::<f32>::zeros(stream, 8)?;
-    let smooth = |x: &CuVector<f32>| x.gaussian_filter([1.0], 0.0)?.resample_poly(0, 1, 2);
+    let smooth = |x: &CuVector<f32>| {
+        let cleaned = x.median_filter([3], Border::Edge)?.resize([10], Resizing::Bilinear)?;
+        cleaned.affine_transform([[1.0]], [0.5], [8], 1, 0.0)?.gaussian_filter([1.0], 0.0)?.resample_poly(0, 1, 2)
+    };
     let (graph, y) = stream.capture(|| smooth(&x))?;
     x.fill(2.0)?;
     graph.replay()?;

@@ -132,7 +132,11 @@ fn replays(stream: &Stream) -> Result<()> {
         graph.replay()?;
         assert!(sums.to_vec()?.iter().all(|sum| (sum - 3.0 * level).abs() < 1e-4));
     }
-    Ok(())
+    let density = |x: &CuVector<f32>| without_fusion(|| x.dct(0, FftNorm::Ortho)?.hilbert(0)?.welch(frames, 1.0, 0));
+    let (graph, replayed) = stream.capture(|| density(&x))?;
+    x.set([3], -20.0)?;
+    graph.replay()?;
+    check_near(&replayed.into(), &density(&x)?.into(), BOUND)
 }
 
 fn mistakes(stream: &Stream) -> Result<()> {
