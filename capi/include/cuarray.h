@@ -197,7 +197,7 @@ typedef struct {
   cuarray_method method;
   // The largest `|b - A x| / |b|` that will do; by default 1e-5.
   double tolerance;
-  // By default ten for each unknown, and at least 1000.
+  // By default ten for each unknown, times `restart` in GMRES, and at least 1000.
   size_t max_steps;
   // The steps after which GMRES starts afresh; by default 20.
   size_t restart;
