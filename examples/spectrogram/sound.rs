@@ -13,6 +13,8 @@ const FLOAT: u64 = 3;
 const EXTENSIBLE: u64 = 0xfffe;
 /// A program that writes to a pipe cannot go back to give the data's length, and claims this much or more.
 const LEAST_PLACEHOLDER: u64 = 0x7fff_0000;
+/// Filtering larger samples could overflow.
+const MAX_SAMPLE: f32 = 1e30;
 
 #[derive(Clone, Copy)]
 enum Encoding {
@@ -121,7 +123,7 @@ impl Sound {
         // A recorder that was interrupted leaves the header of an empty file.
         let is_unfinished = claimed == 0 && little_endian(&start[4..8]) + 8 <= position;
         let rest = metadata.len().saturating_sub(position);
-        let is_unknown = is_unfinished || claimed == u32::MAX.into() || claimed >= LEAST_PLACEHOLDER.max(rest);
+        let is_unknown = is_unfinished || claimed == u64::from(u32::MAX) || claimed >= LEAST_PLACEHOLDER.max(rest);
         if is_unknown && !metadata.is_file() {
             return Err(io::Error::other("the WAV header does not give the length; save the sound to a file first"));
         }
@@ -138,8 +140,8 @@ impl Sound {
         let wanted = self.data.limit().min((count * width) as u64);
         let bytes = next_bytes(&mut self.data, wanted)?;
         let mut samples = Vec::from_iter(bytes.chunks(width).map(|sample| self.format.decode(sample)));
-        if !samples.iter().all(|sample| sample.is_finite()) {
-            return Err(io::Error::other("a sample is NaN or infinite"));
+        if !samples.iter().all(|sample| sample.abs() <= MAX_SAMPLE) {
+            return Err(io::Error::other("a sample is NaN, infinite or far past full scale"));
         }
         samples.resize(count, 0.0);
         Ok(samples)

@@ -54,6 +54,7 @@ fn mistakes_name_their_cause() {
         ((7, 1, 8, &[]), 4, PLAIN_DATA, "compressed"),
         ((1, 0, 16, &[]), 4, PLAIN_DATA, "16 bits in 0 bytes"),
         ((3, 4, 32, &[]), 4, &f32::NAN.to_le_bytes(), "NaN"),
+        ((3, 4, 32, &[]), 4, &f32::MAX.to_le_bytes(), "past full scale"),
     ];
     for (kind, claimed, data, cause) in cases {
         let message = read(kind, claimed, data).unwrap_err().to_string();
