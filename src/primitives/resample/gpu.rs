@@ -167,5 +167,9 @@ pub fn sample(planner: &Planner, sample: &Sample) -> Result<()> {
         tiles_across,
         axes: (0..rank).map(axis).collect(),
     };
-    planner.launch(SAMPLE.of(dense.dtype), Grid::of(tiles_across * tiles_down), params)
+    planner.launch(
+        SAMPLE.of(Sampler { dtype: dense.dtype, is_for_images: rank == 2 }),
+        Grid::of(tiles_across * tiles_down),
+        params,
+    )
 }

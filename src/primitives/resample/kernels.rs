@@ -74,7 +74,7 @@ declare! {
     kernels {
         RESAMPLE<Resampler, ResampleParams> =
             Kernels::new("resample/resample.cuh", "resample", Resampler::all).occupancy(Resampler::occupancy);
-        SAMPLE<DType, SampleParams> = Kernels::new("resample/sample.cuh", "sample", || types(|dtype| dtype != DType::Bool));
+        SAMPLE<Sampler, SampleParams> = Kernels::new("resample/sample.cuh", "sample", Sampler::all);
     }
 }
 
@@ -108,5 +108,25 @@ impl Resampler {
 impl Variant for Resampler {
     fn arguments(self) -> String {
         format!("{}, {}, {}", self.dtype, self.rows, self.is_polyphase)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sampler {
+    pub dtype: DType,
+    /// Whether the points have just two coordinates.
+    pub is_for_images: bool,
+}
+
+impl Sampler {
+    fn all() -> Vec<Sampler> {
+        let of_type = |dtype| [false, true].map(|is_for_images| Sampler { dtype, is_for_images });
+        types(|dtype| dtype != DType::Bool).into_iter().flat_map(of_type).collect()
+    }
+}
+
+impl Variant for Sampler {
+    fn arguments(self) -> String {
+        format!("{}, {}", self.dtype, if self.is_for_images { 2 } else { MAX_WINDOW_AXES })
     }
 }
