@@ -9,7 +9,7 @@ use super::product::{multiply, multiply_by_reducing};
 use super::term::{Kind, Node};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::MAX_ADDENDS;
-use crate::primitives::matmul::{Addend, Epilogue, LARGE_VECTOR_PRODUCT};
+use crate::primitives::matmul::{Addend, Epilogue};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Op, Precision, Result, Scalar};
 
@@ -226,10 +226,9 @@ impl<'a> Fused<'a> {
             [Some(a), Some(b)] if a.dtype()? == b.dtype()? && self.precision != Precision::Plain => Some([a, b]),
             _ => None,
         };
-        // cuBLAS reads a large matrix of halves as it is, and sooner.
-        let is_large_array = |term: &&Term| term.layout().is_some_and(|layout| layout.len() >= LARGE_VECTOR_PRODUCT);
-        let suits_cublas = c.dtype.is_float() && narrow.iter().flatten().any(is_large_array);
-        if (0..2).any(is_streamed) && !suits_cublas {
+        // The products' kernels read arrays of halves as they are, and sooner.
+        let are_arrays = narrow.is_some_and(|both| both.iter().all(|term| matches!(term, Term::Array(_))));
+        if (0..2).any(is_streamed) && !(are_arrays && c.dtype.is_float()) {
             return multiply_by_reducing(what, runner, operands, epilogue, c);
         }
         let operands = narrow.unwrap_or(operands);

@@ -14,6 +14,8 @@ use crate::primitives::kernels::matmul::FIRST_ADDEND;
 use crate::runtime::RawArray;
 use crate::{DType, Precision, Result};
 
+/// The multiplications of `Complex<f64>` up to which the host's time counts for more than the choice of a kernel.
+const MAX_SHORT_WORK: usize = 1 << 24;
 /// An operand that cuBLAS cannot read in place is copied in pieces of up to this.
 const MAX_COPY_BYTES: usize = 512 << 20;
 /// A cached plan serves all addresses that agree modulo this.
@@ -150,8 +152,14 @@ impl<'a> Calls<'a> {
 
 /// `c = alpha a b + beta c`.
 fn plain(planner: &Planner, product: &Product) -> Result<()> {
-    // Only the plain GEMM has quick kernels for vectors, and for thin matrices of `Complex<f32>`.
-    let suits_lt = !product.sizes()[..2].contains(&1) && product.c.dtype != DType::C32;
+    // The plain GEMM has better kernels for vectors and for complex numbers.
+    let is_short = product.c.layout.len().saturating_mul(product.sizes()[2]) <= MAX_SHORT_WORK;
+    let suits_lt = match product.c.dtype {
+        _ if product.sizes()[..2].contains(&1) => false,
+        DType::C32 => false,
+        DType::C64 => is_short,
+        _ => true,
+    };
     let has_beta = !product.epilogue.addends.is_empty();
     if suits_lt && with_algorithm(planner, product, None, has_beta.then_some(FIRST_ADDEND))? {
         return Ok(());

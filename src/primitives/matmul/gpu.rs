@@ -2,7 +2,7 @@
 //!
 //! A small or thin product, which cuBLAS's large tiles would mostly waste, goes to `thin.rs`. Any other of integers
 //! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The
-//! rest go to `cublas.rs`, as do halves into `f32` with an epilogue; `i8` into `i32` goes to `bytes.rs`.
+//! rest go to `cublas.rs`; for `i8` into `i32`, by way of `bytes.rs`.
 
 use super::symmetric::Savings;
 use super::{Product, bytes, cublas, split, thin};
@@ -13,14 +13,11 @@ use crate::{DType, Result};
 
 pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let product = product.along_rows()?;
-    match product.a.dtype {
-        dtype if dtype == product.c.dtype => {}
-        DType::I8 => return bytes::product(planner, product),
-        _ if product.epilogue.is_empty() => {}
-        _ => return cublas::product(planner, product),
-    }
     if thin::suits(&product) {
         return thin::product(planner, product);
+    }
+    if product.widens() && product.a.dtype == DType::I8 {
+        return bytes::product(planner, product);
     }
     if product.c.dtype.is_integer() {
         return tiled(planner, &product, Pointer::default());

@@ -128,7 +128,7 @@ declare! {
         TILED<DType, ProductParams> = Kernels::new("matmul/tiled.cuh", "product", || {
             types(|dtype| dtype.real() == DType::F32 || (dtype.is_integer() && !dtype.is_signed()))
         });
-        THIN<Share, ThinParams> = Kernels::new("matmul/thin.cuh", "product_thin", || Share::all(|dtype| !dtype.is_signed()))
+        THIN<Share, ThinParams> = Kernels::new("matmul/thin.cuh", "product_thin", || Share::all(|dtype| dtype == DType::I8 || !dtype.is_signed()))
             .occupancy(|Share(dtype, rows)| Occupancy::Blocks(if rows == 1 && thin_columns(dtype) == 4 { 4 } else { 2 }));
         EVEN<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even", Share::even);
         EVEN_WITH_EPILOGUE<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even_epilogue", Share::even);

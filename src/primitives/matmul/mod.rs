@@ -10,7 +10,6 @@ mod symmetric;
 mod thin;
 
 pub use epilogue::{Addend, Epilogue};
-pub use thin::LARGE_VECTOR_PRODUCT;
 
 use super::kernels::matmul::{FIRST_ADDEND, PRODUCT_OPERANDS};
 use super::{Accesses, Planned, Runner};
@@ -37,6 +36,10 @@ pub fn widens_to(operands: DType, sums: DType) -> bool {
 }
 
 impl Product {
+    fn widens(&self) -> bool {
+        self.a.dtype != self.c.dtype
+    }
+
     /// `c = a b`, as precisely as this product.
     fn bare(&self, a: RawArray, b: RawArray, c: RawArray) -> Product {
         Product { a, b, c, epilogue: Epilogue::default(), precision: self.precision }

@@ -25,12 +25,16 @@ const MAX_SMALL_RESULTS: usize = 1 << 20;
 /// With more multiplications, a matrix of a batch counts as if it were alone.
 const MAX_BATCHED_WORK: usize = 1 << 20;
 /// The multiplications from which a matrix times a vector is worth a reduction's launches.
-pub const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
+const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
 /// Steps of the depth times tiles, for which the deep kernel is worth its second launch and can count.
 const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
 const LOOKAHEAD_BYTES: usize = 3 << 20;
 
 pub fn suits(product: &Product) -> bool {
+    // The kernel reads addends in its operands' type.
+    if product.widens() && !product.epilogue.is_empty() {
+        return false;
+    }
     let ([rows, columns, depth], dtype) = (product.sizes(), product.a.dtype);
     let (Limits { thin, small_work, thin_work }, results) = (Limits::of(dtype), product.c.layout.len());
     let (work, mut sizes) = (results.saturating_mul(depth), product.sizes());
@@ -43,8 +47,8 @@ pub fn suits(product: &Product) -> bool {
     let is_tiny = dtype.size() == 2 && sizes[2] <= 16 && (columns | depth).is_multiple_of(4);
 
     // cuBLAS is the quicker for a thin product with two long sizes, if it can read the operands in place.
-    let has_rival =
-        dtype.is_inexact() && [&product.a, &product.b].iter().all(|operand| cublas::form(operand).is_some());
+    let are_readable = [&product.a, &product.b].iter().all(|operand| cublas::form(operand).is_some());
+    let has_rival = (dtype.is_inexact() || product.widens()) && are_readable;
     let is_batch = results > rows * columns && (sizes[0] == 1 || rows * columns * depth <= MAX_BATCHED_WORK);
     let beats_rival = sizes[1] <= thin
         || is_batch
@@ -157,7 +161,9 @@ impl Tiling {
                 epilogue, tiles_across, tiles_down, groups, lane_bits, items, chunk_length, chunk_stride, lookahead,
                 rows, columns, depth, batch,
             };
-            planner.launch(kernels.of(Share(dtype.unsigned(), self.rows)), grid, params)
+            // An integer's sign only shows in the bits above its own.
+            let read_as = if product.widens() { dtype } else { dtype.unsigned() };
+            planner.launch(kernels.of(Share(read_as, self.rows)), grid, params)
         })
     }
 }
@@ -214,7 +220,7 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let tiling = Tiling::new(&planner.card, &product);
     if tiling.chunk_length >= depth {
         // The kernel leaves the sums of chunks wide, so a widening product is one chunk.
-        let chunk_stride = if product.a.dtype == product.c.dtype { 0 } else { product.c.dtype.size() };
+        let chunk_stride = if product.widens() { product.c.dtype.size() } else { 0 };
         return tiling.launch(planner, &product, chunk_stride);
     }
 
