@@ -177,7 +177,12 @@ pub unsafe extern "C" fn cuarray_rotary(
     pairing: cuarray_pairing,
 ) -> *mut cuarray_expr {
     let [x, positions] = take([x, positions]);
-    build(|| Ok(x?.rotary(positions?, base, numbered(&[Pairing::Halves, Pairing::Interleaved], pairing, "pairing")?)))
+    let pairing = match pairing {
+        CUARRAY_PAIRING_HALVES => Ok(Pairing::Halves),
+        CUARRAY_PAIRING_INTERLEAVED => Ok(Pairing::Interleaved),
+        _ => Err(bad_argument(format!("{pairing} is no pairing"))),
+    };
+    build(|| Ok(x?.rotary(positions?, base, pairing?)))
 }
 
 /// `x / sqrt(mean(x * x) + epsilon) * gain` along the last axis.

@@ -24,6 +24,7 @@ pub struct Card {
     /// Whether eight blocks can run as a cluster, and reach one another's shared memory.
     pub has_clusters: bool,
     /// Whether its tensor cores multiply `bf16`, and it copies to shared memory asynchronously, as from sm_80 on.
+    #[cfg_attr(not(feature = "nn"), allow(dead_code, reason = "only attention asks"))]
     pub has_bf16_tensor_cores: bool,
     /// Whether several steps may become one kernel, which NVRTC must compile.
     pub fuses: bool,
