@@ -333,8 +333,9 @@ fn normalisations() {
 #[test]
 fn products() {
     plan_for_all("matmul", |case| {
-        if case.below(16) == 0 {
-            let tall = case.planner.array(&[1 << (18 + case.below(8)), 8], DType::F32)?;
+        if case.below(8) == 0 {
+            let shape = case.one_of(&[[1 << (18 + case.below(8)), 8], [3000, 2500]]);
+            let tall = case.planner.array(&shape, DType::F32)?;
             let gram = Term::product("matmul", Term::array(&tall.permuted(&[1, 0])?), Term::array(&tall))?;
             return gram.evaluate("matmul", case.planner).map(drop);
         }
