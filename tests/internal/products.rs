@@ -133,3 +133,12 @@ fn symmetric_and_widening_products_stay_in_bounds() {
         }
     }
 }
+
+/// Its chunks' sums are wider than its operands, though it does not widen.
+#[test]
+fn a_deep_product_of_narrow_integers_has_a_kernel() {
+    for dtype in [DType::I8, DType::I16, DType::U16] {
+        let names = plan(|array| product(array(&[3, 9000]), array(&[9000, 2])), dtype);
+        assert!(names[0].contains("product_thin_u"), "{names:?}");
+    }
+}

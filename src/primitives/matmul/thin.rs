@@ -162,7 +162,7 @@ impl Tiling {
                 rows, columns, depth, batch,
             };
             // An integer's sign only shows in the bits above its own.
-            let read_as = if product.widens() { dtype } else { dtype.unsigned() };
+            let read_as = if (dtype, product.c.dtype) == (DType::I8, DType::I32) { dtype } else { dtype.unsigned() };
             planner.launch(kernels.of(Share(read_as, self.rows)), grid, params)
         })
     }
