@@ -37,11 +37,11 @@ mod solve {
 
     use crate::planning::{Case, plan_for_all};
     use crate::primitives::Runner;
-    use crate::primitives::kernels::solve::{Scaling, Task, Undo};
+    use crate::primitives::kernels::solve::{PANEL, Scaling, Task, Undo};
     use crate::primitives::solve::gpu::balance::{Balanced, Verdict};
     use crate::primitives::solve::gpu::factor::{Factor, determinants, origins};
     use crate::primitives::solve::gpu::jacobi::Jacobi;
-    use crate::primitives::solve::gpu::{Matrices, householder};
+    use crate::primitives::solve::gpu::{Matrices, cholesky, householder};
     use crate::primitives::solve::{Entry, Exit, Substitution, Tridiagonal};
     use crate::runtime::RawArray;
     use crate::{DType, ErrorKind, Result};
@@ -139,6 +139,13 @@ mod solve {
         case.planner.apply(&Tridiagonal { below: &below?, above: &above?, diagonal, b, x, check: case.check })
     }
 
+    /// The rows beside a block on a large Cholesky factor's diagonal, which are `f32` whatever the type.
+    fn panels(case: &Case, _: DType) -> Result<()> {
+        let rows = PANEL * (1 + case.below(16));
+        let matrix = case.planner.array(&[rows, rows + 1 + case.below(20_000)], DType::F32)?;
+        cholesky::solve(case.planner, &matrix.narrowed(1, ..rows)?, &matrix.narrowed(1, rows..)?)
+    }
+
     /// The kernels that go before and after a library's.
     fn around_a_library(case: &Case, dtype: DType) -> Result<()> {
         use Scaling::*;
@@ -184,7 +191,7 @@ mod solve {
 
     #[test]
     fn solvers() {
-        let kinds = [factor, factor, jacobi, qr, substitution, tridiagonal, around_a_library, around_a_library];
+        let kinds = [factor, factor, jacobi, qr, substitution, tridiagonal, panels, around_a_library, around_a_library];
         plan_for_all("solve", |case| case.one_of(&kinds)(case, case.dtype(DType::is_field)));
     }
 }

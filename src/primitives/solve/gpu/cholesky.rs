@@ -93,7 +93,7 @@ fn eliminate(stream: &Stream, a: &Matrices, block: Range<usize>) -> Result<()> {
 }
 
 /// `Uᵀ X = B` in place, for a whole number of panels. Halving makes most of the products deep.
-fn solve(runner: &dyn Runner, upper: &RawArray, b: &RawArray) -> Result<()> {
+pub fn solve(runner: &dyn Runner, upper: &RawArray, b: &RawArray) -> Result<()> {
     let (rows, columns) = (b.shape()[0], b.shape()[1]);
     if rows == PANEL {
         return runner.plan(&[upper.read(), b.modify()], &[], &|planner| {

@@ -48,7 +48,7 @@ macro_rules! batched {
 }
 
 pub mod balance;
-mod cholesky;
+pub mod cholesky;
 pub mod factor;
 pub mod householder;
 pub mod jacobi;
