@@ -82,7 +82,8 @@ CUARRAY_INLINE void resample_columns(const ResampleParams& p, R* tile, i64 top, 
     for (i32 row = threadIdx.x >> p.team_bits; row < rows; row += THREADS >> p.team_bits) {
         const i64 plane = u64(top + row) / u64(p.down.outputs);
         const Taps taps(p.down, p.weights, top + row - plane * p.down.outputs);
-        const T* const line = reinterpret_cast<const T*>(p.input) + (plane * p.down.length + taps.first) * width + start;
+        const T* const line =
+            reinterpret_cast<const T*>(p.input) + (plane * p.down.length + taps.first) * width + start;
 #pragma unroll 1
         for (i32 column = (threadIdx.x & (team - 1)) * V; column < span; column += DEPTH * apart) {
             R sums[DEPTH][V] = {};
@@ -94,7 +95,8 @@ CUARRAY_INLINE void resample_columns(const ResampleParams& p, R* tile, i64 top, 
                     const u32 distance = column + k * apart < span ? k * apart : 0;
                     const Pack pack = load<V * sizeof(T)>(reinterpret_cast<const char*>(from + distance));
 #pragma unroll
-                    for (int lane = 0; lane < V; ++lane) sums[k][lane] = fma(cast<R>(get<T>(pack, lane)), weight, sums[k][lane]);
+                    for (int lane = 0; lane < V; ++lane)
+                        sums[k][lane] = fma(cast<R>(get<T>(pack, lane)), weight, sums[k][lane]);
                 }
                 from += width;
             });
@@ -122,7 +124,8 @@ template <class T, int ROWS, bool IS_POLYPHASE> CUARRAY_INLINE void resample(con
 
     u32 band = blockIdx.x;
     const i64 left = i64(p.tiles_across.take_remainder(band)) * p.tile_pixels, top = i64(band) * p.tile_rows;
-    const i32 rows = lesser<i64>(p.rows - top, p.tile_rows), pixels = lesser<i64>(p.across.outputs - left, p.tile_pixels);
+    const i32 rows = lesser<i64>(p.rows - top, p.tile_rows),
+              pixels = lesser<i64>(p.across.outputs - left, p.tile_pixels);
     const u32 channels = p.channels.value;
     const Taps leftmost(p.across, p.weights, left), rightmost(p.across, p.weights, left + pixels - 1);
     const i64 start = leftmost.first * channels / V * V;

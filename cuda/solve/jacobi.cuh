@@ -91,7 +91,8 @@ template <class T, bool IS_BLOCK> struct Jacobi {
 #pragma unroll 2
         for (i32 i = lane; i < packs(p.rows) && exist; i += p.lanes) {
             const Rows xs = pack(w(first), i), ys = pack(w(second), i);
-            const Rows left_xs = is_hermitian ? pack(v(first), i) : xs, left_ys = is_hermitian ? pack(v(second), i) : ys;
+            const Rows left_xs = is_hermitian ? pack(v(first), i) : xs,
+                       left_ys = is_hermitian ? pack(v(second), i) : ys;
 #pragma unroll
             for (i32 k = 0; k < PACK; ++k) {
                 const T x = xs.of[k], y = ys.of[k], left_x = ops::conj(left_xs.of[k]), left_y = left_ys.of[k];
@@ -143,7 +144,9 @@ template <class T, bool IS_BLOCK> struct Jacobi {
     // Replaces a column of zeros with a unit vector that is orthogonal to the others, which are unit vectors or zeros.
     CUARRAY_INLINE void complete(i32 j, bool is_needed) const {
         struct Row { R weight; i32 number; } lightest{infinity<R>(), 0};
-        const auto lighter = [](Row a, Row b) { return a.weight < b.weight || (a.weight == b.weight && a.number < b.number) ? a : b; };
+        const auto lighter = [](Row a, Row b) {
+            return a.weight < b.weight || (a.weight == b.weight && a.number < b.number) ? a : b;
+        };
         each_row([&](i32 i) {
             T weight{};
             for (i32 k = 0; k < p.columns; ++k) weight = multiply_add(ops::conj(w(k)[i]), w(k)[i], weight);
@@ -168,7 +171,8 @@ template <class T, bool IS_BLOCK> struct Jacobi {
         for (i32 j = 0; j < p.columns; ++j) {
             const R product = cast<R>(dot(left(j), w(j))), length = sqrt(product);
             if (member == 0) value(j) = is_hermitian ? product : length;
-            if (!is_hermitian) each_row([&](i32 i) { w(j)[i] = length > 2 * NEGLIGIBLE ? w(j)[i] * (1 / length) : T{}; });
+            if (!is_hermitian)
+                each_row([&](i32 i) { w(j)[i] = length > 2 * NEGLIGIBLE ? w(j)[i] * (1 / length) : T{}; });
         }
         sync();
         for (i32 j = 0; j < p.columns && !is_hermitian; ++j) {

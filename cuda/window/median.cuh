@@ -47,7 +47,8 @@ template <int ROWS, int COLUMNS> struct SortedMatrix {
 
     __host__ __device__ static constexpr int count(bool low) {
         int count = 0;
-        for (int i = 0; i < TAPS; ++i) count += low ? is_low(i / COLUMNS, i % COLUMNS) : is_high(i / COLUMNS, i % COLUMNS);
+        for (int i = 0; i < TAPS; ++i)
+            count += low ? is_low(i / COLUMNS, i % COLUMNS) : is_high(i / COLUMNS, i % COLUMNS);
         return count;
     }
 };

@@ -21,7 +21,9 @@ template <class V> CUARRAY_INLINE V greatest(V a, V b) {
 // The statistics that take one element at a time. Only a sum reads its weight.
 struct WeightedSum {
     template <class V> CUARRAY_INLINE static V start() { return V{}; }
-    template <class V> CUARRAY_INLINE static V add(V sum, V x, const V* weight) { return ops::mul_add(x, *weight, sum); }
+    template <class V> CUARRAY_INLINE static V add(V sum, V x, const V* weight) {
+        return ops::mul_add(x, *weight, sum);
+    }
 };
 
 template <bool IS_LEAST> struct Extreme {
@@ -120,8 +122,9 @@ template <class S> struct Patch {
     }
 };
 
-// The first pass of a separable filter, in place. A thread has a column to itself, and overwrites only rows it has left.
-template <class S> CUARRAY_INLINE void filter_column(typename S::Element* column, i32 rows, const typename S::Element* weights) {
+// The first pass of a separable filter, in place. A thread has a column, and overwrites only rows that it has left.
+template <class S>
+CUARRAY_INLINE void filter_column(typename S::Element* column, i32 rows, const typename S::Element* weights) {
     using T = typename S::Element;
 #pragma unroll 1
     for (i32 done = 0; done < rows; done += COLUMN_RUN, column += COLUMN_RUN * S::PITCH) {

@@ -121,7 +121,8 @@ template <class S, class B> struct Stage {
                 one.of[0] = p.fill;
             } else {
                 const i64 source = index + (source_pixel - pixel) * S::CHANNELS;
-                EACH_INPUT(one.of[I] = load<W>(planes[I] + source_row * p.rows.stride[I] + source * p.columns.stride[I]));
+                EACH_INPUT(one.of[I] =
+                               load<W>(planes[I] + source_row * p.rows.stride[I] + source * p.columns.stride[I]));
                 B::template apply<1>(p.settings, one.of);
             }
             tile[row * S::PITCH + column] = get<T>(one.of[0], 0);

@@ -41,11 +41,13 @@ struct Tiling {
 
     // Shared memory has the tile, the weights, and the outputs unless threads store their own. Each starts a pack.
     static constexpr int STAGED_ROWS = (ROWS - 1) * STEP_DOWN + TAPS_DOWN;
-    static constexpr int PITCH = (SHIFT + (COLUMNS - 1) * STEP_ACROSS + (TAPS_ACROSS - 1) * CHANNELS + LANES) / LANES * LANES;
+    static constexpr int PITCH =
+        (SHIFT + (COLUMNS - 1) * STEP_ACROSS + (TAPS_ACROSS - 1) * CHANNELS + LANES) / LANES * LANES;
     static constexpr int WEIGHTS =
         !is_same<Statistic, WeightedSum> ? 0 : HAS_TWO_PASSES ? TAPS_DOWN + TAPS_ACROSS : TAPS_DOWN * TAPS_ACROSS;
     static constexpr int INPUT_ELEMENTS = STAGED_ROWS * PITCH + (WEIGHTS + LANES - 1) / LANES * LANES;
-    static_assert(SHARED_BYTES == INPUT_ELEMENTS * sizeof(Element) + (STORES_PACKS ? 0 : ROWS * COLUMNS * sizeof(Output)));
+    static_assert(SHARED_BYTES ==
+                  INPUT_ELEMENTS * sizeof(Element) + (STORES_PACKS ? 0 : ROWS * COLUMNS * sizeof(Output)));
     static_assert(RUN % LANES == 0 && COLUMNS % RUN == 0 && ROWS % (HAS_TWO_PASSES ? COLUMN_RUN : DEPTH) == 0);
     static_assert(sizeof(Output) <= sizeof(Element));
 };
@@ -56,7 +58,8 @@ template <class S> CUARRAY_INLINE void store_patch(const Patch<S>& patch, char* 
     constexpr int V = S::LANES, W = sizeof(Output), PACKS = S::RUN / V;
     Pack packs[S::DEPTH * PACKS] = {};
 #pragma unroll
-    for (int i = 0; i < S::DEPTH * S::RUN; ++i) put(packs[i / V], i % V, narrowed<Output>(patch.result(i / S::RUN, i % S::RUN)));
+    for (int i = 0; i < S::DEPTH * S::RUN; ++i)
+        put(packs[i / V], i % V, narrowed<Output>(patch.result(i / S::RUN, i % S::RUN)));
     const auto place = [&](int k) { return to + k / PACKS * pitch + k % PACKS * (V * W); };
     if (rows >= S::DEPTH && columns >= S::RUN) {
 #pragma unroll
@@ -83,7 +86,8 @@ template <class S, class B> CUARRAY_INLINE void window_tiled(const TiledWindowPa
     u32 plane = blockIdx.x;
     const i64 left = i64(p.tiles_across.take_remainder(plane)) * S::COLUMNS;
     const i64 top = i64(p.tiles_down.take_remainder(plane)) * S::ROWS;
-    const i32 rows = lesser<i64>(p.output_rows - top, S::ROWS), columns = lesser<i64>(p.output_columns - left, S::COLUMNS);
+    const i32 rows = lesser<i64>(p.output_rows - top, S::ROWS),
+              columns = lesser<i64>(p.output_columns - left, S::COLUMNS);
     char* planes[B::COUNT];
     p.planes.locate(plane, planes);
     char* const output = planes[0] + top * p.rows.stride[0] + left * i64(sizeof(Output));
@@ -109,7 +113,8 @@ template <class S, class B> CUARRAY_INLINE void window_tiled(const TiledWindowPa
 
     // A short row of weights stays in registers for all of a thread's patches.
     constexpr bool IS_ONE_ROW = S::HAS_TWO_PASSES || S::TAPS_DOWN == 1;
-    constexpr bool KEEPS_WEIGHTS = IS_ONE_ROW && S::WEIGHTS > 0 && S::RUN == S::LANES && S::TAPS_ACROSS < 2 * S::PART_ACROSS;
+    constexpr bool KEEPS_WEIGHTS =
+        IS_ONE_ROW && S::WEIGHTS > 0 && S::RUN == S::LANES && S::TAPS_ACROSS < 2 * S::PART_ACROSS;
     const T* const last_weights = weights + (S::HAS_TWO_PASSES ? S::TAPS_DOWN : 0);
     [[maybe_unused]] T kept[KEEPS_WEIGHTS ? S::TAPS_ACROSS : 1];
     if constexpr (KEEPS_WEIGHTS) {
@@ -141,7 +146,8 @@ template <class S, class B> CUARRAY_INLINE void window_tiled(const TiledWindowPa
 #pragma unroll 4
         for (u32 own = thread; own < u32(rows * S::COLUMNS); own += S::BLOCK) {
             const u32 row = own / S::COLUMNS, column = own % S::COLUMNS;
-            if (i32(column) < columns) reinterpret_cast<Output*>(output + row * p.rows.stride[0])[column] = results[own];
+            if (i32(column) < columns)
+                reinterpret_cast<Output*>(output + row * p.rows.stride[0])[column] = results[own];
         }
     }
 }
