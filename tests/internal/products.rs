@@ -138,7 +138,7 @@ fn symmetric_and_widening_products_stay_in_bounds() {
 #[test]
 fn a_deep_product_of_narrow_integers_has_a_kernel() {
     for dtype in [DType::I8, DType::I16, DType::U16] {
-        let names = plan(|array| product(array(&[3, 9000]), array(&[9000, 2])), dtype);
-        assert!(names[0].contains("product_thin_u"), "{names:?}");
+        let names = plan(|array| product(array(&[3, 900_000]), array(&[900_000, 2])), dtype);
+        assert!(names.len() > 1 && names[0].contains("product_thin_share_u"), "{names:?}");
     }
 }
