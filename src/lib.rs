@@ -182,6 +182,7 @@ mod planning;
 #[doc = include_str!("../docs/ordering.md")]
 #[doc = include_str!("../docs/selecting.md")]
 #[doc = include_str!("../docs/grouping.md")]
+#[doc = include_str!("../docs/loops.md")]
 #[doc = include_str!("../docs/streams.md")]
 #[cfg_attr(all(feature = "fft", feature = "linalg"), doc = include_str!("../docs/libraries.md"))]
 #[cfg_attr(feature = "fft", doc = include_str!("../docs/signals.md"))]

@@ -96,6 +96,14 @@ pub fn run(s: &Stream, problem: &Problem, inputs: Vec<DynTensor>) -> Result<Vec<
         "knn+argmin" => case!(q p => tuned::knn(&q, &p, n[0]) => out => out),
         "azimint_hist+narrow" => case!(d r => tuned::azimint_hist(&d, &r, n[0]) => out => out),
         "group_mean+narrow" => case!(v g => tuned::group_mean(&v, &g, n[0]) => out => out),
+        "jacobi_1d+repeat" => case!(a b => repeated::jacobi_1d(s, n[0], &mut a, &mut b) => () => a b),
+        "cavity_flow+repeat" => {
+            case!(u v p => repeated::cavity_flow(s, n[0], n[1], &flow(&u), [&mut u, &mut v, &mut p]) => () => u v p)
+        }
+        "floyd_warshall+repeat" => case!(a => repeated::floyd_warshall(s, &mut a) => () => a),
+        "azimint_naive+repeat" => case!(d r => repeated::azimint_naive(s, &d, &r, n[0]) => out => out),
+        "nbody+repeat" => case!(m p v => repeated::nbody(&m, &mut p, &mut v, n[0], 0.001) => (ke, pe) => ke pe),
+        "mandelbrot2+repeat" => case!(=> repeated::mandelbrot2(s, n[0], n[1], n[2]) => (_z, count) => count),
         _ => return Err(Error::new(ErrorKind::Argument, format!("there is no program {name}"))),
     })
 }

@@ -17,6 +17,7 @@ mod irregular;
 mod networks;
 mod others;
 mod parts;
+mod repeated;
 mod stencils;
 mod tuned;
 

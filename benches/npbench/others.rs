@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use cuarray::R2;
+use cuarray::{R0, R2};
 
 use crate::*;
 
@@ -48,34 +48,45 @@ pub fn mandelbrot1(stream: &Stream, xn: usize, yn: usize, maxiter: i64) -> Resul
     Ok((z, count))
 }
 
+const G: f64 = 1.0;
+const SOFTENING: f64 = 0.1;
+
+fn gaps(pos: &Matrix) -> [Expr<'_, f64, R2>; 3] {
+    [0, 1, 2].map(|axis| pos.expr().col(axis) - pos.expr().slice((.., axis, NewAxis)))
+}
+
+pub fn acceleration(mass: &Matrix, pos: &Matrix) -> Result<Matrix> {
+    let [dx, dy, dz] = &gaps(pos);
+    let r2 = &(dx.square() + dy.square() + dz.square() + SOFTENING * SOFTENING);
+    let inv_r3 = r2.greater(0).select(r2.powf(-1.5), r2);
+    concat(1, [dx, dy, dz].map(|gap| (G * (gap * &inv_r3)).matmul_expr(mass)))
+}
+
+pub fn kinetic_energy(mass: &Matrix, vel: &Matrix) -> Result<Expr<'static, f64, R0>> {
+    Ok(0.5 * (mass * vel.square()).sum()?)
+}
+
+pub fn potential_energy(mass: &Matrix, pos: &Matrix) -> Result<Expr<'static, f64, R0>> {
+    let [dx, dy, dz] = gaps(pos);
+    let r = &(dx.square() + dy.square() + dz.square()).sqrt();
+    let inv_r = r.greater(0).select(1 / r, r);
+    Ok(G * (-(mass * mass.t()) * inv_r).triu(1).sum()?)
+}
+
 pub fn nbody(mass: &Matrix, pos: &mut Matrix, vel: &mut Matrix, steps: usize, dt: f64) -> Result<(Vector, Vector)> {
-    const G: f64 = 1.0;
-    const SOFTENING: f64 = 0.1;
-    fn gaps(pos: &Matrix) -> [Expr<'_, f64, R2>; 3] {
-        [0, 1, 2].map(|axis| pos.expr().col(axis) - pos.expr().slice((.., axis, NewAxis)))
-    }
-    let acceleration = |pos: &Matrix| {
-        let [dx, dy, dz] = &gaps(pos);
-        let r2 = &(dx.square() + dy.square() + dz.square() + SOFTENING * SOFTENING);
-        let inv_r3 = r2.greater(0).select(r2.powf(-1.5), r2);
-        concat(1, [dx, dy, dz].map(|gap| (G * (gap * &inv_r3)).matmul_expr(mass)))
-    };
     let (mut kinetic, mut potential) =
         (Vector::zeros(mass.stream(), steps + 1)?, Vector::zeros(mass.stream(), steps + 1)?);
     let mut record = |i: usize, pos: &Matrix, vel: &Matrix| {
-        kinetic.slice_mut(i)?.assign(0.5 * (mass * vel.square()).sum()?)?;
-        let [dx, dy, dz] = gaps(pos);
-        let r = &(dx.square() + dy.square() + dz.square()).sqrt();
-        let inv_r = r.greater(0).select(1 / r, r);
-        potential.slice_mut(i)?.assign(G * (-(mass * mass.t()) * inv_r).triu(1).sum()?)
+        kinetic.slice_mut(i)?.assign(kinetic_energy(mass, vel)?)?;
+        potential.slice_mut(i)?.assign(potential_energy(mass, pos)?)
     };
     *vel -= (mass * &vel).mean_axis(0)? / mass.mean()?;
-    let mut acc = acceleration(pos)?;
+    let mut acc = acceleration(mass, pos)?;
     record(0, pos, vel)?;
     for i in 0..steps {
         *vel += &acc * dt / 2;
         *pos += &vel * dt;
-        acc = acceleration(pos)?;
+        acc = acceleration(mass, pos)?;
         *vel += &acc * dt / 2;
         record(i + 1, pos, vel)?;
     }

@@ -152,6 +152,9 @@ typedef struct {
 // The modes of PyTorch's `interpolate`, without `align_corners`.
 typedef int32_t cuarray_resizing;
 
+// One step of a loop. `step` is an `i64` scalar that counts from zero: read it, but do not write, free or keep it.
+typedef cuarray_status (*cuarray_body)(const cuarray_array *step, void *context);
+
 // One of the `CUARRAY_REDUCE_` constants.
 typedef int32_t cuarray_reduction;
 
@@ -1015,6 +1018,19 @@ cuarray_status cuarray_capture(const cuarray_stream *stream,
                                cuarray_status (*work)(void *context),
                                void *context,
                                cuarray_graph **out);
+
+// Runs `body` for `count` steps. It is only called until it has given the same work twice, and that work is replayed.
+// So what changes from step to step must be in arrays, and it can do only what `cuarray_capture` allows.
+cuarray_status cuarray_repeat(const cuarray_stream *stream, size_t count, cuarray_body body, void *context);
+
+// Like `cuarray_repeat`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
+// of the steps that were taken. With a driver from 550 on, the device decides, and the call does not wait.
+cuarray_status cuarray_repeat_until(const cuarray_stream *stream,
+                                    size_t max_steps,
+                                    cuarray_body body,
+                                    void *context,
+                                    const cuarray_array *done,
+                                    cuarray_array **steps);
 
 // Runs the work, with new random numbers: on a stream of the same device, or with null the one that it was captured on.
 cuarray_status cuarray_graph_replay(const cuarray_graph *graph, const cuarray_stream *stream);

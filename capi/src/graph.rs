@@ -1,9 +1,10 @@
-//! Graphs.
+//! Graphs and loops.
 
 use std::ffi::c_void;
 
-use cuarray::Graph;
+use cuarray::{CuScalar, CuTensor, Graph, Result};
 
+use crate::array::{alias, cuarray_array, new_array};
 use crate::device::{cuarray_stream, stream_of};
 use crate::status::*;
 
@@ -19,14 +20,66 @@ pub unsafe extern "C" fn cuarray_capture(
     context: *mut c_void,
     out: *mut *mut cuarray_graph,
 ) -> cuarray_status {
+    with_callbacks(|outcome| {
+        handle(out, || {
+            let work = work.ok_or_else(|| bad_argument("`work` is null"))?;
+            Ok(cuarray_graph(stream_of(stream)?.capture(|| outcome(work(context)))?.0))
+        })
+    })
+}
+
+/// One step of a loop. `step` is an `i64` scalar that counts from zero: read it, but do not write, free or keep it.
+pub type cuarray_body =
+    Option<unsafe extern "C" fn(step: *const cuarray_array, context: *mut c_void) -> cuarray_status>;
+
+/// Runs `body` for `count` steps. It is only called until it has given the same work twice, and that work is replayed.
+/// So what changes from step to step must be in arrays, and it can do only what `cuarray_capture` allows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_repeat(
+    stream: *const cuarray_stream,
+    count: usize,
+    body: cuarray_body,
+    context: *mut c_void,
+) -> cuarray_status {
+    with_callbacks(|outcome| {
+        guard(|| {
+            let body = body.ok_or_else(|| bad_argument("`body` is null"))?;
+            stream_of(stream)?.repeat(count, |step| outcome(body(&lent(step), context)))
+        })
+    })
+}
+
+/// Like `cuarray_repeat`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
+/// of the steps that were taken. With a driver from 550 on, the device decides, and the call does not wait.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_repeat_until(
+    stream: *const cuarray_stream,
+    max_steps: usize,
+    body: cuarray_body,
+    context: *mut c_void,
+    done: *const cuarray_array,
+    steps: *mut *mut cuarray_array,
+) -> cuarray_status {
+    with_callbacks(|outcome| {
+        new_array(steps, || {
+            let body = body.ok_or_else(|| bad_argument("`body` is null"))?;
+            let done: CuTensor<bool> = alias(done)?.into_typed()?;
+            let step = |step: &_| outcome(body(&lent(step), context)).map(|()| &done);
+            Ok(stream_of(stream)?.repeat_until(max_steps, step)?.into_untyped())
+        })
+    })
+}
+
+unsafe fn lent(step: &CuScalar<i64>) -> cuarray_array {
+    cuarray_array(step.alias().into_untyped())
+}
+
+/// Gives `call` a function that turns a callback's status into a result. A callback's failure is what is returned.
+fn with_callbacks(call: impl FnOnce(&mut dyn FnMut(cuarray_status) -> Result<()>) -> cuarray_status) -> cuarray_status {
     let mut theirs = CUARRAY_OK;
-    let ours = handle(out, || {
-        let work = work.ok_or_else(|| bad_argument("`work` is null"))?;
-        let (graph, ()) = stream_of(stream)?.capture(|| {
-            theirs = work(context);
-            if theirs == CUARRAY_OK { Ok(()) } else { Err(bad_argument(last_message())) }
-        })?;
-        Ok(cuarray_graph(graph))
+    let ours = call(&mut |status| {
+        theirs = status;
+        if status == CUARRAY_OK { Ok(()) } else { Err(bad_argument(last_message())) }
     });
     if theirs == CUARRAY_OK { ours } else { theirs }
 }

@@ -402,6 +402,35 @@ static void replays_draw_what_calls_would(void) {
   cuarray_graph_free(graph), cuarray_stream_free(other), cuarray_rng_free(steps[0].rng), cuarray_rng_free(steps[1].rng);
 }
 
+struct Sum {
+  cuarray_array *total, *done;
+};
+
+static cuarray_status add_the_step(const cuarray_array *step, void *context) {
+  const struct Sum *sum = context;
+  const cuarray_status status = cuarray_assign(sum->total, cuarray_binary(CUARRAY_ADD, OF(sum->total), OF(step)));
+  return status ? status : cuarray_assign(sum->done, cuarray_binary(CUARRAY_GREATER, OF(sum->total), cuarray_number(CUARRAY_I64, 10000)));
+}
+
+static cuarray_status read_the_step(const cuarray_array *step, void *value) { return cuarray_read(step, value, sizeof(int64_t)); }
+
+static void loops_count_and_stop(void) {
+  struct Sum sum;
+  int64_t total, steps;
+  OK(cuarray_full(stream, CUARRAY_I64, NULL, 0, NULL, keep()));
+  sum.total = LAST;
+  OK(cuarray_full(stream, CUARRAY_BOOL, NULL, 0, NULL, keep()));
+  sum.done = LAST;
+  OK(cuarray_repeat(stream, 100, add_the_step, &sum));
+  OK(cuarray_repeat_until(stream, 1000, add_the_step, &sum, sum.done, keep()));
+  OK(cuarray_read(LAST, &steps, sizeof steps));
+  OK(cuarray_read(sum.total, &total, sizeof total));
+  REQUIRE(steps == 102 && total == 4950 + 5151);
+  FAILS(CAPTURE, "reading a value", cuarray_repeat(stream, 100, read_the_step, &steps));
+  FAILS(DTYPE, "bool", cuarray_repeat_until(stream, 9, add_the_step, &sum, sum.total, &(cuarray_array *){NULL}));
+  FAILS(ARGUMENT, "null", cuarray_repeat(stream, 100, NULL, NULL));
+}
+
 static void count_release(void *count) { ++*(int *)count; }
 
 static void adopted_memory_is_released_once(void) {
@@ -879,6 +908,7 @@ int main(void) {
   mistakes_are_errors();
   an_error_stays_until_it_is_taken();
   replays_draw_what_calls_would();
+  loops_count_and_stop();
   adopted_memory_is_released_once();
   patterns_compute();
   filters_compute();

@@ -1,4 +1,4 @@
-//! Solves Poisson's equation on the unit square. The host reads one value from the device, to test convergence.
+//! Solves Poisson's equation on the unit square. The device itself tests for convergence.
 //!
 //! Given a Matrix Market file of a positive definite matrix, it solves a system with that instead:
 //!
@@ -15,7 +15,8 @@ use cuarray::prelude::*;
 
 /// The interior points along each side.
 const N: usize = 255;
-const STEPS_BETWEEN_TESTS: usize = 20;
+const STEPS_BETWEEN_TESTS: usize = 5;
+const MAX_TESTS: usize = 1000;
 
 fn main() -> Result<()> {
     let device = Device::best();
@@ -37,11 +38,12 @@ fn solve_poisson(device: Device) -> Result<()> {
         solver::Solver::new(((bump.insert_axis(1)? + &bump) * (2.0 / ((N + 1) * (N + 1)) as f64)).eval()?)?;
     let goal = (&solver.energy * 1e-22).eval()?;
 
-    let (start, mut steps) = (Instant::now(), 0);
-    while solver.energy.greater(&goal).eval()?.item()? {
+    let start = Instant::now();
+    let tests = device.stream().repeat_until(MAX_TESTS, |_| {
         solver.advance(STEPS_BETWEEN_TESTS)?;
-        steps += STEPS_BETWEEN_TESTS;
-    }
+        solver.energy.less_equal(&goal).eval()
+    })?;
+    let steps = tests.item()? as usize * STEPS_BETWEEN_TESTS;
     let time = start.elapsed();
 
     let error = (solver.solution - bump.outer(&bump)?).abs().max()?.item()?;

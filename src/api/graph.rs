@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::primitives::Runner;
 use crate::primitives::map::Job;
-use crate::runtime::capture::Recording;
+use crate::runtime::capture::{Recording, Replays};
 use crate::runtime::{Buffer, RawArray};
 use crate::{DType, Layout, Result, Stream};
 
@@ -38,11 +38,15 @@ pub struct Graph {
 impl Stream {
     /// Records, without running it, the work that `work` gives from this thread to any stream of this device.
     ///
-    /// Work on different streams can overlap in a replay. Arrays that `work` makes have no values until the
+    /// Steps that do not depend on each other can overlap in a replay. Arrays that `work` makes have no values until the
     /// first replay. Scalars, and values from ordinary host memory, are fixed as they are now. Reading a value
     /// or waiting is an error; after an error or a panic nothing has run, and the streams are as they were.
     pub fn capture<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<(Graph, R)> {
-        let (recording, result) = Recording::of(self, work)?;
+        self.capture_for(Replays::Often, work)
+    }
+
+    pub(super) fn capture_for<R>(&self, replays: Replays, work: impl FnOnce() -> Result<R>) -> Result<(Graph, R)> {
+        let (recording, result) = Recording::of(self, replays, work)?;
         Ok((Graph { stream: self.clone(), recording: Mutex::new(recording) }, result))
     }
 }
@@ -72,7 +76,7 @@ impl Graph {
         recording.replay(stream, reports.as_ref())
     }
 
-    /// The pieces of work that were captured. On a GPU nearly every one is a kernel or a copy.
+    /// The pieces of work that were captured. On a GPU nearly every one is a kernel or a copy. A loop's count once.
     pub fn steps(&self) -> usize {
         self.recording.lock().len()
     }

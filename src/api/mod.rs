@@ -25,6 +25,7 @@ mod npy;
 pub mod nvtx;
 pub mod pinned;
 pub mod random;
+mod repeat;
 #[cfg(feature = "sparse")]
 pub mod sparse;
 #[cfg(feature = "fft")]

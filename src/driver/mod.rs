@@ -19,7 +19,7 @@ mod stalls;
 
 pub use context::{Context, LEAVES_NO_TRACE};
 pub use fence::Fence;
-pub use graph::Executable;
+pub use graph::{Executable, Nodes};
 pub use heap::{CHUNK_BYTES, Heap};
 pub use module::{Function, Geometry, Module};
 pub use queue::{Queue, Role};

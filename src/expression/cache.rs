@@ -9,9 +9,9 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Term;
 use super::epilogue::Magnitude;
 use super::term::{Kind, Node};
+use super::{Term, digest};
 use crate::base::layout::AxisSet;
 use crate::launch::{Bindings, Card, LoadedPlan, Planner};
 use crate::primitives::Runner;
@@ -181,6 +181,9 @@ pub fn run(
     routine: Routine,
     made: &mut Option<RawArray>,
 ) -> Result<()> {
+    if runner.as_stream().is_some() {
+        capture::note(|digest| digest::hash_call(call, operands.terms, digest));
+    }
     let mut description = Description::default();
     let Some(stream) = runner.as_stream().filter(|stream| description.describe(stream, call, operands).is_some())
     else {
@@ -251,11 +254,11 @@ struct Description<'a> {
 }
 
 impl<'a> Description<'a> {
-    /// `None` for a call that is not to be cached. A graph keeps its own plans.
+    /// `None` for a call that is not to be cached.
     #[inline]
     fn describe(&mut self, stream: &Stream, call: Call, operands: Operands<'a>) -> Option<()> {
         let Operands { terms, outputs, updates, checks } = operands;
-        let ordinal = stream.device().ordinal().filter(|_| !capture::is_active())?;
+        let ordinal = stream.device().ordinal()?;
         self.key.push((ordinal << 32 | outputs.len() << 1 | usize::from(Card::is_fusion_allowed())) as u64);
         for output in outputs {
             (!output.buffer.is_read_only()).then_some(())?;
@@ -272,9 +275,9 @@ impl<'a> Description<'a> {
         let is_in_place =
             !is_elementwise && written.iter().any(|output| read.iter().any(|input| input.may_overlap(output)));
         let has_separate_parts = outputs.len() > 1 || self.has_join || is_in_place;
-        if (is_in_place && !self.has_product)
-            || (has_separate_parts && read.iter().any(|input| input.buffer.has_doubts()))
-        {
+        // Any replay of a graph may meet doubts.
+        let may_have_doubts = || capture::is_active() || read.iter().any(|input| input.buffer.has_doubts());
+        if (is_in_place && !self.has_product) || (has_separate_parts && may_have_doubts()) {
             return None;
         }
         checks.iter().for_each(|check| self.bindings.addresses.push(check.report.address));

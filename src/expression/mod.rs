@@ -3,6 +3,7 @@
 mod assign;
 mod by_rows;
 pub mod cache;
+mod digest;
 mod distance;
 mod epilogue;
 mod evaluate;

@@ -20,7 +20,7 @@ use crate::{DType, Error, MAX_RANK, Op, Result};
 pub struct IndexedAxis {
     pub what: &'static str,
     pub axis: usize,
-    /// Whether the indices are a vector, to be laid along the axis. Otherwise they have the array's rank.
+    /// Whether the indices are a vector or a scalar, to be laid along the axis. Otherwise they have the array's rank.
     pub by_vector: bool,
     pub origin: Origin,
 }
@@ -76,9 +76,10 @@ impl IndexedAxis {
     fn shapes(self, shape: &[usize], indices: &Term) -> Result<[Dims; 2]> {
         let (IndexedAxis { what, axis, by_vector, .. }, given) = (self, indices.shape()?);
         check_axis(what, shape, axis)?;
-        ensure!(!by_vector || given.len() == 1, Shape, "{what}: the indices, of shape {given:?}, are not a vector");
+        ensure!(!by_vector || given.len() <= 1, Shape, "{what}: the indices, of shape {given:?}, are not a vector");
         check_type(what, indices.dtype()?, DType::I64)?;
-        let laid = if by_vector { with_length(&vec![1; shape.len()], axis, given[0]) } else { given.into() };
+        let laid =
+            if by_vector { with_length(&vec![1; shape.len()], axis, given.iter().product()) } else { given.into() };
         let spread = broadcast_shapes(&with_length(shape, axis, 1), &laid).filter(|_| laid.len() == shape.len());
         Ok([laid, spread.ok_or_else(|| self.misfit(shape, given))?])
     }
@@ -101,6 +102,8 @@ impl IndexedAxis {
 
     pub fn take(self, source: Term, indices: Term) -> Result<Term> {
         let ([_, shape], dtype) = (self.shapes(source.shape()?, &indices)?, source.dtype()?);
+        let is_one = self.by_vector && indices.shape()?.is_empty();
+        let indices = if is_one { indices.broadcast(&[1])? } else { indices };
         Ok(Term::node(Kind::Take(self), smallvec![source, indices], shape, dtype))
     }
 

@@ -2,6 +2,7 @@
 
 mod bind;
 mod card;
+pub mod condition;
 #[allow(dead_code, reason = "the build script uses the rest")]
 pub mod declare;
 mod disk_cache;

@@ -1,6 +1,7 @@
 //! What primitives are given to: a stream, which runs them, or a planner, which adds them to its plan.
 
 use std::cmp::Reverse;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use super::map::{Job, Map, Value};
@@ -8,7 +9,7 @@ use super::{Planned, Primitive};
 use crate::base::error::ensure;
 use crate::base::layout::Lattice;
 use crate::launch::{Card, Formula, Planner};
-use crate::runtime::{Access, DeviceCheck, RawArray};
+use crate::runtime::{Access, DeviceCheck, RawArray, capture};
 use crate::{DType, Device, ErrorKind, Layout, Result, Scalar, Stream};
 
 /// Adds some launches to a plan.
@@ -43,6 +44,9 @@ pub trait Runner {
     fn compute(&self, job: &Job, outputs: &[RawArray]) -> Result<()> {
         if job.shape.contains(&0) {
             return self.device().check_health();
+        }
+        if self.as_stream().is_some() {
+            capture::note(|digest| job.scalars.iter().for_each(|scalar| scalar.bytes().hash(digest)));
         }
         job.hoisted(self, &|job| {
             if job.results.iter().all(|result| matches!(result, Value::Step(_))) {

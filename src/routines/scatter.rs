@@ -26,6 +26,13 @@ pub fn scatter(
     indices: &[Term],
     values: &Term,
 ) -> Result<()> {
+    // What `take` gives for a scalar index has kept its axis.
+    if let [index] = indices
+        && index.shape()?.is_empty()
+        && values.shape()?.len() == target.shape().len()
+    {
+        return scatter(what, runner, target, reduction, axes, &[index.clone().broadcast(&[1])?], values);
+    }
     if let (&[axis], [vector]) = (axes, indices)
         && vector.shape()?.len() == 1
     {

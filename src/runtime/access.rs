@@ -1,11 +1,12 @@
 //! What a piece of work declares that it touches.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{Buffer, RawArray};
 use crate::base::layout::{Footprint, Lattice, Region};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intent {
     Read,
     /// May use any of the old values.
@@ -68,6 +69,16 @@ impl<'a> Access<'a> {
     pub fn may_overlap(&self, other: &Access) -> bool {
         let footprints = self.footprint().zip(other.footprint());
         Arc::ptr_eq(self.buffer, other.buffer) && footprints.is_none_or(|(ours, theirs)| ours.may_overlap(&theirs))
+    }
+
+    pub(super) fn hash_but_for_buffer(&self, hasher: &mut impl Hasher) {
+        match self.view {
+            Some(RawArray { layout, dtype, .. }) => {
+                (layout.shape(), layout.strides(), layout.offset(), dtype).hash(hasher)
+            }
+            None => self.buffer.bytes.hash(hasher),
+        }
+        (self.intent, self.is_scratch).hash(hasher);
     }
 
     pub(super) fn footprint(&self) -> Option<Footprint<'a>> {

@@ -38,8 +38,8 @@ pub(super) struct State {
     /// can tell that without the history's lock.
     pub ordered_reader: AtomicUsize,
     pub doubts: Doubts,
-    /// The capture that made the buffer, until something writes it for real.
-    pub awaits_replay_of: Option<u64>,
+    /// Whether a capture made the buffer, and nothing has written it for real.
+    pub awaits_replay: bool,
     pub host_readers: usize,
     pub has_host_writer: bool,
 }

@@ -72,6 +72,7 @@ impl Doubts {
 }
 
 /// What one piece of work does to one region.
+#[derive(Clone)]
 pub struct Touch {
     /// The address of the `Buffer`.
     pub buffer: usize,

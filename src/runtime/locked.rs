@@ -81,19 +81,18 @@ impl<'a> Locked<'a> {
 
     /// Refuses work that would read what was never written, or race the host. Returns whether any buffer has doubts.
     #[inline]
-    pub fn admit(&self, replay_of: Option<u64>) -> Result<bool> {
+    pub fn admit(&self, is_replay: bool) -> Result<bool> {
         let mut has_doubts = false;
         for Entry { guard: state, intent, .. } in &self.0 {
-            let is_written = state.awaits_replay_of.is_none() || state.awaits_replay_of == replay_of;
             ensure!(
-                is_written || *intent == Intent::Overwrite,
+                !state.awaits_replay || *intent == Intent::Overwrite,
                 Capture,
                 "an array that was made in a capture has no values until its graph is replayed"
             );
             // Other work holds a borrow, which rules a live loan out.
             let is_lent = state.has_host_writer || (state.host_readers > 0 && intent.writes());
             ensure!(
-                replay_of.is_none() || !is_lent,
+                !is_replay || !is_lent,
                 Busy,
                 "replay: the host is using a pinned buffer of this graph; drop its guard first"
             );
@@ -133,7 +132,7 @@ impl<'a> Locked<'a> {
     pub fn note_written(&mut self) {
         for entry in &mut self.0 {
             if let Guard::Exclusive(state) = &mut entry.guard {
-                state.awaits_replay_of = None;
+                state.awaits_replay = false;
             }
         }
     }

@@ -11,16 +11,11 @@ use crate::driver::Queue;
 use crate::{Error, Result};
 
 /// One step of a graph, as far as its doubts go.
+#[derive(Default)]
 pub(super) struct Flow {
     pub touches: Touches,
     /// Its places among the graph's checks.
     pub checks: std::ops::Range<usize>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Replay<'a> {
-    pub capture: u64,
-    pub flows: &'a [Flow],
 }
 
 /// What a piece of work touches.
@@ -28,7 +23,8 @@ pub(super) struct Replay<'a> {
 pub(super) struct Footing<'a> {
     pub accesses: &'a [Access<'a>],
     pub checks: &'a [Arc<DeviceCheck>],
-    pub replay: Option<Replay<'a>>,
+    /// For a graph's replay, its steps.
+    pub replay: Option<&'a [Flow]>,
 }
 
 impl Stream {
@@ -52,7 +48,7 @@ impl Stream {
         work: impl Fn(&Stream) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         if capture::is_active() {
-            return capture::record(self, Footing { accesses, checks, replay: None }, Box::new(work));
+            return capture::record(self, Footing { accesses, checks, replay: None }, Arc::new(work));
         }
         self.submit_now(accesses, checks, &mut || work(self))
     }
@@ -128,7 +124,7 @@ impl Stream {
         self.queue().map_or(Ok(()), |queue| queue.begin_step())?;
         let mut locked = Locked::default();
         locked.lock(footing)?;
-        let has_doubts = locked.admit(footing.replay.map(|replay| replay.capture))?;
+        let has_doubts = locked.admit(footing.replay.is_some())?;
         match self.queue() {
             Some(queue) => in_order(queue, &mut locked, work),
             None => work(),
@@ -140,7 +136,7 @@ impl Stream {
         footing.checks.iter().for_each(|check| check.note_run());
         let checks = match footing.replay {
             None => locked.pass_on_doubts(&touches(footing.accesses), footing.checks),
-            Some(Replay { flows, .. }) => {
+            Some(flows) => {
                 for Flow { touches, checks } in flows {
                     locked.pass_on_doubts(touches, &footing.checks[checks.clone()]);
                 }

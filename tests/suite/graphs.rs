@@ -2,15 +2,18 @@
 
 use std::thread;
 
-use cuarray::Result;
 use cuarray::prelude::*;
+use cuarray::{Layout, RawParts, Result};
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
 
 use crate::assert_error;
 use crate::samples::{DELAY, numbers, occupy};
 
 crate::tests! {
     Both: replays_match_direct_calls, graphs_keep_what_they_touch, replays_are_ordered, failures_leave_the_stream_usable,
-        other_threads_are_left_alone, replays_do_not_race_reads, pinned_buffers_feed_a_graph;
+        other_threads_are_left_alone, replays_do_not_race_reads, pinned_buffers_feed_a_graph,
+        random_programs_replay_as_they_run, aliases_stay_in_order;
 }
 
 /// Temporaries, products, random numbers, host values, sorting and a forked stream.
@@ -137,5 +140,48 @@ fn pinned_buffers_feed_a_graph(stream: &Stream) -> Result<()> {
         let _writing = input.write()?;
         assert_error!(graph.replay(), Busy);
     }
+    Ok(())
+}
+
+/// Steps of many kinds on random rows of a few arrays, so that some depend on each other and most do not.
+fn random_programs_replay_as_they_run(stream: &Stream) -> Result<()> {
+    const ROWS: usize = 12;
+    let run = |arrays: &mut [CuMatrix<i64>; 3], seed: u64| {
+        let mut rng = SmallRng::seed_from_u64(seed);
+        (0..300).try_for_each(|_| {
+            arrays.swap(0, rng.random_range(0..3));
+            let ([to, from, other], [i, j, k]) = (&mut *arrays, [(); 3].map(|()| rng.random_range(0..ROWS)));
+            match rng.random_range(0..7) {
+                0 => to.row_mut(i)?.assign((from.row(j)? * 3 + other.row(k)?) % 1009),
+                1 => to.update_slice(i, |to| (to.row(j) + to.row(k).flip(0)) % 1009),
+                2 => to.col_mut(i)?.assign(from.sum_axis(1)? % 1009),
+                3 => to.row_mut(i)?.assign(from.row(j)?.cumsum(0)?.sort(0)? % 1009),
+                4 => to.slice_mut((i, j))?.assign(from.row(k)?.dot(other.row(j)?)? % 1009),
+                5 => to.row_mut(i)?.assign(from.row(j)?.take(0, other.row(k)?)?),
+                _ => to.row_mut(i)?.write_from(&numbers::<i64>((0..20_000).map(|x| (x + j as i32) % 1009))),
+            }
+        })
+    };
+    for seed in 0..4 {
+        let arrays = || [(); 3].map(|()| CuMatrix::<i64>::ones(stream, [ROWS, 20_000]).unwrap());
+        let (mut direct, mut replayed) = (arrays(), arrays());
+        let (graph, ()) = stream.capture(|| run(&mut replayed, seed))?;
+        run(&mut direct, seed)?;
+        graph.replay()?;
+        assert!(direct.iter().zip(&replayed).all(|(direct, replayed)| direct.equals(replayed).unwrap()), "seed {seed}");
+    }
+    Ok(())
+}
+
+fn aliases_stay_in_order(stream: &Stream) -> Result<()> {
+    let mut x = CuVector::<u32>::zeros(stream, 4)?;
+    stream.synchronize()?;
+    let (base, layout) = (x.as_ptr() as _, Layout::row_major(&[4])?);
+    let parts = RawParts { base, layout, dtype: DType::U32, is_read_only: true, deleter: None };
+    // SAFETY: `x` outlives the alias, and all their work is on one stream.
+    let alias: CuVector<u32> = unsafe { DynTensor::from_raw_parts(stream, parts) }?.into_typed()?;
+    let (graph, seen) = stream.capture(|| x.update(|x| DELAY.call(x + 1, 5000)).and_then(|()| alias.sum()))?;
+    graph.replay()?;
+    assert_eq!(seen.item()?, 4);
     Ok(())
 }

@@ -26,6 +26,7 @@ mod large;
 #[cfg(all(feature = "fft", feature = "linalg", feature = "nn"))]
 mod libraries;
 mod lines;
+mod loops;
 mod memory;
 mod messages;
 #[cfg(target_os = "linux")]
@@ -187,6 +188,7 @@ fn main() -> std::process::ExitCode {
         hazards::tests(),
         kernels::tests(),
         lines::tests(),
+        loops::tests(),
         numpy::tests(),
         order::tests(),
         precision::tests(),

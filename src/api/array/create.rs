@@ -1,5 +1,7 @@
 //! Making arrays.
 
+use std::hash::Hash;
+
 use super::{Admits, Array, CuMatrix, CuScalar, CuVector, DynTensor, R0, Rank, Shape, Storage};
 use crate::base::element::as_bytes;
 use crate::base::error::{ensure, error};
@@ -31,6 +33,7 @@ impl DynTensor {
         ensure!(dtype != DType::Bool, DType, "there is no sequence of {dtype}");
         let (array, work) = (RawArray::new(stream, &[count], dtype)?, dtype.widest());
         let (start, step) = (start.cast(work), step.cast(work));
+        capture::note(|digest| (start.bytes(), step.bytes()).hash(digest));
         stream.write_dense(&array, &mut |dense| stream.apply(&Sequence { start, step, dense }))?;
         Ok(Array::from_raw(array, stream))
     }

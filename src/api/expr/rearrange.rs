@@ -23,7 +23,7 @@ use crate::{Array, Axis, DynExpr, Number, Ordered, Rank, Result, Shape};
 /// # Ok::<(), cuarray::Error>(())
 /// ```
 pub trait Rearrange<'a>: Math<'a> {
-    /// The slices at a vector of indices along an axis.
+    /// The slices at a vector of indices along an axis. A scalar index counts as a vector of one.
     fn take(self, axis: impl Axis, indices: impl Value<i64>) -> Result<Array<Self::Element, Self::Rank>> {
         self.expr().untyped.take(axis, untyped(indices)).map(Array::retag)
     }

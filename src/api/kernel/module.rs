@@ -1,12 +1,14 @@
 //! Whole kernels.
 
 use std::ffi::c_void;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use super::Arg;
 use crate::base::error::{ensure, error};
 use crate::driver::{self, Context, Function, Geometry};
 use crate::launch::load;
+use crate::runtime::{Access, capture};
 use crate::{Device, Result, Stream};
 
 /// Compiled kernels, loaded on one GPU.
@@ -139,7 +141,8 @@ impl Kernel {
             ensure!(given == *sizes, Argument, "{name} takes arguments of {sizes:?} bytes, not {given:?}");
         }
         arguments.iter().try_for_each(|argument| argument.check_contiguous(name))?;
-        let accesses = Arg::accesses(name, stream, arguments)?;
+        let (mut accesses, token) = (Arg::accesses(name, stream, arguments)?, capture::token_of(stream)?);
+        accesses.extend(token.as_ref().map(Access::scratch));
 
         let Grid { blocks, threads, shared_bytes } = grid;
         let fits = blocks[0] <= i32::MAX as usize && blocks[1].max(blocks[2]) <= u16::MAX.into();
@@ -148,6 +151,8 @@ impl Kernel {
             return Ok(());
         }
         let geometry = Geometry { blocks: blocks.map(|count| count as u32), threads, shared_bytes };
+        let numbers = arguments.iter().filter(|argument| argument.address().is_null()).map(|argument| &argument.bytes);
+        capture::note(|digest| (name, blocks, threads, shared_bytes, Vec::from_iter(numbers)).hash(digest));
         let (function, module) = (*function, module.clone());
         stream.submit(&accesses, move |stream| {
             // A graph keeps the module loaded.

@@ -4,6 +4,7 @@ mod choice;
 mod curand;
 mod distributions;
 
+use std::hash::Hash;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -141,6 +142,7 @@ impl Rng {
         stream.write_dense(&array, &mut |dense| {
             let counters = dense.layout.len().div_ceil(distribution.per_counter(dense.dtype));
             let (first, base) = capture::reserve_counters(stream, &self.position, counters as u64)?;
+            capture::note(|digest| (format!("{distribution:?}"), self.key, first).hash(digest));
             stream.apply(&Sampling { distribution, key: self.key, first, base: base.as_ref(), dense })
         })
     }

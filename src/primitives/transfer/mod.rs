@@ -22,7 +22,9 @@ pub fn upload(stream: &Stream, to: &RawArray, bytes: &[u8]) -> Result<()> {
     check_host_size("write_from", &to.layout, to.dtype, bytes.len())?;
     if capture::is_active() {
         // The graph keeps today's values, and writes them on every replay.
-        return transfer(stream, to, &RawArray::pinned_copy(stream.device(), to.shape(), to.dtype, bytes)?);
+        let kept = RawArray::pinned_copy(stream.device(), to.shape(), to.dtype, bytes)?;
+        capture::note_constants(&kept.buffer, bytes);
+        return transfer(stream, to, &kept);
     }
     stream.write_dense(to, &mut |dense| {
         // SAFETY: the sizes are equal, and no slice ever points into an array.
