@@ -32,15 +32,21 @@ fn first_runs(is_cold: bool) -> Result<()> {
 
     let m = CuMatrix::<f32>::ones(&stream, [256, 256])?;
     let (row, half) = (m.row(0)?, m.cast::<f16>().eval()?);
+    let first_run = |what: &str, work: &dyn Fn() -> Result<()>| {
+        report(what, work)
+            .and_then(|()| report("  and then its kernel is ready after", || stream.device().finish_compiling()))
+    };
     if is_cold {
-        report("loading NVRTC, and a first expression", || (&m * &m * &m).eval())?;
+        first_run("a first expression, which loads NVRTC", &|| (&m * &m * &m).eval()?.get([0, 0]).map(drop))?;
     }
-    report("a chain", || ((&m * &m + 1.0).sigmoid() * &m).eval()?.get([0, 0]))?;
-    report("a broadcast", || ((&m + row) * 2.0).gelu().eval()?.get([0, 0]))?;
-    report("a transposed operand, in f16", || (&half + half.t()).tanh().eval()?.get([0, 0]))?;
-    report("a sum of an expression", || (&m - 0.5).square().sum()?.item())?;
-    report("column sums of an expression", || (&m * row).exp().sum_axis(0)?.get([0]))?;
-    report("three outputs", || (&m * 0.9 + 0.1, m.square() * 0.5, &m / (m.sqrt() + 1e-8)).eval()?.0.get([0, 0]))?;
+    first_run("a chain", &|| ((&m * &m + 1.0).sigmoid() * &m).eval()?.get([0, 0]).map(drop))?;
+    first_run("a broadcast", &|| ((&m + row) * 2.0).gelu().eval()?.get([0, 0]).map(drop))?;
+    first_run("a transposed operand, in f16", &|| (&half + half.t()).tanh().eval()?.get([0, 0]).map(drop))?;
+    first_run("a sum of an expression", &|| (&m - 0.5).square().sum()?.item().map(drop))?;
+    first_run("column sums of an expression", &|| (&m * row).exp().sum_axis(0)?.get([0]).map(drop))?;
+    let three = || (&m * 0.9 + 0.1, m.square() * 0.5, &m / (m.sqrt() + 1e-8)).eval();
+    first_run("three outputs", &|| three()?.0.get([0, 0]).map(drop))?;
+    first_run("rows over their sums, which waits", &|| (&m / m.along(1).sum()).eval()?.get([0, 0]).map(drop))?;
     println!("  NVRTC is loaded: {}", sys::nvrtc::LIBRARY.is_loaded());
     Ok(())
 }

@@ -69,6 +69,7 @@ fn calls_a_second<C: FnMut() -> Result<()>>(
         let stream = device.new_stream()?;
         let mut call = prepare(stream.clone())?;
         call()?;
+        device.finish_compiling()?;
         ready.wait();
         let (start, mut calls) = (Instant::now(), 0.0);
         while start.elapsed() < LENGTH {
@@ -119,7 +120,7 @@ fn beside_a_backlog(stream: &Stream) -> Result<()> {
         ("new transforms", &|round| transform(512 << round)),
         ("new transforms of odd sizes", &|round| CuVector::<f32>::ones(stream, 1000 + round)?.rfft([0]).map(drop)),
     ];
-    request().and(large.update(|x| x + 1.0)).and(stream.synchronize())?;
+    request().and(large.update(|x| x + 1.0)).and(stream.device().finish_compiling()).and(stream.synchronize())?;
     for (what, other) in others {
         let is_over = AtomicBool::new(false);
         let slowest = thread::scope(|scope| {

@@ -36,6 +36,7 @@ fn main() -> Result<()> {
         let (price, error) = simulate(&mut rng, &mut growth)?;
         println!("{paths} paths in {:.1?}: {price:.4} ± {error:.4}; exactly {:.4}", start.elapsed(), black_scholes());
         assert!((price - black_scholes()).abs() < 5.0 * error, "the price is wrong");
+        device.finish_compiling()?;
     }
     Ok(())
 }

@@ -22,7 +22,9 @@ pub fn microseconds_in<R>(stream: &Stream, length: Duration, mut call: impl FnMu
         }
         stream.synchronize().map(|()| start.elapsed().as_secs_f64() / count as f64)
     };
-    let warm = batch(1)?.min(batch(1)?).min(batch(1)?);
+    let first = batch(1)?;
+    stream.device().finish_compiling()?;
+    let warm = first.min(batch(1)?).min(batch(1)?);
     let mut times =
         (0..5).map(|_| batch(((length.as_secs_f64() / warm) as usize).clamp(2, 2000))).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);

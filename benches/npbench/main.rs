@@ -76,6 +76,7 @@ fn timed_once(stream: &Stream, large: &Problem) -> Result<(f64, Vec<DynTensor>)>
 /// The median of two to seven warm runs, as many as fit in 400 ms.
 fn time(stream: &Stream, large: &Problem) -> Outcome {
     let (cold, [sum, _]) = timed_once(stream, large).and_then(|(cold, results)| Ok((cold, checksum(&results)?)))?;
+    stream.device().finish_compiling()?;
     let mut warm = Vec::new();
     while warm.len() < 2 || (warm.len() < 7 && warm.iter().sum::<f64>() < 400.0) {
         warm.push(timed_once(stream, large)?.0);

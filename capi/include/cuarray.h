@@ -697,6 +697,9 @@ cuarray_status cuarray_device_best(cuarray_device *out);
 // Waits for the work of all of a device's streams.
 cuarray_status cuarray_device_synchronize(cuarray_device device);
 
+// Waits for the kernels that are being compiled in the background, and loads them. Call it after a warm-up.
+cuarray_status cuarray_device_finish_compiling(cuarray_device device);
+
 // The figures of a device's pool.
 cuarray_status cuarray_device_memory(cuarray_device device, cuarray_memory *out);
 

@@ -60,6 +60,12 @@ pub extern "C" fn cuarray_device_synchronize(device: cuarray_device) -> cuarray_
     guard(|| open(device)?.synchronize())
 }
 
+/// Waits for the kernels that are being compiled in the background, and loads them. Call it after a warm-up.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuarray_device_finish_compiling(device: cuarray_device) -> cuarray_status {
+    guard(|| open(device)?.finish_compiling())
+}
+
 /// The figures of a device's pool.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_device_memory(device: cuarray_device, out: *mut cuarray_memory) -> cuarray_status {

@@ -329,6 +329,8 @@ static void mistakes_are_errors(void) {
   FAILS(SHAPE, "too many", cuarray_full(stream, CUARRAY_F32, SIZES(SIZE_MAX / 2, 4), NULL, &untouched));
   FAILS(INDEX, "no axis 2", cuarray_cumsum(OF(m), 2, &untouched));
   FAILS(UNAVAILABLE, "not usable", cuarray_device_synchronize(cuarray_gpu_count()));
+  FAILS(UNAVAILABLE, "not usable", cuarray_device_finish_compiling(cuarray_gpu_count()));
+  OK(cuarray_device_finish_compiling(device));
   FAILS(IO, "absent.npy", cuarray_load_npy(stream, "absent.npy", &untouched));
   OK(cuarray_device_set_cap(device, 1 << 24));
   FAILS(OUT_OF_MEMORY, "cap", cuarray_full(stream, CUARRAY_U8, SIZES(1 << 25), NULL, &untouched));

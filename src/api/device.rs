@@ -15,6 +15,14 @@ fn gpu_is_required() -> bool {
 }
 
 impl Device {
+    /// Waits for the kernels that are being compiled in the background, and loads them.
+    ///
+    /// Until its kernel is ready, a new expression runs more slowly, with the same bits. Call this after a warm-up, so
+    /// that what follows runs at full speed and never stops to load code.
+    pub fn finish_compiling(&self) -> Result<()> {
+        self.context().map_or(Ok(()), load::finish_compiling)
+    }
+
     /// The GPU with this number, or an error that says why it cannot be used and what to do.
     pub fn gpu(ordinal: usize) -> Result<Device> {
         Device::open(ordinal, load::check_usable)

@@ -13,7 +13,7 @@
 use crate::base::error::{ensure, error};
 use crate::base::layout::AxisSet;
 pub use crate::driver::Specs;
-use crate::launch::{Card, IS_FUSION_SUSPENDED, Planner, load};
+use crate::launch::{Card, FUSION_IN_A_TEST, Fusion, Planner, load};
 use crate::primitives::Runner;
 use crate::primitives::map::Job;
 use crate::primitives::reduce::{Reduce, Statistic};
@@ -121,7 +121,16 @@ pub fn specs(device: Device) -> Option<Specs> {
 
 /// Runs `work` with this thread's expressions computed one step at a time on a GPU.
 pub fn without_fusion<R>(work: impl FnOnce() -> R) -> R {
-    let _restore = scopeguard::guard(IS_FUSION_SUSPENDED.replace(true), |before| IS_FUSION_SUSPENDED.set(before));
+    with_fusion(Fusion::Off, work)
+}
+
+/// Runs `work` with this thread's expressions computed as they are on a GPU while their kernels are being compiled.
+pub fn with_stand_ins<R>(work: impl FnOnce() -> R) -> R {
+    with_fusion(Fusion::StandInsOnly, work)
+}
+
+fn with_fusion<R>(fusion: Fusion, work: impl FnOnce() -> R) -> R {
+    let _restore = scopeguard::guard(FUSION_IN_A_TEST.replace(Some(fusion)), |before| FUSION_IN_A_TEST.set(before));
     work()
 }
 

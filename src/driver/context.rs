@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ffi::CStr;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 
 use cuarray_sys::driver as cuda;
@@ -33,6 +33,8 @@ pub struct Context {
     /// Greater while another card is imitated.
     pub real_specs: Specs,
     pub(super) has_memory_pools: bool,
+    /// Set once the driver has loaded a kernel from NVRTC, which shows that fusing works.
+    pub runs_nvrtcs_code: AtomicBool,
     /// Set by the owner of the cache.
     pub free_cached_memory: OnceLock<Box<dyn Fn() -> Result<()> + Send + Sync>>,
     fault: OnceLock<Error>,

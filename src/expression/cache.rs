@@ -13,7 +13,7 @@ use super::epilogue::Magnitude;
 use super::term::{Kind, Node};
 use super::{Term, digest};
 use crate::base::layout::AxisSet;
-use crate::launch::{Bindings, Card, LoadedPlan, Planner};
+use crate::launch::{Bindings, Fusion, LoadedPlan, Planner};
 use crate::primitives::Runner;
 use crate::primitives::compact::Rest;
 use crate::primitives::map::Function;
@@ -25,8 +25,10 @@ use crate::primitives::window::{Extension, MAX_WINDOW_AXES, Span, Statistic};
 use crate::runtime::{Access, DeviceCheck, RawArray, capture};
 use crate::{Precision, Reduction, Result, Stream};
 
-/// The calls that one thread remembers.
-const CAPACITY: usize = 1024;
+/// The calls that one thread remembers. A loop over a matrix's rows may have a plan for each, of about a kilobyte.
+const CAPACITY: usize = 8192;
+/// A full cache drops one in this many, at random. A loop with more calls than it holds then still finds some.
+const EVICTED_SHARE: u64 = 8;
 /// A call with more arrays, or a longer key, is planned each time.
 const MAX_ARRAYS: usize = 24;
 const MAX_KEY_WORDS: usize = 256;
@@ -217,8 +219,8 @@ pub fn run(
     let plan = LoadedPlan::new(stream, buffers.zip(bindings.addresses.iter().copied()), &plan)?;
     let _ = KNOWN.try_with(|known| {
         let mut known = known.borrow_mut();
-        if known.len() == CAPACITY {
-            known.clear();
+        if known.len() >= CAPACITY {
+            known.retain(|other, _| FxBuildHasher.hash_one(other ^ hash) >= u64::MAX / EVICTED_SHARE);
         }
         known.insert(hash, Entry { call, reductions: reductions.clone(), key: key[..].into(), plan: plan.clone() });
     });
@@ -259,7 +261,7 @@ impl<'a> Description<'a> {
     fn describe(&mut self, stream: &Stream, call: Call, operands: Operands<'a>) -> Option<()> {
         let Operands { terms, outputs, updates, checks } = operands;
         let ordinal = stream.device().ordinal()?;
-        self.key.push((ordinal << 32 | outputs.len() << 1 | usize::from(Card::is_fusion_allowed())) as u64);
+        self.key.push((ordinal << 32 | outputs.len() << 2 | Fusion::current() as usize) as u64);
         for output in outputs {
             (!output.buffer.is_read_only()).then_some(())?;
             self.array(stream, output, if updates { output.update() } else { output.write() })?;

@@ -6,9 +6,35 @@ use std::sync::LazyLock;
 use super::fields::{Lookahead, Pointer};
 use crate::driver::{Context, Specs};
 
+/// What becomes of work that NVRTC could compile a kernel for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fusion {
+    /// It runs step by step.
+    Off,
+    /// A *stand-in*, a plan with the same bits from prebuilt kernels, runs until the kernel is compiled.
+    InBackground,
+    /// The first call waits for the kernel.
+    Waiting,
+    /// The stand-in runs every time.
+    StandInsOnly,
+}
+
 thread_local! {
-    /// Set while a test compares fused results with those of single steps.
-    pub static IS_FUSION_SUSPENDED: Cell<bool> = const { Cell::new(false) };
+    /// Set while a test compares fused results with others.
+    pub static FUSION_IN_A_TEST: Cell<Option<Fusion>> = const { Cell::new(None) };
+}
+
+impl Fusion {
+    /// This thread's.
+    #[inline]
+    pub fn current() -> Fusion {
+        static USUAL: LazyLock<Fusion> = LazyLock::new(|| match std::env::var("CUARRAY_FUSION").as_deref() {
+            Ok("0") => Fusion::Off,
+            Ok("wait") => Fusion::Waiting,
+            _ => Fusion::InBackground,
+        });
+        FUSION_IN_A_TEST.get().unwrap_or(*USUAL)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,22 +54,16 @@ pub struct Card {
     pub has_bf16_tensor_cores: bool,
     /// Whether several steps may become one kernel, which NVRTC must compile.
     pub fuses: bool,
+    /// Whether the plan is a stand-in, which takes prebuilt kernels wherever they give the bits of the fused ones.
+    pub stands_in: bool,
 }
 
 impl Card {
     /// The oldest card that the kernels are built for.
     pub const T4: Card = Card::with(Specs::T4);
 
-    /// Whether this thread's plans may fuse.
-    #[inline]
-    pub fn is_fusion_allowed() -> bool {
-        static IS_ALLOWED: LazyLock<bool> =
-            LazyLock::new(|| std::env::var_os("CUARRAY_FUSION").is_none_or(|value| value != "0"));
-        *IS_ALLOWED && !IS_FUSION_SUSPENDED.get()
-    }
-
     pub fn of(context: &Context) -> Card {
-        Card { fuses: Card::is_fusion_allowed(), ..Card::with(context.specs) }
+        Card { fuses: Fusion::current() != Fusion::Off, ..Card::with(context.specs) }
     }
 
     const fn with(specs: Specs) -> Card {
@@ -58,6 +78,7 @@ impl Card {
             has_clusters: specs.architecture >= 90 && specs.multiprocessors >= 64,
             has_bf16_tensor_cores: specs.architecture >= 80,
             fuses: true,
+            stands_in: false,
         }
     }
 

@@ -17,16 +17,35 @@ use crate::driver::nvrtc;
 const LIMIT_BYTES: u64 = 64 << 20;
 const EXTENSION: &str = "kernel";
 
-pub fn compile(source: &str, headers: &[(&str, &str)], options: &[&str], architecture: u32) -> Result<Vec<u8>> {
-    let compile = || nvrtc::compile(source, headers, options, architecture);
-    let cache = Cache::open().filter(|_| includes_only(source, headers));
-    let Some((compiler, cache)) = cache.and_then(|cache| Some((cache.compiler()?, cache))) else {
-        return compile();
-    };
-    let architecture = architecture.to_string();
-    let texts = [source, &compiler, &architecture].into_iter().chain(options.iter().copied());
-    let key = digest(texts.chain(headers.iter().flat_map(|&(name, text)| [name, text])).map(str::as_bytes));
-    cache.read(&key).map_or_else(|| compile().inspect(|image| drop(cache.write(&key, image))), Ok)
+/// All that NVRTC is given.
+pub struct Request<'a> {
+    pub source: &'a str,
+    /// Names with their text.
+    pub headers: &'a [(&'a str, &'a str)],
+    pub options: Vec<String>,
+    pub architecture: u32,
+}
+
+impl Request<'_> {
+    pub fn compile(&self) -> Result<Vec<u8>> {
+        let options: Vec<_> = self.options.iter().map(String::as_str).collect();
+        let compile = || nvrtc::compile(self.source, self.headers, &options, self.architecture);
+        let Some((cache, key)) = self.entry(true) else { return compile() };
+        cache.read(&key).map_or_else(|| compile().inspect(|image| drop(cache.write(&key, image))), Ok)
+    }
+
+    /// The image, if it can be had without even loading NVRTC.
+    pub fn find(&self) -> Option<Vec<u8>> {
+        self.entry(false).and_then(|(cache, key)| cache.read(&key))
+    }
+
+    fn entry(&self, may_load_nvrtc: bool) -> Option<(Cache, String)> {
+        let cache = Cache::open().filter(|_| includes_only(self.source, self.headers))?;
+        let (compiler, architecture) = (cache.compiler(may_load_nvrtc)?, self.architecture.to_string());
+        let texts = [self.source, &compiler, &architecture].into_iter().chain(self.options.iter().map(String::as_str));
+        let headers = self.headers.iter().flat_map(|&(name, text)| [name, text]);
+        Some((cache, digest(texts.chain(headers).map(str::as_bytes))))
+    }
 }
 
 /// Any other header is a file, which the key does not follow.
@@ -75,7 +94,7 @@ impl Cache {
 
     /// Identifies the NVRTC that this process would load. Loading it takes 0.3 s, so the cache remembers
     /// which file the search found, and this only looks at that file.
-    fn compiler(&self) -> Option<String> {
+    fn compiler(&self, may_load_nvrtc: bool) -> Option<String> {
         let identify = |path: &Path| {
             let metadata = fs::metadata(path).ok()?;
             Some(format!("{:?} {} {:?}", path.canonicalize().ok()?, metadata.len(), metadata.modified().ok()?))
@@ -90,7 +109,7 @@ impl Cache {
         if let Some(identity) = remembered.as_deref().filter(|_| !library.is_loaded()).and_then(identify) {
             return Some(identity);
         }
-        let path = nvrtc::path()?;
+        let path = (may_load_nvrtc || library.is_loaded()).then(nvrtc::path)??;
         if remembered.as_ref() != Some(&path) {
             drop(self.write(&search, path.as_os_str().as_encoded_bytes()));
         }

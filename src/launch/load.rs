@@ -1,13 +1,15 @@
 //! Loading kernels: from the static library, through the few calls to the CUDA runtime that reach it, or from NVRTC.
 
 use std::ffi::c_void;
-use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
 
 use cuarray_sys::driver as cuda;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::disk_cache;
+use super::background::Compilation;
+use super::disk_cache::Request;
 use super::kernel::Kernel;
 use crate::base::error::{ensure, error};
 use crate::driver::{Context, Function, Module, Specs};
@@ -79,48 +81,105 @@ pub unsafe fn function_of_symbol(context: &Context, symbol: *const c_void) -> Re
 /// Without contraction each step rounds as it does on its own.
 const OPTIONS: [&str; 3] = ["-std=c++17", "--fmad=false", "-default-device"];
 
-/// Compiles source that may include cuarray's headers, through the disk cache.
-pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
-    disk_cache::compile(source, HEADERS, &OPTIONS, architecture)
+fn request(source: &str, architecture: u32) -> Request<'_> {
+    Request { source, headers: HEADERS, options: OPTIONS.map(String::from).into(), architecture }
 }
 
-/// The same for a GPU. One that imitates another card gets that card's PTX, assembled for itself.
-pub fn compile_for(context: &Context, source: &str) -> Result<Vec<u8>> {
+/// A GPU that imitates another card gets that card's PTX, assembled for itself.
+fn request_for<'a>(context: &Context, source: &'a str) -> Request<'a> {
     let [architecture, real] = [context.specs, context.real_specs].map(|specs| specs.architecture);
-    let for_real = (real != architecture).then(|| format!("--ptxas-options=--gpu-name=sm_{real}"));
-    let options: Vec<_> = OPTIONS.into_iter().chain(for_real.as_deref()).collect();
-    disk_cache::compile(source, HEADERS, &options, architecture)
+    let mut request = request(source, architecture);
+    request.options.extend((real != architecture).then(|| format!("--ptxas-options=--gpu-name=sm_{real}")));
+    request
+}
+
+/// Compiles source that may include cuarray's headers, through the disk cache.
+pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
+    request(source, architecture).compile()
+}
+
+/// The same for a GPU.
+pub fn compile_for(context: &Context, source: &str) -> Result<Vec<u8>> {
+    request_for(context, source).compile()
+}
+
+#[derive(Clone)]
+enum State {
+    Compiling(&'static Kernel, Arc<Compilation>),
+    /// A failure is kept if another try would only fail again.
+    Loaded(Result<Function>),
+}
+
+/// A device's ordinal and a kernel's address.
+type Key = (usize, usize);
+
+static KNOWN: LazyLock<RwLock<FxHashMap<Key, State>>> = LazyLock::new(RwLock::default);
+
+fn key(context: &Context, kernel: &'static Kernel) -> Key {
+    (context.ordinal, std::ptr::from_ref(kernel) as usize)
+}
+
+/// Starts to compile a new kernel, unless the disk cache has it. `None` for a prebuilt one that is not loaded.
+fn state(context: &'static Context, kernel: &'static Kernel) -> Option<State> {
+    if let Some(known) = KNOWN.read().get(&key(context, kernel)) {
+        return Some(known.clone());
+    }
+    let source = kernel.source.as_deref()?;
+    let compilation = Compilation::new(move || compile_for(context, source));
+    let new = State::Compiling(kernel, compilation.clone());
+    let state = KNOWN.write().entry(key(context, kernel)).or_insert(new).clone();
+    if matches!(&state, State::Compiling(_, first) if Arc::ptr_eq(first, &compilation)) {
+        request_for(context, source).find().map_or_else(|| compilation.start(), |image| compilation.skip(image));
+    }
+    Some(state)
+}
+
+/// Whether [`function`] would have to wait for NVRTC, which from now on works on the kernel in the background.
+pub fn is_compiling(context: &'static Context, kernel: &'static Kernel) -> bool {
+    matches!(state(context, kernel), Some(State::Compiling(_, compilation)) if !compilation.is_finished())
 }
 
 /// Loads the kernel on first use. `Unavailable` if it would have to be compiled and there is no NVRTC, or the driver
 /// refuses what NVRTC makes.
 pub fn function(context: &'static Context, kernel: &'static Kernel) -> Result<Function> {
-    type Loaded = FxHashMap<(usize, usize), Result<Function>>;
-    static LOADED: LazyLock<RwLock<Loaded>> = LazyLock::new(RwLock::default);
-    let key = (context.ordinal, std::ptr::from_ref(kernel) as usize);
-    if let Some(known) = LOADED.read().get(&key) {
-        return known.clone();
-    }
-    let function = match kernel.source.as_ref().map(|source| compiled(context, &kernel.name, source)) {
+    let keep = |loaded: Result<Function>| {
+        KNOWN.write().insert(key(context, kernel), State::Loaded(loaded.clone()));
+        loaded
+    };
+    let function = match state(context, kernel) {
+        Some(State::Loaded(known)) => return known,
         None => prebuilt(context, &kernel.name)?,
-        // Another try would only fail again.
-        Some(Err(error)) if matches!(error.kind(), ErrorKind::Compile | ErrorKind::Unavailable) => {
-            return LOADED.write().entry(key).or_insert(Err(error)).clone();
-        }
-        Some(outcome) => outcome?,
+        Some(State::Compiling(_, compilation)) => match compiled(context, &kernel.name, &compilation) {
+            Err(error) if matches!(error.kind(), ErrorKind::Compile | ErrorKind::Unavailable) => {
+                return keep(Err(error));
+            }
+            // Any other failure may pass, so the next call starts afresh.
+            outcome => outcome.inspect_err(|_| _ = KNOWN.write().remove(&key(context, kernel)))?,
+        },
     };
     if kernel.limits.takes_all_shared_memory {
         function.allow_all_shared_memory(context)?;
     }
-    let function = function.starting_early(context)?;
-    LOADED.write().entry(key).or_insert(Ok(function)).clone()
+    keep(Ok(function.starting_early(context)?))
 }
 
-fn compiled(context: &'static Context, name: &str, source: &str) -> Result<Function> {
-    let image = compile_for(context, source)?;
+/// Waits for the kernels that are being compiled for a device, and loads them. Without NVRTC their stand-ins remain.
+pub fn finish_compiling(context: &'static Context) -> Result<()> {
+    let compiling = |(key, state): (&Key, &State)| match state {
+        State::Compiling(kernel, _) if key.0 == context.ordinal => Some(*kernel),
+        _ => None,
+    };
+    let kernels: Vec<_> = KNOWN.read().iter().filter_map(compiling).collect();
+    let mut failures = kernels.into_iter().filter_map(|kernel| function(context, kernel).err());
+    failures.find(|error| error.kind() != ErrorKind::Unavailable).map_or(Ok(()), Err)
+}
+
+fn compiled(context: &'static Context, name: &str, compilation: &Compilation) -> Result<Function> {
+    let image = compilation.finish().as_ref().map_err(Clone::clone)?;
     // SAFETY: the image is NVRTC's output, whole. It stays loaded, as graphs may hold its kernel.
     let function =
-        unsafe { Module::load(context, &image) }.and_then(|module| Box::leak(Box::new(module)).function(name));
+        unsafe { Module::load(context, image) }.and_then(|module| Box::leak(Box::new(module)).function(name));
+    context.runs_nvrtcs_code.fetch_or(function.is_ok(), Ordering::Relaxed);
     function.map_err(|cause| match cause.status() {
         Some(status) if REFUSALS.contains(&status) => {
             error!(Unavailable, "the driver refuses NVRTC's code ({cause}); use a toolkit no newer than the driver")

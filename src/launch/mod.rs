@@ -1,5 +1,6 @@
 //! From a kernel's declaration to its launch: cards, plans, and the caches of kernels.
 
+mod background;
 mod bind;
 mod card;
 pub mod condition;
@@ -13,7 +14,7 @@ pub mod load;
 mod plan;
 
 pub use bind::{Bindings, LoadedPlan, launch_at_once};
-pub use card::{Card, IS_FUSION_SUSPENDED};
+pub use card::{Card, FUSION_IN_A_TEST, Fusion};
 pub use declare::{MAX_POSITIONS, THREADS, WARP};
 pub use plan::{Formula, Grid, Planner};
 

@@ -66,6 +66,7 @@ pub(super) struct Step {
 }
 
 /// The array that a plan makes.
+#[derive(PartialEq)]
 pub(super) struct Made {
     pub bytes: usize,
     pub layout: Layout,

@@ -48,7 +48,7 @@ mod sparse;
 
 const CASES: u64 = 400;
 
-fn cards() -> [(&'static str, Card); 7] {
+fn cards() -> [(&'static str, Card); 8] {
     let card =
         |multiprocessors, threads_per_multiprocessor, shared_kib: usize, l2_mib: usize, memory_gib: usize| Card {
             multiprocessors,
@@ -65,6 +65,7 @@ fn cards() -> [(&'static str, Card); 7] {
         ("A100", card(108, 2048, 163, 40, 40)),
         ("RTX 4090", card(128, 1536, 99, 72, 24)),
         ("H100", h100),
+        ("H100, standing in", Card { stands_in: true, ..h100 }),
         ("H100 without NVRTC", Card { fuses: false, ..h100 }),
         ("RTX 5090", card(170, 1536, 99, 96, 32)),
         ("Orin", card(8, 1536, 163, 2, 8)),
@@ -236,7 +237,7 @@ fn several_reductions() {
 /// Lines that are too long for one block have a cluster, or else are read twice. Neither stores the operand.
 #[test]
 fn long_and_crossing_lines_are_read_at_most_twice() {
-    for (name, card) in cards().into_iter().filter(|(_, card)| card.fuses) {
+    for (name, card) in cards().into_iter().filter(|(_, card)| card.fuses && !card.stands_in) {
         let passes = |shape: [usize; 2], formula: &dyn Fn(&Planner, Term) -> Result<RawArray>| {
             let planner = Planner::new(card, Device::cpu(), []);
             let x = Term::array(&planner.array(&shape, DType::F32).unwrap());

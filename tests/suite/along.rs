@@ -58,8 +58,9 @@ fn random_formulas_match_their_steps(stream: &Stream) -> Result<()> {
         };
         let kept: Vec<_> = (0..shape.len()).map(|axis| if axes.contains(&axis) { 1 } else { shape[axis] }).collect();
         let reduced = DynExpr::from(&x).reduce(reduction, Some(axes))?.into_reshape(kept)?;
-        let (actual, expected) =
-            (times(&placed, DynExpr::from(&placed).reduced(reduction, Some(axes)))?, times(&x, reduced.into())?);
+        let lazily = || times(&placed, DynExpr::from(&placed).reduced(reduction, Some(axes)));
+        let (actual, expected) = (lazily()?, times(&x, reduced.into())?);
+        compare(&cuarray::testing::with_stand_ins(lazily)?, &actual, Tolerance::EXACT)?;
         // A sum's error goes with its terms' sizes, not its own. A half is rounded twice.
         let epsilon = if result.real() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
         let rounding = if result.size() == 2 { 1.0 / 64.0 } else { 32.0 * epsilon };

@@ -3,7 +3,7 @@
 //! The values are small whole numbers, so every order of a sum gives the same result, and the comparison is exact.
 
 use cuarray::prelude::*;
-use cuarray::testing::{Tolerance, compare};
+use cuarray::testing::{Tolerance, compare, with_stand_ins};
 use cuarray::{DynExpr, Op, Reduction, Result, Scalar};
 use rand::RngExt;
 use rand::rngs::SmallRng;
@@ -274,7 +274,8 @@ fn check_random_graphs(stream: &Stream, seeds: std::ops::Range<u64>, depth: usiz
     Failures::of_all(stream, &Vec::from_iter(seeds.filter(|_| is_due())), |stream, &seed| {
         let mut rng = seeded(seed);
         let (dtype, shape) = (*types.choose(&mut rng).unwrap(), shapes.choose(&mut rng).unwrap());
-        let outcome = Drawing { stream, rng, dtype, made: Vec::new() }.check(shape, depth);
+        let check = || Drawing { stream, rng: rng.clone(), dtype, made: Vec::new() }.check(shape, depth);
+        let outcome = check().and_then(|()| if stream.device().is_gpu() { with_stand_ins(check) } else { Ok(()) });
         (outcome, format!("seed {seed} {dtype} {shape:?}"))
     })
 }

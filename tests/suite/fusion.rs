@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cuarray::kernel::Elementwise;
 use cuarray::prelude::*;
-use cuarray::testing::{Tolerance, compare, compile_for, without_fusion};
+use cuarray::testing::{Tolerance, compare, compile_for, with_stand_ins, without_fusion};
 use cuarray::{Accuracy, DynExpr, Op, Reduction, Result, Scalar};
 use rand::RngExt;
 use rand::rngs::SmallRng;
@@ -82,7 +82,9 @@ fn trees_of_exact_steps_match_the_cpu(stream: &Stream) -> Result<()> {
 
 fn trees_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
     each_tree(stream, false, |_, tree, _| {
-        compare(&tree.clone().eval()?, &without_fusion(|| tree.eval())?, Tolerance::EXACT)
+        let fused = tree.clone().eval()?;
+        compare(&fused, &with_stand_ins(|| tree.clone().eval())?, Tolerance::EXACT)?;
+        compare(&fused, &without_fusion(|| tree.eval())?, Tolerance::EXACT)
     })
 }
 
@@ -94,6 +96,7 @@ fn reductions_give_the_same_bits_step_by_step(stream: &Stream) -> Result<()> {
             (Some(reduction).filter(|r| r.accepts(tree.dtype().unwrap())).unwrap_or(Reduction::Sum), [0]);
         let reduce = |tree: DynExpr| tree.reduce(reduction, Some(&axes[..]).filter(|_| seed % 3 > 0));
         let fused = reduce(tree.clone())?;
+        compare(&fused, &with_stand_ins(|| reduce(tree.clone()))?, Tolerance::EXACT)?;
         // Sums of floats are held to their bounds in table.rs. Their order follows the widest input's packs.
         let is_rounded = fused.dtype().is_inexact() && reduction != Reduction::Min;
         if !is_rounded {

@@ -7,6 +7,7 @@ mod api;
 mod archives;
 mod by_rows;
 mod choices;
+mod compiling;
 mod contractions;
 mod distributions;
 mod drivers;
@@ -148,6 +149,11 @@ fn trial(test: &Test, prefix: &str, device: Option<Device>) -> Trial {
 }
 
 fn main() -> std::process::ExitCode {
+    if std::env::var_os("CUARRAY_FUSION").is_none() {
+        // Most tests make each call once, and are about its fused kernel.
+        // SAFETY: there is no other thread yet.
+        unsafe { std::env::set_var("CUARRAY_FUSION", "wait") };
+    }
     let modules = [
         large::tests(),
         stress::tests(),
@@ -166,6 +172,7 @@ fn main() -> std::process::ExitCode {
         wrapping::tests(),
         table::tests(),
         fusion::tests(),
+        compiling::tests(),
         along::tests(),
         pairs::tests(),
         formulas::tests(),

@@ -31,6 +31,7 @@ fn microseconds(stream: &Stream, calls: usize, mut call: impl FnMut() -> cuarray
         stream.synchronize().map(|()| start.elapsed().as_secs_f64() * 1e6 / calls as f64)
     };
     round()?;
+    stream.device().finish_compiling()?;
     let mut times = (0..ROUNDS).map(|_| round()).collect::<cuarray::Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     Ok(times[ROUNDS / 2])

@@ -90,6 +90,10 @@ fn compute_with(
     outputs: &[RawArray],
     mut lookups: Vec<Lookup>,
 ) -> Result<bool> {
+    // Storing the stages gives the same bits.
+    if runner.card().is_some_and(|card| card.stands_in) {
+        return Ok(false);
+    }
     let mut index_terms = Vec::new();
     let terms = graph.with_replaced(|node| {
         let Some(inner) = looked_up(node) else { return Ok(None) };

@@ -32,7 +32,7 @@ pub fn compact(planner: &Planner, compact: &Compact) -> Result<()> {
     if job.is_bare() && compact.values.len() <= 1 && walk.axes.len() <= 1 && is_mask_dense() {
         return launch(planner, compact, walk, Some(Width(compact.values.first().map_or(0, |kept| kept.dtype.size()))));
     }
-    if job.is_worth_compiling(&planner.card) {
+    if job.is_worth_compiling(&planner.card) && !job.is_stood_in(&planner.card) {
         return launch(planner, compact, walk, None);
     }
     let stored = job.stored(planner)?;

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Custom, Function, Job, Value};
-use crate::base::operations::Builtin;
+use crate::base::operations::{Builtin, Cost};
 use crate::launch::fields::Field;
 use crate::launch::kernel::{Body, Kernel, Kernels, Taking, Variant};
 use crate::primitives::kernels::map as source;
@@ -137,24 +137,56 @@ pub fn code<'a>(job: &'a Job, is_reduced: bool, mut calls: Calls<'a>) -> (String
     (calls.definitions(), source::each_lane(&lane))
 }
 
-/// Writes calls of elementwise functions, and notes the users' among them.
+/// The most [`code_size`] that one kernel inlines, which bounds its compile time. Further steps are called out of line.
+const MAX_INLINED: usize = 256;
+
+/// Roughly the code that a function takes for a whole pack, in units of one exponential of `f32`.
+fn code_size(function: Builtin) -> usize {
+    let Builtin::Op(op, dtype) = function else { return 0 };
+    let each = match op.row().cost {
+        Cost::Signless | Cost::Light => 0,
+        Cost::Medium => 1,
+        Cost::Heavy | Cost::Rare => 4,
+    };
+    // A wider type has fewer lanes, but longer functions.
+    each * if dtype.is_complex() { 16 } else { (16 / dtype.size()).max(4) }
+}
+
+/// Writes calls of elementwise functions, and notes those that need a definition.
 #[derive(Default)]
-pub struct Calls<'a>(Vec<&'a Custom>);
+pub struct Calls<'a> {
+    users: Vec<&'a Custom>,
+    out_of_line: Vec<Builtin>,
+    inlined: usize,
+}
+
+/// The place of an item in a list, to which it is added if it is new.
+fn place_in<T>(list: &mut Vec<T>, item: T, is_same: fn(&T, &T) -> bool) -> usize {
+    list.iter().position(|known| is_same(known, &item)).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
 
 impl<'a> Calls<'a> {
     pub fn of(&mut self, function: &'a Function, arguments: &[String]) -> String {
         match function {
-            Function::Builtin(builtin) => source::call(*builtin, arguments),
+            Function::Builtin(builtin) => self.of_builtin(*builtin, arguments),
             Function::Custom(custom) => self.of_user(custom, arguments),
             Function::Reduce(_) => unreachable!("a reduction is not elementwise"),
         }
     }
 
+    fn of_builtin(&mut self, function: Builtin, arguments: &[String]) -> String {
+        if self.inlined + code_size(function) <= MAX_INLINED {
+            self.inlined += code_size(function);
+            return source::call(function, arguments);
+        }
+        format!("called{}({})", place_in(&mut self.out_of_line, function, Builtin::eq), arguments.join(", "))
+    }
+
     pub fn of_user(&mut self, custom: &'a Custom, arguments: &[String]) -> String {
-        let number = self.0.iter().position(|known| known.digest == custom.digest).unwrap_or_else(|| {
-            self.0.push(custom);
-            self.0.len() - 1
-        });
+        let number = place_in(&mut self.users, custom, |a, b| a.digest == b.digest);
         format!("cast<{}>(::user{number}::{}(wide({})))", custom.result, custom.name, arguments.join("), wide("))
     }
 
@@ -165,6 +197,13 @@ impl<'a> Calls<'a> {
                 "namespace user{number} {{ {types}\n#line 1 \"{name}\"\n{source}\n\n}}\n#line 1 \"call of {name}\"\n"
             )
         };
-        self.0.iter().copied().enumerate().map(define).collect()
+        let wrap = |(number, function): (usize, &Builtin)| {
+            let operand = |(place, dtype)| (format!("{dtype} x{place}"), format!("x{place}"));
+            let (parameters, names): (Vec<_>, Vec<_>) = function.operand_types().enumerate().map(operand).unzip();
+            let head = format!("{} called{number}({})", function.result_type(), parameters.join(", "));
+            format!("namespace cuarray {{ __noinline__ {head} {{ return {}; }} }}\n", source::call(*function, &names))
+        };
+        let users = self.users.iter().copied().enumerate().map(define);
+        self.out_of_line.iter().enumerate().map(wrap).chain(users).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Chooses the code for an elementwise job.
 //!
 //! One step runs a prebuilt kernel. Several steps, or a user's function, run one that NVRTC compiles for them; so does
-//! a large step that the prebuilt kernel serves badly, or one of many axes. A job that is too long for one kernel runs in parts, as does any
-//! job of several steps on a card that does not fuse.
+//! a large step that the prebuilt kernel serves badly, or one of many axes. A job that is too long for one kernel runs in
+//! parts. A card that does not fuse takes one step at a time, and so does a stand-in.
 
 use super::arrangement::{Arrangement, Code};
 use super::split::MAX_STEPS;
@@ -21,18 +21,43 @@ use crate::runtime::RawArray;
 const LARGE_BYTES: usize = 4 << 20;
 /// And from here on, even its generality does.
 const HUGE_BYTES: usize = 32 << 20;
+/// Single steps take a large job in slabs of at least this many positions, which hides the cost of their launches.
+const MIN_SLAB: usize = 1 << 22;
+/// About the most slabs of one job, which bounds the size of its plan.
+const MAX_SLABS: usize = 64;
 
 pub fn map(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
-    let in_parts = |max_steps| job.run_in_parts(planner, outputs, max_steps);
     match (&job.steps[..], outputs) {
         ([step], [output]) if let Function::Builtin(builtin) = step.function => {
             one_step(planner, job, builtin.canonical(), output)
         }
         ([_], [_]) => compiled(planner, job, outputs),
-        _ if !planner.card.fuses => in_parts(1),
-        _ if !job.fits_one_kernel() => in_parts(MAX_STEPS),
+        _ if !may_compile(planner, job) => {
+            let positions: usize = job.shape.iter().product();
+            step_by_step(planner, job, outputs, (positions / MAX_SLABS).next_power_of_two().max(MIN_SLAB))
+        }
+        _ if !job.fits_one_kernel() => job.run_in_parts(planner, outputs, MAX_STEPS),
         _ => compiled(planner, job, outputs),
     }
+}
+
+fn may_compile(planner: &Planner, job: &Job) -> bool {
+    planner.card.fuses && !job.is_stood_in(&planner.card)
+}
+
+/// Takes at most `slab` positions at a time, which keeps the temporaries small.
+fn step_by_step(planner: &Planner, job: &Job, outputs: &[RawArray], slab: usize) -> Result<()> {
+    let positions: usize = job.shape.iter().product();
+    let long_axes = (0..job.shape.len()).filter(|&axis| job.shape[axis] > 1);
+    let slowest = long_axes.max_by_key(|&axis| outputs[0].layout.strides()[axis].unsigned_abs());
+    let Some(axis) = slowest.filter(|_| positions > slab) else { return job.run_in_parts(planner, outputs, 1) };
+    let (len, rows) = (job.shape[axis], (slab / (positions / job.shape[axis])).max(1));
+    (0..len).step_by(rows).try_for_each(|start| {
+        let cut = |array: &RawArray| array.broadcast(job.shape)?.narrowed(axis, start..len.min(start + rows));
+        let arrays = job.arrays.iter().map(|array| cut(array)).collect::<Result<Vec<_>>>()?;
+        let outputs = outputs.iter().map(cut).collect::<Result<Vec<_>>>()?;
+        step_by_step(planner, &job.over(outputs[0].shape(), &arrays), &outputs, slab)
+    })
 }
 
 /// The job's positions in the first output's order.
@@ -58,7 +83,7 @@ fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) 
     let needs_a_copy = pieces.iter().find_map(Arrangement::staged).filter(|_| !group.has_tiles());
     let is_served_badly =
         |piece: &Arrangement| piece.scatters() || (output.bytes() >= HUGE_BYTES && piece.is_intricate());
-    if planner.card.fuses
+    if may_compile(planner, job)
         && output.bytes() >= LARGE_BYTES
         && (needs_a_copy.is_some() || group.calls_out_of_line() || pieces.iter().any(is_served_badly))
     {

@@ -2,9 +2,10 @@
 
 use std::slice::from_ref;
 
-use super::{Job, Value};
+use super::{Function, Job, Value};
 use crate::Result;
 use crate::launch::Card;
+use crate::launch::declare::USUAL_RANK;
 use crate::primitives::Runner;
 use crate::runtime::RawArray;
 
@@ -25,6 +26,14 @@ impl<'a> Job<'a> {
 
     pub fn can_be_compiled(&self, card: &Card) -> bool {
         card.fuses && self.fits_one_kernel() && !self.arrays.is_empty()
+    }
+
+    /// Whether a stand-in is being planned that can do without NVRTC for this job. A user's function never can, and
+    /// further axes than the prebuilt kernels have would take a launch for each of their positions.
+    pub fn is_stood_in(&self, card: &Card) -> bool {
+        card.stands_in
+            && self.shape.iter().filter(|&&len| len > 1).count() <= USUAL_RANK
+            && !self.steps.iter().any(|step| matches!(step.function, Function::Custom(_)))
     }
 
     /// For a job that no prebuilt kernel takes as it is.

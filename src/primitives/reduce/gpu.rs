@@ -39,12 +39,14 @@ pub fn reduce(planner: &Planner, statistics: &[Statistic], job: &Job, axes: Axis
     let outputs = (0..dense.len()).map(output).collect::<Result<Vec<_>>>()?;
     let reducing = Reducing { planner, outputs: &outputs };
     let mut walk = ordered_walk(job, axes, reducing.has_index());
-    if dense.len() > 1 && (!planner.card.fuses || reducing.choose_pattern(&mut walk.clone()).0 == Pattern::Short) {
+    let stands_in = job.is_stood_in(&planner.card) && reducing.keeps_bits_if_stored(job, &walk);
+    let fuses = planner.card.fuses && !stands_in;
+    if dense.len() > 1 && (!fuses || reducing.choose_pattern(&mut walk.clone()).0 == Pattern::Short) {
         return (0..dense.len()).try_for_each(|number| {
             reduce(planner, &[statistics[number]], &job.of_result(number), axes, from_ref(&dense[number]))
         });
     }
-    if is_prebuilt(job) || planner.card.fuses {
+    if is_prebuilt(job) || fuses {
         return reducing.plan(job, walk);
     }
     let values = materialize(planner, job, &mut walk)?;
@@ -220,6 +222,20 @@ impl Reducing<'_> {
         self.outputs.iter().map(|output| output.folding(pattern)).collect()
     }
 
+    fn lanes(&self, job: &Job, pattern: Pattern) -> usize {
+        let widest = job.arrays.iter().map(|array| array.dtype.size()).fold(self.width(), usize::max);
+        Folding::lanes(&self.foldings(pattern), widest)
+    }
+
+    /// Whether reducing each result's stored values gives the bits that fusing would. The order of one reduction changes
+    /// only with its lanes, which a wider input makes fewer. Integers and indices are the same in any order.
+    fn keeps_bits_if_stored(&self, job: &Job, walk: &Walk) -> bool {
+        let (pattern, _) = self.choose_pattern(&mut walk.clone());
+        let has_same_lanes = self.lanes(job, pattern) == Folding::lanes(&self.foldings(pattern), self.width());
+        let is_exact = |output: &Output| !output.dtype.is_inexact() || output.reducer == Reducer::ArgExtreme;
+        (self.outputs.len() == 1 && has_same_lanes) || self.outputs.iter().all(is_exact)
+    }
+
     /// Takes the line out of the walk.
     fn choose_pattern(&self, walk: &mut Walk) -> (Pattern, Axis) {
         let (is_large, width) = (walk.count() >= LARGE, self.width());
@@ -267,8 +283,7 @@ impl Reducing<'_> {
     fn plan(&self, job: &Job, mut walk: Walk) -> Result<()> {
         let (is_large, count) = (walk.count() >= LARGE, self.outputs[0].dense.layout.len());
         let (pattern, mut line) = self.choose_pattern(&mut walk);
-        let widest = job.arrays.iter().map(|array| array.dtype.size()).fold(self.width(), usize::max);
-        let lanes = Folding::lanes(&self.foldings(pattern), widest);
+        let lanes = self.lanes(job, pattern);
         let may_fold = pattern == Pattern::Columns && is_large;
         let leftover = may_fold.then(|| fold_narrow_rows(&self.planner.card, &mut walk, &mut line, lanes)).flatten();
         // Each position along a further reduced axis has partial results of its own.

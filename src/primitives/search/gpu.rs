@@ -93,7 +93,7 @@ pub fn search(planner: &Planner, search: &Search) -> Result<()> {
     let is_prebuilt = job.is_bare() && mode_of(&walk, 1, dtype.size(), lanes) == Mode::Dense;
     // The answers are stored in aligned packs, which the pieces of a walk of several axes might not start with.
     let stays_aligned = walk.count() <= MAX_POSITIONS || walk.axes.len() == 1;
-    if !(is_prebuilt || stays_aligned && job.is_worth_compiling(card)) {
+    if !(is_prebuilt || stays_aligned && job.is_worth_compiling(card) && !job.is_stood_in(card)) {
         return self::search(planner, &Search { job: &Job::of(&job.stored(planner)?[0]), ..*search });
     }
 

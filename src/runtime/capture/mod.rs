@@ -76,8 +76,12 @@ pub struct Recording {
     /// Holds the address of the replay's reports, if there are checks.
     pub reports_address: Option<Arc<Buffer>>,
     pub draws: Vec<Draws>,
+    /// What must be done before the steps can run.
+    preparations: Vec<Preparation>,
     program: Program,
 }
+
+type Preparation = Box<dyn Fn() -> Result<()> + Send + Sync>;
 
 thread_local! {
     static ACTIVE: RefCell<Option<Box<Recording>>> = const { RefCell::new(None) };
@@ -113,6 +117,11 @@ pub(super) fn record(stream: &Stream, Footing { accesses, checks, .. }: Footing,
 /// Before a step that has more than one launch.
 pub fn count_steps(further_launches: usize) {
     with_active(|recording| recording.further_launches = further_launches);
+}
+
+/// For a step whose kernels are still being compiled, so that those of all the steps compile side by side.
+pub fn before_instantiation(prepare: Preparation) {
+    with_active(|recording| recording.preparations.push(prepare));
 }
 
 /// Notes values from the host that decide the next step's work, so that a loop can tell whether they change.
@@ -186,6 +195,7 @@ impl Recording {
             self.buffers.extend(read.map(|buffer| Kept { buffer, intent: Some(Intent::Read), last_use: 0 }));
             self.reports_address = Some(word);
         }
+        self.preparations.drain(..).try_for_each(|prepare| prepare())?;
         let buffers: Vec<_> = self.buffers.iter().map(|kept| &*kept.buffer).collect();
         self.program = Program::of(&self.steps, &buffers, stream, replays)?;
         Ok(())
