@@ -6,7 +6,6 @@ use faer::linalg::evd::{ComputeEigenvectors, SelfAdjointEvdParams, self_adjoint_
 use faer::linalg::solvers::Solve;
 use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams, svd_scratch};
 use faer::{Mat, MatRef, Par, Side, Spec};
-use num_complex::Complex64;
 
 use super::Value;
 use super::balance::{exponent_of, times_two_to};
@@ -103,7 +102,7 @@ pub fn least_squares<T: Value>(a: Mat<T>, mut b: Mat<T>, tolerance: f64) -> Opti
 }
 
 /// Many rotations leave the columns' lengths further off than their angles.
-fn normalized<T: Value>(mut vectors: Mat<T>) -> Mat<T> {
+pub fn normalized<T: Value>(mut vectors: Mat<T>) -> Mat<T> {
     for mut column in vectors.col_iter_mut() {
         let scale = column.norm_l2().recip();
         column *= faer::Scale(scale.cast::<T>());
@@ -163,25 +162,4 @@ pub fn eigh<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
         self_adjoint_evd(a.as_ref(), values.as_mut(), u, Par::Seq, stack, params).ok()?;
         Some([values.column_vector().as_mat().to_owned()].into_iter().chain(vectors.map(normalized)).collect())
     })
-}
-
-/// The values, and then the vectors if they are wanted. `T` is complex.
-pub fn eig<T: Value>(a: Mat<T>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
-    fn of<V: Value, T: Value>(a: Mat<V>, wants_vectors: bool) -> Option<Vec<Mat<T>>> {
-        let size = a.nrows();
-        if !wants_vectors {
-            let values = a.eigenvalues().ok()?;
-            return Some(vec![Mat::from_fn(size, 1, |i, _| values[i].cast())]);
-        }
-        let eigen = a.eigen().ok()?;
-        let vectors = Mat::from_fn(size, size, |i, j| eigen.U()[(i, j)].cast());
-        Some(vec![Mat::from_fn(size, 1, |i, _| eigen.S()[i].cast()), normalized(vectors)])
-    }
-    // Real arithmetic keeps a real matrix's values real, or in exact pairs.
-    let is_real = a.col_iter().all(|column| column.iter().all(|x| x.cast::<Complex64>().im == 0.0));
-    let parts = match is_real {
-        true => of(Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)].cast::<f64>()), wants_vectors),
-        false => of(a, wants_vectors),
-    };
-    parts.filter(|parts: &Vec<Mat<T>>| parts.iter().all(|part| part.is_all_finite()))
 }

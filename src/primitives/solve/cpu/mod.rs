@@ -2,6 +2,7 @@
 
 mod balance;
 mod dense;
+mod eigen;
 mod householder;
 mod substitution;
 mod tridiagonal;
@@ -133,7 +134,7 @@ impl Batch {
             Goal::LeastSquares => vec![dense::least_squares(a, b, self.tolerance)?],
             Goal::Svd { wants_vectors } => dense::svd(a, wants_vectors)?,
             Goal::Eigh { wants_vectors } => dense::eigh(a, wants_vectors)?,
-            Goal::Eig { wants_vectors } => dense::eig(a, wants_vectors)?,
+            Goal::Eig { wants_vectors } => eigen::eig(a, wants_vectors)?,
             Goal::Balanced(_) => ledger.with_exponents(a),
             Goal::Lu => {
                 let (factors, origins) = dense::lu(a);

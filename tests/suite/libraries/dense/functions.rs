@@ -14,7 +14,8 @@ use crate::{assert_error, numpy};
 crate::tests! {
     Both: slogdet_follows_det, slogdet_of_singular_and_nan, the_units_do_not_matter, tolerances_decide_the_rank,
         exponentials_of_awkward_matrices, powers_take_any_numbers, functions_replay, empty_matrices_work, bad_input_is_an_error;
-    Cpu: eigenvalues_match_numpy, eigenvectors_have_small_residuals, unknowns_may_have_their_own_units;
+    Cpu: eigenvalues_match_numpy, eigenvectors_have_small_residuals, unknowns_may_have_their_own_units,
+        jordan_blocks_are_exact, repeated_values_have_vectors;
     Gpu: eig_is_refused;
 }
 
@@ -174,6 +175,61 @@ fn eigenvectors_have_small_residuals(stream: &Stream) -> Result<()> {
         assert!(a.cast::<Z>().matmul(&vectors)?.allclose(&vectors * values, 0.0, 1e-14)?, "{a:?}");
     }
     assert_error!(CuMatrix::full(stream, [2, 2], f32::NAN)?.eigvals()?.to_vec(), Numerical, "did not converge");
+    Ok(())
+}
+
+/// Returns the values and the vectors.
+fn checked_eig(a: &CuMatrix<Z>) -> Result<(CuVector<Z>, CuMatrix<Z>)> {
+    let ((values, vectors), size) = (a.eig()?, a.shape()[0]);
+    let residual = (a.matmul(&vectors)? - &vectors * &values).along(0).norm().max()?.item()?;
+    let bound = (size + 16) as f64 * f64::EPSILON * a.norm()?.item()?;
+    assert!(residual <= 2.0 * bound, "{residual:e} is over {bound:e} for {a:?}");
+    assert!(vectors.along(0).norm().allclose(1.0, 1e-14, 0.0)?);
+    Ok((values, vectors))
+}
+
+fn square(stream: &Stream, size: usize, element: impl Fn(usize, usize) -> Z) -> Result<CuMatrix<Z>> {
+    CuMatrix::from_shape(stream, [size, size], &Vec::from_iter((0..size * size).map(|k| element(k / size, k % size))))
+}
+
+fn jordan_blocks_are_exact(stream: &Stream) -> Result<()> {
+    for (size, value) in [3, 25, 101].into_iter().flat_map(|size| [Z::ZERO, Z::ONE * 2.0, Z::I].map(|it| (size, it))) {
+        // Above the diagonal, below it, and with the unknowns shuffled.
+        for (step, scale) in [(1, 1.0), (size - 1, 1e-30), (7, 1e30)] {
+            let place = |i: usize| (i + 1) * step % size;
+            let a = square(stream, size, |i, j| match place(j).checked_sub(place(i)) {
+                Some(0) => value * scale,
+                Some(1) => scale.into(),
+                _ => Z::ZERO,
+            })?;
+            assert_eq!(checked_eig(&a)?.0.to_vec()?, vec![value * scale; size]);
+            assert_eq!(a.eigvals()?.to_vec()?, vec![value * scale; size]);
+        }
+    }
+    Ok(())
+}
+
+fn repeated_values_have_vectors(stream: &Stream) -> Result<()> {
+    for size in [4, 26, 50, 120] {
+        let turn = |i: usize, j: usize| if i / 2 == j / 2 { i as f64 - j as f64 } else { 0.0 };
+        let elements: [&dyn Fn(usize, usize) -> f64; _] = [
+            &|i, j| f64::from(j == i + 1) + f64::from(j == i),
+            &|i, j| f64::from(j == (i + 1) % size),
+            &|i, j| turn(i, j) + f64::from(j == i + 2),
+            &|i, j| turn(i, j) * 1e-9 + f64::from(j == i),
+            &|i, j| turn(i, j) * if i < 2 { 1.0 } else { 1e-9 * i as f64 } + 1e-9 * f64::from(j >= i + 2),
+            &|_, _| 1.0,
+        ];
+        let basis = square(stream, size, |i, j| ((i * size + j) as f64).powi(2).sin().into())?.qr()?.0;
+        for (element, phase) in elements.into_iter().flat_map(|it| [(it, Z::ONE), (it, Z::new(0.6, 0.8))]) {
+            let a = square(stream, size, |i, j| phase * element(i, j))?;
+            checked_eig(&a)?;
+            checked_eig(&basis.matmul(a)?.matmul(basis.t())?)?;
+        }
+        // Equal rotations have a full set of vectors.
+        let turns = basis.matmul(square(stream, size, |i, j| turn(i, j).into())?)?.matmul(basis.t())?;
+        assert!(checked_eig(&turns)?.1.singular_values()?.min()?.item()? > 1e-6);
+    }
     Ok(())
 }
 
