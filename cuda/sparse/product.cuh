@@ -104,24 +104,17 @@ struct Tile {
     }
 };
 
-}  // namespace sparse
+template <class T> union Slot {
+    Lanes<Summed<T>, 1> product;
+    u32 row_end;
+    CUARRAY_INLINE explicit operator u32() const { return row_end; }
+};
 
-// Each thread multiplies as many entries, however they fall into rows.
-template <class T> CUARRAY_INLINE void sparse_times_vector(const SparseProductParams& p) {
-    using namespace sparse;
+// Each thread multiplies as many entries, however they fall into rows. `gather` gives an element of the vector.
+template <class T, class Gather>
+CUARRAY_INLINE void multiply_tile(const Columns<T, 1>& columns, u32 number, Slot<T>* slots, Gather gather) {
     using S = Summed<T>;
-    // What shared memory does not take, the cache has for the vector.
-    union Slot {
-        Lanes<S, 1> product;
-        u32 row_end;
-        CUARRAY_INLINE explicit operator u32() const { return row_end; }
-    };
-    __shared__ Slot slots[Tile::PER_BLOCK][SPARSE_TILE];
-    const Columns<T, 1> columns(p, 0);
-    const u32 warp = threadIdx.x / WARP, number = columns.block * Tile::PER_BLOCK + warp;
-    wait_for_turn();
-    if (number >= p.tiles) return;
-
+    const SparseProductParams& p = columns.p;
     const Tile tile(p, number);
     const u32 first_end = tile.end_of_row(p, Tile::slot(0));
     if (tile.entries > 0) {
@@ -129,16 +122,58 @@ template <class T> CUARRAY_INLINE void sparse_times_vector(const SparseProductPa
         T values[Tile::DEPTH], factors[Tile::DEPTH];
         tile.load(p, places, values);
 #pragma unroll
-        for (int k = 0; k < Tile::DEPTH; ++k) factors[k] = columns.of_dense(places[k] * p.dense_stride).of[0];
+        for (int k = 0; k < Tile::DEPTH; ++k) factors[k] = gather(places[k]);
 #pragma unroll
-        for (int k = 0; k < Tile::DEPTH; ++k) {
-            slots[warp][Tile::slot(k)].product = {{cast<S>(values[k]) * cast<S>(factors[k])}};
-        }
+        for (int k = 0; k < Tile::DEPTH; ++k) slots[Tile::slot(k)].product = {{cast<S>(values[k]) * cast<S>(factors[k])}};
     }
     __syncwarp();
-    tile.place_ends(p, first_end, [&](u32 slot, u32 end) { slots[warp][slot].row_end = end; });
+    tile.place_ends(p, first_end, [&](u32 slot, u32 end) { slots[slot].row_end = end; });
     __syncwarp();
-    tile.sum_pieces(columns, slots[warp], 0, [&](u32 entry) { return slots[warp][entry].product; });
+    tile.sum_pieces(columns, slots, 0, [&](u32 entry) { return slots[entry].product; });
+}
+
+}  // namespace sparse
+
+template <class T> CUARRAY_INLINE void sparse_times_vector(const SparseProductParams& p) {
+    using namespace sparse;
+    // What shared memory does not take, the cache has for the vector.
+    __shared__ Slot<T> slots[Tile::PER_BLOCK][SPARSE_TILE];
+    const Columns<T, 1> columns(p, 0);
+    const u32 warp = threadIdx.x / WARP, number = columns.block * Tile::PER_BLOCK + warp;
+    wait_for_turn();
+    if (number >= p.tiles) return;
+    multiply_tile(columns, number, slots[warp], [&](u32 place) { return columns.of_dense(place * p.dense_stride).of[0]; });
+}
+
+// Scattered reads are bound by the L2 cache, and those in flight flush the L1 cache. So here a block keeps the vector's
+// popular elements in shared memory, and takes many tiles.
+template <class T> CUARRAY_INLINE void sparse_times_popular(const SparseProductParams& p) {
+    using namespace sparse;
+    constexpr u32 WARPS = POPULAR_THREADS / WARP;
+    extern __shared__ __align__(16) char shared[];
+    Slot<T>* const slots = reinterpret_cast<Slot<T>*>(shared);
+    u32* const places = reinterpret_cast<u32*>(slots + WARPS * SPARSE_TILE);
+    T* const elements = reinterpret_cast<T*>(places + POPULAR_COLUMNS);
+    const Columns<T, 1> columns(p, 0);
+    const auto read = [&](u32 place) { return columns.of_dense(place * p.dense_stride).of[0]; };
+    wait_for_turn();
+#pragma unroll
+    for (u32 first = 0; first < POPULAR_COLUMNS; first += POPULAR_THREADS) {
+        const u32 entry = first + threadIdx.x, place = p.popular[entry] * POPULAR_COLUMNS + entry;
+        places[entry] = place, elements[entry] = read(place);
+    }
+    __syncthreads();
+    const u32 warp = threadIdx.x / WARP;
+#pragma unroll 1
+    for (u32 number = blockIdx.x * WARPS + warp; number < p.tiles; number += gridDim.x * WARPS) {
+        multiply_tile(columns, number, slots + warp * SPARSE_TILE, [&](u32 place) {
+            const u32 entry = place % POPULAR_COLUMNS;
+            const char* const in_vector = p.dense + place * p.dense_stride;
+            // One load for both memories needs no branch, so all of a thread's loads go out together.
+            return *(places[entry] == place ? elements + entry : reinterpret_cast<const T*>(in_vector));
+        });
+        __syncwarp();
+    }
 }
 
 // A team reads one row of the dense operand for each entry.

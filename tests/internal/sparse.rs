@@ -1,7 +1,7 @@
 //! Plans sparse products.
 
 use super::*;
-use crate::primitives::sparse::{MAX_LENGTH, SPARSE_TILE, SparseProduct};
+use crate::primitives::sparse::{MAX_LENGTH, POPULAR_COLUMNS, SPARSE_TILE, SparseProduct};
 
 #[test]
 fn sparse_products() {
@@ -13,6 +13,7 @@ fn sparse_products() {
         let operand = case.planner.array(&[width, margin + columns], dtype)?.narrowed(1, margin..)?;
         case.planner.apply(&SparseProduct {
             first_rows: &vector((rows + entries).div_ceil(SPARSE_TILE) + 1, DType::I32)?,
+            popular: Some(&vector(POPULAR_COLUMNS, DType::I32)?).filter(|_| case.below(2) == 0),
             offsets: &vector(rows + 1, DType::I32)?,
             indices: &vector(entries, DType::I32)?,
             values: &vector(entries, dtype)?,

@@ -4,10 +4,14 @@ use super::SparseProduct;
 use crate::launch::{Grid, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::sparse::*;
+use crate::runtime::RawArray;
 use crate::{DType, Result};
 
+/// Of a block's shared memory, this much is left to the cache for the loads in flight.
+const CACHE_BYTES: usize = 32 << 10;
+
 pub fn multiply(planner: &Planner, product: &SparseProduct) -> Result<()> {
-    let &SparseProduct { first_rows, offsets, indices, values, operand, dense } = product;
+    let &SparseProduct { first_rows, popular, offsets, indices, values, operand, dense } = product;
     let (dtype, tiles, columns) = (dense.dtype.unsigned(), first_rows.layout.len() - 1, dense.shape()[1]);
     let dense_stride = if operand.shape()[0] > 1 { operand.layout.strides()[0] * dtype.size() as isize } else { 0 };
 
@@ -21,6 +25,7 @@ pub fn multiply(planner: &Planner, product: &SparseProduct) -> Result<()> {
     let carried = planner.array(&[2 * tiles, columns, sum_bytes(dtype)], DType::U8)?;
     let params = || SparseProductParams {
         first_rows: first_rows.pointer(),
+        popular: popular.map(RawArray::pointer).unwrap_or_default(),
         offsets: offsets.pointer(),
         indices: indices.pointer(),
         values: values.pointer(),
@@ -35,7 +40,14 @@ pub fn multiply(planner: &Planner, product: &SparseProduct) -> Result<()> {
         entries: values.layout.len(),
     };
     let grid = |tiles_per_block: usize| Grid::of(tiles.div_ceil(tiles_per_block) * strips);
-    let kernel = if columns == 1 { SPARSE_TIMES_VECTOR.of(dtype) } else { SPARSE_TIMES_MATRIX.of(packed) };
-    planner.launch(kernel, grid(THREADS / WARP), params())?;
+    let shared_bytes = POPULAR_THREADS / WARP * SPARSE_TILE * sum_bytes(dtype) + POPULAR_COLUMNS * (4 + dtype.size());
+    if columns > 1 {
+        planner.launch(SPARSE_TIMES_MATRIX.of(packed), grid(THREADS / WARP), params())
+    } else if popular.is_some() && shared_bytes + CACHE_BYTES <= planner.card.dynamic_shared_bytes() {
+        let grid = Grid { blocks: planner.card.multiprocessors, threads: POPULAR_THREADS, shared_bytes };
+        planner.launch(SPARSE_TIMES_POPULAR.of(dtype), grid, params())
+    } else {
+        planner.launch(SPARSE_TIMES_VECTOR.of(dtype), grid(THREADS / WARP), params())
+    }?;
     planner.launch(SPARSE_ADD_CARRIED.of(packed), grid(THREADS >> team_bits), params())
 }

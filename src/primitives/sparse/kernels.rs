@@ -44,10 +44,14 @@ declare! {
     constants {
         /// The entries and ends of rows that a warp takes.
         SPARSE_TILE = 256;
+        POPULAR_COLUMNS = 8192;
+        POPULAR_THREADS = 1024;
     }
     structs {
         SparseProductParams {
             first_rows: *const i32,
+            /// It may be null.
+            popular: *const i32,
             offsets: *const i32,
             indices: *const i32,
             values: *const char,
@@ -67,6 +71,9 @@ declare! {
     }
     kernels {
         SPARSE_TIMES_VECTOR<DType, SparseProductParams> = Kernels::new(HEADER, "sparse_times_vector", multiplied_types);
+        SPARSE_TIMES_POPULAR<DType, SparseProductParams> = Kernels::new(HEADER, "sparse_times_popular", multiplied_types)
+            .threads(POPULAR_THREADS)
+            .taking_all_shared_memory();
         /// With no occupancy given, the compiler saves registers by loading a batch's rows one after another.
         SPARSE_TIMES_MATRIX<Packed, SparseProductParams> = Kernels::new(HEADER, "sparse_times_matrix", Packed::all)
             .occupancy(|_| Occupancy::Blocks(3));

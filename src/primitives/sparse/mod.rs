@@ -6,17 +6,19 @@
 mod cpu;
 mod gpu;
 
-pub use super::kernels::sparse::SPARSE_TILE;
+pub use super::kernels::sparse::{POPULAR_COLUMNS, SPARSE_TILE};
 use super::planned;
 use crate::runtime::RawArray;
 
 /// The most rows, columns or entries.
 pub const MAX_LENGTH: usize = i32::MAX as usize;
 
-/// The kernels trust the first three, which are dense `i32` vectors, to describe a valid matrix.
+/// The kernels trust the first four, which are dense `i32` vectors, to describe a valid matrix.
 pub struct SparseProduct<'a> {
     /// For each tile of the merge path, and for its end, the number of rows that end before it.
     pub first_rows: &'a RawArray,
+    /// For each remainder by `POPULAR_COLUMNS`, the quotient of a column that has many entries.
+    pub popular: Option<&'a RawArray>,
     pub offsets: &'a RawArray,
     pub indices: &'a RawArray,
     /// A dense vector of numbers.
@@ -28,6 +30,7 @@ pub struct SparseProduct<'a> {
 
 planned!(SparseProduct, multiply, |it| [
     it.first_rows.read(),
+    it.popular.unwrap_or(it.offsets).read(),
     it.offsets.read(),
     it.indices.read(),
     it.values.read(),

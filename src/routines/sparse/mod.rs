@@ -5,6 +5,7 @@
 
 mod build;
 mod operations;
+mod popular;
 
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ pub struct Pattern {
     pub indices: RawArray,
     /// See [`SparseProduct`](crate::primitives::sparse::SparseProduct).
     first_rows: RawArray,
+    popular: Option<RawArray>,
 }
 
 #[derive(Clone)]
@@ -43,7 +45,8 @@ impl Pattern {
         let row_ends = Term::array(&offsets.narrowed(0, 1..)?).cast(DType::I64) + counting(shape[0])?;
         let tile_starts = counting(tiles + 1)? * number(SPARSE_TILE);
         let first_rows = narrowed(what, stream, places(what, stream, &tile_starts, &row_ends, Answer::LeftPlace)?)?;
-        Ok(Arc::new(Pattern { shape, offsets, indices, first_rows }))
+        let popular = popular::popular_columns(stream, shape[1], &indices)?;
+        Ok(Arc::new(Pattern { shape, offsets, indices, first_rows, popular }))
     }
 
     pub fn entries(&self) -> usize {

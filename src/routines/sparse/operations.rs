@@ -1,5 +1,7 @@
 //! What is computed from a sparse matrix.
 
+use smallvec::SmallVec;
+
 use super::build::{Diagonal, value_for_each};
 use super::*;
 use crate::base::error::error;
@@ -33,10 +35,11 @@ impl Csr {
     /// A copy on the device of `stream`, which is read on `source`.
     pub fn to_device(&self, stream: &Stream, source: &Stream) -> Result<Csr> {
         check_not_captured("to_device")?;
-        let Pattern { shape, offsets, indices, first_rows } = &*self.pattern;
+        let Pattern { shape, offsets, indices, first_rows, popular } = &*self.pattern;
+        let popular = popular.as_ref().map(|array| copy_to_device(stream, source, array)).transpose()?;
         let [offsets, indices, first_rows, values] =
             [offsets, indices, first_rows, &self.values].map(|array| copy_to_device(stream, source, array));
-        let pattern = Pattern { shape: *shape, offsets: offsets?, indices: indices?, first_rows: first_rows? };
+        let pattern = Pattern { shape: *shape, offsets: offsets?, indices: indices?, first_rows: first_rows?, popular };
         Ok(Csr { pattern: Arc::new(pattern), values: values? })
     }
 
@@ -113,7 +116,7 @@ impl Csr {
     /// The product with a dense vector or matrix.
     pub fn matmul(&self, stream: &Stream, operand: &Term) -> Result<RawArray> {
         const WHAT: &str = "matmul";
-        let (Pattern { shape, offsets, indices, first_rows }, given) = (&*self.pattern, operand.shape()?);
+        let (Pattern { shape, offsets, indices, first_rows, popular }, given) = (&*self.pattern, operand.shape()?);
         let fits = matches!(*given, [len] | [len, _] if len == shape[1]);
         ensure!(fits, Shape, "{WHAT}: a sparse matrix of shape {shape:?} cannot multiply shape {given:?}");
         check_type(WHAT, operand.dtype()?, self.values.dtype)?;
@@ -122,9 +125,11 @@ impl Csr {
             return zeros(stream, &result_shape, self.values.dtype);
         }
         let own = [first_rows, offsets, indices, &self.values].map(Term::array);
-        cache::make(stream, Call::SparseProduct, &[&own[0], &own[1], &own[2], &own[3], operand], |runner, terms| {
+        let popular = popular.as_ref().map(Term::array);
+        let terms: SmallVec<[_; 6]> = own.iter().chain([operand]).chain(&popular).collect();
+        cache::make(stream, Call::SparseProduct, &terms, |runner, terms| {
             let arrays = terms.iter().map(|term| term.to_array(WHAT, runner)).collect::<Result<Vec<_>>>()?;
-            let [first_rows, offsets, indices, values, operand] = &arrays[..] else { unreachable!("there are five") };
+            let [first_rows, offsets, indices, values, operand] = &arrays[..5] else { unreachable!("there are five") };
             let as_matrix = |array: &RawArray| match array.layout.rank() {
                 1 => array.layout.insert_axis(1).map(|layout| array.viewed(layout)),
                 _ => Ok(array.clone()),
@@ -132,8 +137,10 @@ impl Csr {
             let (operand, result) = (as_matrix(operand)?, runner.array(&result_shape, values.dtype)?);
             let has_contiguous_rows = operand.shape()[1] == 1 || operand.layout.strides()[1] == 1;
             let operand = &if has_contiguous_rows { operand } else { runner.copied(&operand, operand.dtype)? };
-            let dense = &as_matrix(&result)?;
-            runner.apply(&SparseProduct { first_rows, offsets, indices, values, operand, dense }).map(|()| result)
+            let (dense, popular) = (&as_matrix(&result)?, arrays.get(5));
+            runner
+                .apply(&SparseProduct { first_rows, popular, offsets, indices, values, operand, dense })
+                .map(|()| result)
         })
     }
 }

@@ -14,6 +14,7 @@ use crate::samples::{FORMS, Form, arrange, cpu, seeded};
 crate::tests! {
     Both: rows_of_any_length, any_type_and_width, any_layout, each_row_has_its_own_bound, infinities_keep_to_their_rows,
         replays_repeat_the_bits;
+    Gpu: popular_columns_change_nothing;
 }
 
 /// A matrix of whole numbers on the host.
@@ -93,6 +94,21 @@ fn check_exactly(stream: &Stream, sample: &Sample, dtype: DType, columns: usize,
     let values = turn(CuVector::from_slice(&cpu(), &sample.values)?.into(), of_values).eval()?.to_device(stream)?;
     let product = sample.on(stream)?.with_values(values)?.matmul(&operand)?;
     compare(&product, &turn(expected.into(), of_values * of_operand).eval()?, SAME)
+}
+
+/// Enough entries, in few enough columns, that a GPU keeps those elements of the vector in shared memory.
+fn popular_columns_change_nothing(stream: &Stream) -> Result<()> {
+    let (mut rng, width) = (seeded(3), 300_001);
+    let mut sample = Sample { width, offsets: vec![0], indices: Vec::new(), values: Vec::new() };
+    while sample.indices.len() < 4_500_000 {
+        let length = power_law(&mut rng, 1, 2000.0)[0];
+        let column = |_| ((width as f64).powf(rng.random()) as usize * 7919 % width) as i32;
+        sample.indices.extend(std::collections::BTreeSet::from_iter((0..length).map(column)));
+        sample.offsets.push(sample.indices.len() as i32);
+    }
+    sample.values.extend(sample.indices.iter().map(|_| rng.random_range(-1..2)));
+    let types = [DType::F32, DType::F64, DType::I8, DType::C32, DType::C64];
+    types.into_iter().zip(FORMS).try_for_each(|(dtype, form)| check_exactly(stream, &sample, dtype, 1, form))
 }
 
 fn rows_of_any_length(stream: &Stream) -> Result<()> {
