@@ -11,8 +11,9 @@ use crate::routines::{patterns, rearrange};
 use crate::runtime::RawArray;
 use crate::{Padding, Result, Stream};
 
-/// The FFT costs about as much as this many products for each element of the padded input.
-const PRODUCTS_FOR_EACH_ELEMENT: f64 = 512.0;
+/// The FFT costs about as much as this many products for each element of the padded input: along one axis in single
+/// precision, along two axes, and otherwise.
+const PRODUCTS_FOR_EACH_ELEMENT: [f64; 3] = [288.0, 960.0, 480.0];
 /// Fewer products take less time than the FFT's launches.
 const MIN_PRODUCTS: f64 = (1 << 28) as f64;
 
@@ -26,7 +27,13 @@ pub fn suits(input: &Term, spans: &[Span]) -> Result<bool> {
     let batch: f64 = (0..shape.len()).filter(is_batch).map(|axis| shape[axis] as f64).product();
     let products = spans.iter().fold(batch, |count, span| count * span.outputs as f64 * span.size as f64);
     let elements = spans.iter().fold(batch, |count, span| count * span.padded_len() as f64);
-    Ok(products >= MIN_PRODUCTS.max(PRODUCTS_FOR_EACH_ELEMENT * elements))
+    let [line, plane, other] = PRODUCTS_FOR_EACH_ELEMENT;
+    let cost = match spans.iter().filter(|span| span.size > 1).count() {
+        1 if input.dtype()?.real().size() < 8 => line,
+        2 if !input.dtype()?.is_complex() => plane,
+        _ => other,
+    };
+    Ok(products >= MIN_PRODUCTS.max(cost * elements))
 }
 
 /// The weights have the input's type, and an axis for each span.

@@ -136,7 +136,7 @@ fn long_filters_match_integer_ones(stream: &Stream) -> Result<()> {
         (&[400_000][..], &[700][..], Extent::Full, Padding::Constant(0)),
         (&[3, 150_000], &[601], Extent::Same, Border::Reflect.into()),
         (&[400_000], &[700], Extent::Valid, 0.into()),
-        (&[700, 650], &[26, 25], Extent::Same, 2.into()),
+        (&[700, 650], &[33, 34], Extent::Same, 2.into()),
         (&[700], &[400_000], Extent::Full, 0.into()),
         (&[18_000], &[40_000], Extent::Same, 0.into()),
         (&[380_000], &[700], Extent::Same, Border::Wrap.into()),
