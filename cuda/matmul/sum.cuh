@@ -20,7 +20,7 @@ struct alignas(8) EpilogueParams {
     FIELDS(EpilogueParams);
 
     template <class S> CUARRAY_INLINE S scaled(S sum) const {
-        const S factor = get<S>(alpha, 0);
+        const S factor = device_alpha ? *reinterpret_cast<const S*>(device_alpha) : get<S>(alpha, 0);
         return is_complex<S> && factor == cast<S>(1) ? sum : factor * sum;
     }
 

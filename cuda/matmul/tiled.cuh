@@ -6,18 +6,16 @@ namespace cuarray {
 
 struct ProductParams { FIELDS(ProductParams); };
 
-template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
+// `adjust` gets each element as it is read, and the number of its operand.
+template <class T, class Adjust> CUARRAY_INLINE void multiply_tile(const ProductParams& p, u32 item, Adjust adjust) {
     using Sum = ProductSum<T>;
     constexpr int EDGE = PRODUCT_TILE, SLAB = 16, SIDE = 16, EACH = EDGE / SIDE;
     __shared__ Sum slabs[2][SLAB][EDGE + 1];
 
-    u32 item = blockIdx.x;
     const i64 left = i64(p.tiles_across.take_remainder(item)) * EDGE, top = i64(p.tiles_down.take_remainder(item)) * EDGE;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
     char* at[PRODUCT_OPERANDS];
     p.batch.locate(item, at);
-    wait_for_turn();
-    if (p.wanted && !p.wanted[blockIdx.x]) return;
 
     // Neighbouring threads follow whichever axis of the operand is closer in memory.
     const auto stage = [&](int operand, const auto& outer, i64 first_outer, i64 first_k) {
@@ -27,7 +25,7 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
             const int k = k_is_closer ? i % SLAB : i / EDGE, o = k_is_closer ? i / SLAB : i % EDGE;
             const char* from = at[operand] + (first_outer + o) * outer.stride[operand] + (first_k + k) * p.depth.stride[operand];
             const bool inside = first_outer + o < outer.length && first_k + k < p.depth.length;
-            slabs[operand - 1][k][o] = inside ? *reinterpret_cast<const T*>(from) : T{};
+            slabs[operand - 1][k][o] = inside ? cast<Sum>(adjust(*reinterpret_cast<const T*>(from), operand)) : Sum{};
         }
     };
 
@@ -60,10 +58,16 @@ template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
         Sum sum = p.epilogue.scaled(sums[i / EACH][i % EACH]);
 #pragma unroll
         for (int addend = 0; addend < MAX_ADDENDS; ++addend) {
-            if (addend < p.epilogue.addends) sum = p.epilogue.added<Sum>(sum, addend, *element(FIRST_ADDEND + addend));
+            if (addend >= p.epilogue.addends) break;
+            sum = p.epilogue.added(sum, addend, cast<Sum>(*element(FIRST_ADDEND + addend)));
         }
-        *element(0) = p.epilogue.activated(sum);
+        *element(0) = cast<T>(p.epilogue.activated(sum));
     }
+}
+
+template <class T> CUARRAY_INLINE void product(const ProductParams& p) {
+    wait_for_turn();
+    if (!p.wanted || p.wanted[blockIdx.x]) multiply_tile<T>(p, blockIdx.x, [](T element, int) { return element; });
 }
 
 }  // namespace cuarray

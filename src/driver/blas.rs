@@ -2,7 +2,7 @@
 //! None is ever destroyed: that would wait for the whole device.
 
 use std::ffi::c_void;
-use std::ptr::{from_ref, null_mut};
+use std::ptr::null_mut;
 
 use cuarray_sys::cublas;
 use parking_lot::Mutex;
@@ -109,6 +109,8 @@ pub struct Gemm {
     pub operand_type: DType,
     pub result_type: DType,
     pub allows_tf32: bool,
+    /// Whether `alpha` and `beta` are in device memory.
+    pub has_device_factors: bool,
     /// The rows, the columns and the depth.
     pub sizes: [i64; 3],
     pub count: i64,
@@ -140,17 +142,17 @@ impl Gemm {
         }
     }
 
-    /// Takes the addresses of `a`, `b` and `c`, and `alpha` and `beta` in the type that sums are kept in.
+    /// Takes the addresses of `a`, `b` and `c`, and of `alpha` and `beta` in the type that sums are kept in.
     ///
     /// # Safety
     /// The operands must be as described, and ordered for `queue`. See [`with_handle`] for the workspace, which
     /// has the advised size.
-    pub unsafe fn run(&self, queue: &Queue, at: [usize; 3], workspace: usize, factors: &[u128; 2]) -> Result<()> {
+    pub unsafe fn run(&self, queue: &Queue, at: [usize; 3], workspace: usize, factors: [usize; 2]) -> Result<()> {
         let &Gemm { sizes: [m, n, k], count, a, b, c, .. } = self;
         let [lda, ldb, ldc] = [a, b, c].map(|matrices| matrices.leading_dimension);
         let [a_step, b_step, c_step] = [a, b, c].map(|matrices| matrices.batch_stride);
         let (op_a, op_b, [a, b, c]) = (a.operation(), b.operation(), at.map(|address| address as *mut c_void));
-        let [alpha, beta] = factors.each_ref().map(|factor| from_ref(factor).cast());
+        let [alpha, beta] = factors.map(|address| address as *const c_void);
         let [data, c_data] = [self.operand_type, self.result_type].map(data_type);
         let (compute, algorithm) = (self.compute_type(), cublas::CUBLAS_GEMM_DEFAULT);
         #[rustfmt::skip]
@@ -167,7 +169,17 @@ impl Gemm {
                 ),
             }
         };
-        let work = |handle| check(queue.context, "cublasGemmEx", gemm(handle));
+        let point_to = |handle, mode| {
+            // SAFETY: the handle is live.
+            let set = || {
+                check(queue.context, "cublasSetPointerMode", unsafe { cublas::cublasSetPointerMode_v2(handle, mode) })
+            };
+            if self.has_device_factors { set() } else { Ok(()) }
+        };
+        let work = |handle| {
+            point_to(handle, cublas::CUBLAS_POINTER_MODE_DEVICE)?;
+            check(queue.context, "cublasGemmEx", gemm(handle)).and(point_to(handle, cublas::CUBLAS_POINTER_MODE_HOST))
+        };
         // SAFETY: the caller's.
         unsafe { with_handle(queue, (workspace, ADVISED_WORKSPACE), work) }
     }

@@ -126,6 +126,8 @@ fn operation(context: &Context, gemm: &Gemm, extras: &Extras) -> Result<Owned<lt
         set!(
             context,
             cublasLtMatmulDescSetAttribute(operation),
+            // The modes for the host and the device are 0 and 1.
+            CUBLASLT_MATMUL_DESC_POINTER_MODE = i32::from(gemm.has_device_factors),
             CUBLASLT_MATMUL_DESC_TRANSA = gemm.a.operation(),
             CUBLASLT_MATMUL_DESC_TRANSB = gemm.b.operation(),
             CUBLASLT_MATMUL_DESC_EPILOGUE = epilogue,
@@ -241,12 +243,12 @@ impl FusedGemm {
         at: [usize; 4],
         bias: Option<usize>,
         workspace: usize,
-        factors: &[u128; 2],
+        factors: [usize; 2],
     ) -> Result<()> {
         let (context, operation) = (queue.context, self.operation.lock());
         let [a, b, residual, c] = at.map(|address| address as *mut c_void);
         let [a_layout, b_layout, residual_layout, c_layout] = self.layouts.each_ref().map(|layout| layout.raw);
-        let [alpha, beta] = factors.each_ref().map(|factor| from_ref(factor).cast());
+        let [alpha, beta] = factors.map(|address| address as *const c_void);
         // SAFETY: the caller's.
         unsafe {
             if let Some(bias) = bias {

@@ -149,7 +149,14 @@ impl<'a> Distance<'a> {
         for range in (0..rows).step_by(step).map(|first| first..rows.min(first + step)) {
             let (points, dense) = (&points.narrowed(0, range.clone())?, &results.narrowed(0, range.clone())?);
             let cosines = &in_whole_packs(range.len(), columns)?;
-            multiply(runner, [directions(points)?, to_centres.clone()], Epilogue::default(), cosines, Precision::Full)?;
+            multiply(
+                runner,
+                [directions(points)?, to_centres.clone()],
+                None,
+                Epilogue::default(),
+                cosines,
+                Precision::Full,
+            )?;
             let between = Between { points, centres, is_squared: self.is_squared };
             runner.apply(&Nearest { between, origin, radii, cosines, dense })?;
         }

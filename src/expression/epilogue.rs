@@ -5,11 +5,12 @@
 use smallvec::SmallVec;
 
 use super::Term;
+use super::graph::count;
 use super::product::{multiply, multiply_by_reducing};
 use super::term::{Kind, Node};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::MAX_ADDENDS;
-use crate::primitives::matmul::{Addend, Epilogue};
+use crate::primitives::matmul::{Addend, DeviceFactor, Epilogue, moderate_limit};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Op, Precision, Result, Scalar};
 
@@ -31,7 +32,7 @@ pub enum Magnitude {
 impl Magnitude {
     pub fn of(scalar: Scalar) -> Magnitude {
         let (value, dtype) = (scalar.to::<Complex<f64>>(), scalar.dtype());
-        let limit = if dtype.real() == DType::F64 { 1e75 } else { 1e9 };
+        let limit = moderate_limit(dtype);
         match value.l1_norm() {
             _ if !dtype.is_inexact() => Magnitude::Moderate,
             0.0 if value.re.is_sign_negative() => Magnitude::NegativeZero,
@@ -145,6 +146,40 @@ impl<'a> Scaled<'a> {
     }
 }
 
+/// A product's operand as an array times, or over, a number on the device.
+struct OnDevice<'a> {
+    side: usize,
+    array: Scaled<'a>,
+    number: &'a Term,
+    divides: bool,
+}
+
+impl<'a> OnDevice<'a> {
+    /// The host's scalars may be inside that step or around it.
+    fn of(side: usize, operand: Scaled<'a>) -> Option<Self> {
+        let Scaled { term, factor } = operand.peeled(Role::Operand, &|_| true);
+        let is_number = |term: &Term| match term {
+            Term::Array(leaf) => leaf.array.layout.without_repeats().len() == 1,
+            _ => term.as_node().is_some_and(|node| count(&node.shape) == 1),
+        };
+        let (rest, number, divides) = match term.as_operation()? {
+            (Op::Mul, [x, y]) if is_number(x) => (y, x, false),
+            (Op::Mul, [x, y]) if is_number(y) => (x, y, false),
+            (Op::Div, [x, y]) if is_number(y) && term.dtype().ok()?.is_float() => (x, y, true),
+            _ => return None,
+        };
+        let array = Scaled { term: rest, factor }.peeled(Role::Operand, &|_| true);
+        let is_whole = matches!(array.term, Term::Array(_)) && array.term.shape().ok()? == term.shape().ok()?;
+        (is_whole && array.factor.scalars().count() < MAX_SCALARS).then_some(OnDevice { side, array, number, divides })
+    }
+
+    fn factor(&self, what: &str, runner: &dyn Runner) -> Result<DeviceFactor> {
+        let number = self.number.to_array(what, runner)?;
+        let value = number.viewed(number.layout.without_repeats().reshape(&[])?);
+        Ok(DeviceFactor { value, divides: self.divides, side: self.side })
+    }
+}
+
 /// A term as a product and its epilogue.
 pub(super) struct Fused<'a> {
     pub product: &'a Term,
@@ -200,10 +235,17 @@ impl<'a> Fused<'a> {
         self.product.as_node().expect("a product is a node")
     }
 
+    /// Of the larger operand, if both have one. A matrix that meets a vector takes its steps as it is read anyway.
+    fn on_device(&self, operands: [&'a Term; 2]) -> Option<OnDevice<'a>> {
+        let of_side = |side: usize| OnDevice::of(side, Scaled { term: operands[side], factor: self.alpha.clone() });
+        let largest = (0..2).filter_map(of_side).max_by_key(|it| it.array.term.shape().map_or(0, count));
+        largest.filter(|_| !(0..2).any(|side| self.node().reads_once(side)))
+    }
+
     /// `c` has the product's shape, and may overlap anything.
     pub fn store(mut self, what: &str, runner: &dyn Runner, c: &RawArray) -> Result<()> {
         let node = self.node();
-        let operands = [0, 1].map(|side| {
+        let mut operands = [0, 1].map(|side| {
             let term = &node.operands[side];
             // Other steps are computed anyway, and the scalars then stay with them.
             let peeled = Scaled { term, factor: self.alpha.clone() }.peeled(Role::Operand, &|_| true);
@@ -217,8 +259,14 @@ impl<'a> Fused<'a> {
             let array = term.to_array(what, runner)?.broadcast(c.shape())?;
             Ok(Addend { factor: factor.value(runner, c.dtype), array })
         };
-        let addends = self.addends.iter().map(addend).collect::<Result<_>>()?;
-        let epilogue = Epilogue { alpha: self.alpha.value(runner, c.dtype), addends, has_relu: self.has_relu };
+        let addends: Vec<_> = self.addends.iter().map(addend).collect::<Result<_>>()?;
+        let are_plain = addends.iter().all(|addend| addend.factor.is_none() && !addend.is_in(c));
+        let on_device = self.on_device(operands).filter(|_| are_plain);
+        if let Some(OnDevice { side, array, .. }) = &on_device {
+            (operands[*side], self.alpha) = (array.term, array.factor.clone());
+        }
+        let epilogue =
+            Epilogue { alpha: self.alpha.value(runner, c.dtype), on_device: None, addends, has_relu: self.has_relu };
         let is_streamed = |side: usize| {
             operands[side].as_node().is_some() && operands[side].takes_any_view() && node.reads_once(side)
         };
@@ -233,6 +281,7 @@ impl<'a> Fused<'a> {
         }
         let operands = narrow.unwrap_or(operands);
         let arrays = [operands[0].to_array(what, runner)?, operands[1].to_array(what, runner)?];
-        multiply(runner, arrays, epilogue, c, self.precision)
+        let factor = on_device.map(|it| it.factor(what, runner)).transpose()?;
+        multiply(runner, arrays, factor, epilogue, c, self.precision)
     }
 }

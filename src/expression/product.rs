@@ -12,7 +12,7 @@ use crate::base::error::{ensure, error};
 use crate::base::layout::{AxisSet, Dims, broadcast_pair, broadcast_shapes};
 use crate::base::operations::Builtin;
 use crate::primitives::map::Function;
-use crate::primitives::matmul::{Epilogue, Product, widens_to};
+use crate::primitives::matmul::{DeviceFactor, Epilogue, Product, ScaledProduct, widens_to};
 use crate::primitives::{Runner, check_type};
 use crate::runtime::RawArray;
 use crate::{DType, MAX_RANK, Op, Precision, Reduction, Result};
@@ -55,6 +55,7 @@ impl Term {
 pub(super) fn multiply(
     runner: &dyn Runner,
     [mut a, mut b]: [RawArray; 2],
+    factor: Option<DeviceFactor>,
     mut epilogue: Epilogue,
     c: &RawArray,
     precision: Precision,
@@ -87,10 +88,13 @@ pub(super) fn multiply(
         product.viewed(operands, |array| reshaped(array, &[height, shape[batch_rank + 1]]))
     };
     let is_shared = batch_rank > 0 && b.layout.axes().take(batch_rank).all(|(len, stride)| len == 1 || stride == 0);
-    match is_shared.then(tall) {
-        Some(Ok(tall)) => runner.apply(&tall),
-        _ => runner.apply(&product.viewed([a, b], |array| reshaped(array, &shape))?),
-    }
+    let product = match is_shared.then(tall) {
+        Some(Ok(tall)) => tall,
+        _ => product.viewed([a, b], |array| reshaped(array, &shape))?,
+    };
+    let Some(mut factor) = factor else { return runner.apply(&product) };
+    factor.value = runner.apart_from(factor.value, c)?;
+    runner.apply(&ScaledProduct { product, factor: &factor })
 }
 
 /// Computes a term that is a product into `c`.

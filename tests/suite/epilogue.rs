@@ -14,7 +14,8 @@ use crate::samples::{FORMS, Form, WRITABLE, arrange, seeded};
 crate::tests! {
     Both: small_products_match_their_steps, deep_products_match_their_steps, square_products_match_their_steps,
         layers_keep_their_bound, relu_keeps_nan, repeated_calls_bind_their_scalars, extreme_factors_stay_where_they_are,
-        products_feed_one_another, shallow_products_are_reduced, vector_products_copy_nothing, layers_replay, mistakes_wait_for_the_run;
+        products_feed_one_another, shallow_products_are_reduced, vector_products_copy_nothing,
+        device_factors_copy_nothing, device_factors_have_any_size, layers_replay, mistakes_wait_for_the_run;
     Gpu: large_products_match_their_steps, large_relu_keeps_nan;
 }
 
@@ -298,7 +299,7 @@ fn extreme_factors_stay_where_they_are(stream: &Stream) -> Result<()> {
     let raised = (&y * step * step * step).matmul_expr(&ones * step * step) * step;
     assert_eq!(raised.eval()?.to_vec()?, [2f32.powi(75); 4]);
 
-    // Scalars on the device stay where they are, as nothing is known of them.
+    // So do those on the device.
     let scale = CuScalar::full(stream, [], large)?;
     assert_eq!((&x / &scale).matmul(&x / &scale)?.to_vec()?, [2.0; 4]);
 
@@ -399,6 +400,72 @@ fn vector_products_copy_nothing(stream: &Stream) -> Result<()> {
     let (huge, tiny) = (CuMatrix::full(stream, [2, 2], 2f32.powi(100))?, CuScalar::full(stream, [], 2f32.powi(-100))?);
     assert_eq!((&tiny * &huge).matmul(huge.row(0)?)?.to_vec()?, [2f32.powi(101); 2]);
     Ok(())
+}
+
+fn device_factors_copy_nothing(stream: &Stream) -> Result<()> {
+    let (a, b): (CuMatrix<f32>, CuMatrix<f32>) =
+        (whole_numbers(stream, &[300, 200])?, whole_numbers(stream, &[200, 100])?);
+    let (alpha, bias) = (CuScalar::full(stream, [], 0.25f32)?, b.row(0)?);
+    let quarter = (a.matmul(&b)? * 0.25).eval()?;
+    for (lazy, expected) in [
+        ((&alpha * &a).matmul_expr(&b), quarter.expr()),
+        (a.matmul_expr(&b * &alpha), quarter.expr()),
+        (b.t().matmul_expr((&alpha * &a).t()), quarter.expr().t()),
+        ((2.0 * &alpha * &a).matmul_expr(&b), &quarter * 2.0),
+        ((-&a / &alpha * 2.0).matmul_expr(&b) + bias.expr(), &quarter * -32.0 + bias.expr()),
+    ] {
+        let plan = lazy.explain()?;
+        assert!(plan.temporaries.iter().all(|&bytes| bytes <= 4), "{plan}");
+        assert!(plan.passes.iter().all(|pass| pass.bytes_written <= 4 * quarter.len()), "{plan}");
+        compare(&lazy.eval()?, &expected.eval()?, SAME)?;
+    }
+    // The factor is an element of the destination.
+    let mut c = CuMatrix::full(stream, [300, 100], 0.25f32)?;
+    // SAFETY: an assignment reads all of its operands before it writes.
+    let corner = unsafe { c.alias() }.into_slice((0, 0))?;
+    c.assign((&corner * &a).matmul_expr(&b))?;
+    compare(&c, &quarter, SAME)
+}
+
+/// One graph is replayed with each factor, for each kernel that takes a product.
+fn device_factors_have_any_size(stream: &Stream) -> Result<()> {
+    let mut shapes: Vec<[&[usize]; 2]> =
+        vec![[&[70, 31], &[31, 5]], [&[130, 136], &[136, 200]], [&[3, 3000], &[3000, 4]], [&[700, 3, 3], &[700, 3, 3]]];
+    shapes.extend(stream.device().is_gpu().then_some([&[2048, 512][..], &[512, 2048]]));
+    let types = [DType::F16, DType::BF16, DType::F32, DType::F64, DType::C32, DType::C64];
+    let cases = Vec::from_iter(shapes.into_iter().flat_map(|shapes| types.map(|dtype| (shapes, dtype))));
+    Failures::of_all(stream, &cases, |stream, &([left, right], dtype)| {
+        let check = || {
+            let mut draw = Draw { stream, rng: seeded(1), dtype, is_wild: false, is_tidy: true };
+            let share = 20.0 / left[left.len() - 1].max(30) as f32;
+            let units = [draw.array(left, 0.7, Form::Dense)?, draw.array(right, share, Form::Dense)?];
+            let [mut a, mut b] = [units[0].deep_clone()?, units[1].deep_clone()?];
+            let mut alpha = DynTensor::filled(stream, &[], Scalar::from(1).cast(dtype))?;
+            let times = |x: &DynTensor, y: DynExpr<'static>| DynExpr::apply(Op::Mul, [x.into(), y]).eval();
+            let (graph, product) =
+                stream.capture(|| DynExpr::apply(Op::Mul, [(&alpha).into(), (&a).into()]).matmul((&b).into()))?;
+            // Unless the factor comes first, the sums overflow or underflow.
+            let far = 2f64.powi(if dtype == DType::F16 {
+                13
+            } else if dtype.real() == DType::F64 {
+                900
+            } else {
+                100
+            });
+            let mut scales = vec![(1.0, -0.5), (far, 1.0 / far), (1.0 / far, far), (far, 0.0), (1.0, f64::NAN)];
+            scales.extend(dtype.is_float().then_some((1.0, f64::INFINITY)));
+            for (size, factor) in scales {
+                a.assign(times(&units[0], Scalar::from(size).cast(dtype).into())?)?;
+                b.assign(times(&units[1], Scalar::from(size).cast(dtype).into())?)?;
+                alpha.assign(Scalar::from(factor).cast(dtype))?;
+                graph.replay()?;
+                let scaled = times(&a, Scalar::from(factor).cast(dtype).into())?;
+                compare(&product, &DynExpr::from(scaled).matmul((&b).into())?, SAME)?;
+            }
+            Ok(())
+        };
+        (check(), format!("{dtype} {left:?} {right:?}"))
+    })
 }
 
 fn layers_replay(stream: &Stream) -> Result<()> {

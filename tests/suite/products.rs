@@ -10,7 +10,7 @@ use crate::samples::{FORMS, Form, WRITABLE, arrange};
 crate::tests! {
     Both: narrow_operands_give_wide_sums, wide_sums_take_an_epilogue, deep_sums_of_bytes_wrap, wide_sums_keep_their_range,
         narrow_operands_are_not_widened_first;
-    Gpu: symmetric_products_match_whole_ones, symmetric_products_keep_special_values;
+    Gpu: ragged_matrices_meet_vectors, symmetric_products_match_whole_ones, symmetric_products_keep_special_values;
 }
 
 const WIDENINGS: [[DType; 2]; 3] = [[DType::F16, DType::F32], [DType::BF16, DType::F32], [DType::I8, DType::I32]];
@@ -24,6 +24,38 @@ fn integers(stream: &Stream, seed: u64, most: i32, shape: &[usize], dtype: DType
         values.im_mut()?.assign(DynExpr::from(&parts.index(0, 1)?).cast(dtype.real()))?;
     }
     Ok(values)
+}
+
+fn ragged_matrices_meet_vectors(stream: &Stream) -> Result<()> {
+    let shapes: [&[usize]; 6] =
+        [&[1500, 1501], &[300_001, 7], &[60_000, 40], &[2, 1_100_001], &[2, 131, 17_000], &[2048, 1024]];
+    let types = [DType::I8, DType::U8, DType::I16, DType::F16, DType::BF16].map(|dtype| [dtype; 2]);
+    let mut forms = FORMS[..WRITABLE].iter().cycle();
+    let cases = types.into_iter().chain(WIDENINGS).flat_map(|types| shapes.map(|shape| (types, shape)));
+    let cases = Vec::from_iter(cases.map(|case| (case, *forms.next().unwrap())));
+    Failures::of_all(stream, &cases, |stream, &(([narrow, wide], shape), form)| {
+        let check = || {
+            let ([a, _], last) = (arrange(stream, &integers(stream, 1, 3, shape, narrow)?, form)?, shape.len() - 1);
+            for a in [a.view(), a.flip(last)?, a.flip(last - 1)?] {
+                for (a, bias) in [(a.view(), 0), (a.swap_axes(last - 1, last)?, 1), (a.swap_axes(last - 1, last)?, 0)] {
+                    let x = integers(stream, 2, 3, &a.shape()[last..], narrow)?;
+                    let product = |dtype| {
+                        let sums = DynExpr::from(&a).cast(dtype).matmul_expr(DynExpr::from(&x).cast(dtype));
+                        if bias == 0 {
+                            sums
+                        } else {
+                            DynExpr::apply(Op::Add, [sums, Scalar::from(1).cast(dtype).into()])
+                        }
+                    };
+                    let exact = product(if wide.is_integer() { DType::I64 } else { DType::F64 }).eval()?;
+                    let expected = DynExpr::from(exact).cast(wide).eval()?;
+                    compare(&product(wide).eval()?, &expected, Tolerance::within(0.0, 1e-300))?;
+                }
+            }
+            Ok(())
+        };
+        (check(), format!("{narrow} {wide} {shape:?} {form:?}"))
+    })
 }
 
 fn widening_product<'a>([a, b]: [&'a DynTensor; 2], wide: DType) -> DynExpr<'a> {

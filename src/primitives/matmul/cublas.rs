@@ -3,6 +3,8 @@
 //! cuBLASLt is asked for an algorithm once, when the plan is made, which saves the host's time at each call. A map follows
 //! if it cannot apply the whole epilogue. What it has no good algorithm for goes to cuBLAS's plain GEMM.
 
+use std::ptr::from_ref;
+
 use super::{Addend, Epilogue, Product, gpu, matrix_strides};
 use crate::base::layout::{Axis, BlasForm, PerOperand, Walk, with_length};
 use crate::driver::Queue;
@@ -119,6 +121,7 @@ impl<'a> Calls<'a> {
             operand_type: a.dtype,
             result_type: c.dtype,
             allows_tf32: *precision == Precision::Tf32,
+            has_device_factors: self.product.epilogue.on_device.is_some(),
             sizes: [columns, rows, depth].map(|size| size as i64),
             count: self.batch.len as i64,
             a: self.matrices(2),
@@ -127,24 +130,32 @@ impl<'a> Calls<'a> {
         }
     }
 
-    /// `call` gets the operands' addresses, the workspace's, and `alpha` and `beta`, the `residual`'s factor.
+    /// `call` gets the operands' addresses, the workspace's, and those of `alpha` and `beta`, the `residual`'s factor.
     fn plan(
         self,
         planner: &Planner,
         residual: Option<usize>,
         workspace_bytes: usize,
-        call: impl Fn(&Queue, &[usize], usize, &[u128; 2]) -> Result<()> + Send + Sync + 'static,
+        call: impl Fn(&Queue, &[usize], usize, [usize; 2]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         let workspace = planner.array(&[workspace_bytes.max(1)], DType::U8)?;
-        let pointers: Vec<_> = self.product.operands().chain([&workspace]).map(RawArray::pointer).collect();
-        let (factors, offsets) = (self.product.blas_factors(residual), self.offsets);
+        let Calls { product, offsets, .. } = self;
+        let Epilogue { on_device, addends, .. } = &product.epilogue;
+        let pointers: Vec<_> = product.operands().chain([&workspace]).chain(on_device).map(RawArray::pointer).collect();
+        let (factors, operands) = (product.blas_factors(residual), product.operands().count());
+        let has_residual = residual.is_some() && !addends.is_empty();
+        let to_beta = product.c.dtype.wide().size() * if has_residual { Epilogue::ONE } else { Epilogue::ZERO };
         planner.call_library(&pointers, &factors, move |queue, addresses, factors| {
-            let (&workspace, starts) = addresses.split_last().expect("there is a workspace");
+            let (starts, workspace) = (&addresses[..operands], addresses[operands]);
             // cuBLAS may read a complex factor as one aligned word.
-            let factors = [factors[0], factors[1]].map(bytemuck::cast);
+            let on_host: [u128; 2] = [factors[0], factors[1]].map(bytemuck::cast);
+            let factors = match addresses.get(operands + 1) {
+                Some(&alpha) => [alpha, alpha + to_beta],
+                None => on_host.each_ref().map(|factor| from_ref(factor).expose_provenance()),
+            };
             (0..offsets.count()).try_for_each(|number| {
                 let at = starts.iter().enumerate().map(|(i, start)| start.wrapping_add(offsets.address(i, number)));
-                call(queue, &at.collect::<PerOperand<_>>(), workspace, &factors)
+                call(queue, &at.collect::<PerOperand<_>>(), workspace, factors)
             })
         })
     }

@@ -14,6 +14,9 @@ use crate::{DType, Op, Result, Scalar};
 #[derive(Clone, Default)]
 pub struct Epilogue {
     pub alpha: Option<Scalar>,
+    /// Only `scaled.rs` sets it, in place of `alpha` and where no addend has a factor. It holds that number in the type
+    /// that sums are kept in, and then a zero and a one, as cuBLAS wants `beta` on the device too.
+    pub on_device: Option<RawArray>,
     /// At most `MAX_ADDENDS`, such as a bias and a residual. One of them may coincide with `c`.
     pub addends: Vec<Addend>,
     /// Only for floats.
@@ -35,20 +38,29 @@ impl Addend {
 }
 
 impl Epilogue {
+    /// Places in `on_device`.
+    pub(super) const ZERO: usize = 1;
+    pub(super) const ONE: usize = 2;
+
+    fn scales(&self) -> bool {
+        self.alpha.is_some() || self.on_device.is_some()
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.alpha.is_none() && self.addends.is_empty() && !self.has_relu
+        !self.scales() && self.addends.is_empty() && !self.has_relu
     }
 
     /// With a view of each addend.
     pub fn viewed(&self, view: impl Fn(&RawArray) -> Result<RawArray>) -> Result<Epilogue> {
         let addends = self.addends.iter().map(|addend| Ok(Addend { array: view(&addend.array)?, ..*addend }));
-        Ok(Epilogue { addends: addends.collect::<Result<_>>()?, ..*self })
+        Ok(Epilogue { addends: addends.collect::<Result<_>>()?, on_device: self.on_device.clone(), ..*self })
     }
 
     /// For a kernel that keeps its sums in `dtype`.
     pub(super) fn params(&self, dtype: DType) -> EpilogueParams {
         EpilogueParams {
             alpha: or_one(self.alpha, dtype).into(),
+            device_alpha: self.on_device.as_ref().map(RawArray::pointer).unwrap_or_default(),
             factors: self.addends.iter().map(|addend| or_one(addend.factor, dtype).into()).collect(),
             addends: self.addends.len(),
             has_relu: self.has_relu,
@@ -59,20 +71,27 @@ impl Epilogue {
     /// As a map from stored sums to `c`, which may be the same array.
     pub fn apply(&self, runner: &dyn Runner, sums: &RawArray, c: &RawArray) -> Result<()> {
         // Relu alone rounds nothing.
-        let dtype = if self.alpha.is_none() && self.addends.is_empty() { sums.dtype } else { sums.dtype.wide() };
+        let dtype = if !self.scales() && self.addends.is_empty() { sums.dtype } else { sums.dtype.wide() };
         let cast = |job: &mut Job, value, to| if job.dtype(value) == to { value } else { job.push_cast(value, to) };
         let scalar = |job: &mut Job, factor: Scalar| {
             job.scalars.push(factor.cast(dtype));
             Value::Scalar(job.scalars.len() - 1)
         };
+        let on_device = self.on_device.as_ref().map(|all| all.narrowed(0, ..1)?.broadcast(sums.shape())).transpose()?;
         let mut job = Job::of(sums);
         let mut total = cast(&mut job, Value::Array(0), dtype);
         if let Some(alpha) = self.alpha.map(|alpha| scalar(&mut job, alpha)) {
             total = job.push(Op::Mul, &[alpha, total]);
         }
-        for (place, Addend { factor, array }) in self.addends.iter().enumerate() {
+        if let Some(alpha) = &on_device {
+            job.arrays.push(alpha);
+            let alpha = cast(&mut job, Value::Array(1), dtype);
+            total = job.push(Op::Mul, &[alpha, total]);
+        }
+        for Addend { factor, array } in &self.addends {
+            let values = Value::Array(job.arrays.len());
             job.arrays.push(array);
-            let values = cast(&mut job, Value::Array(1 + place), dtype);
+            let values = cast(&mut job, values, dtype);
             total = match factor.map(|factor| scalar(&mut job, factor)) {
                 Some(factor) => job.push(Op::MulAdd, &[factor, values, total]),
                 None => job.push(Op::Add, &[total, values]),

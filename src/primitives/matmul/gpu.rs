@@ -1,11 +1,12 @@
 //! Chooses how a GPU multiplies.
 //!
+//! A large matrix of narrow elements times a vector goes to `ragged.rs`, unless it lies in long runs of packs.
 //! A small or thin product, which cuBLAS's large tiles would mostly waste, goes to `thin.rs`. Any other of integers
 //! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The
 //! rest go to `cublas.rs`; for `i8` into `i32`, by way of `bytes.rs`.
 
 use super::symmetric::Savings;
-use super::{Product, bytes, cublas, split, thin};
+use super::{Product, bytes, cublas, ragged, split, thin};
 use crate::launch::fields::Pointer;
 use crate::launch::{Grid, MAX_POSITIONS, Planner};
 use crate::primitives::kernels::matmul::{PRODUCT_TILE, ProductParams, TILED};
@@ -13,6 +14,9 @@ use crate::{DType, Result};
 
 pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let product = product.along_rows()?;
+    if ragged::suits(&product) {
+        return ragged::product(planner, product);
+    }
     if thin::suits(&product) {
         return thin::product(planner, product);
     }
@@ -29,7 +33,17 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
 }
 
 /// `wanted` is null, or has a byte for each tile.
-pub fn tiled(planner: &Planner, product: &Product, mut wanted: Pointer) -> Result<()> {
+pub fn tiled(planner: &Planner, product: &Product, wanted: Pointer) -> Result<()> {
+    let kernel = || TILED.of(product.c.dtype.unsigned());
+    in_tiles(product, wanted, |tiles, params| planner.launch(kernel(), Grid::of(tiles), params))
+}
+
+/// Gives `launch` the count of tiles and the parameters, for each piece of the batch.
+pub fn in_tiles(
+    product: &Product,
+    mut wanted: Pointer,
+    launch: impl Fn(usize, ProductParams) -> Result<()>,
+) -> Result<()> {
     let (dtype, axes) = (product.c.dtype, product.axes());
     let [tiles_down, tiles_across] = [0, 1].map(|side| axes[side].len.div_ceil(PRODUCT_TILE));
     for batch in product.batch().pieces((MAX_POSITIONS / (tiles_across * tiles_down)).max(1)) {
@@ -45,7 +59,7 @@ pub fn tiled(planner: &Planner, product: &Product, mut wanted: Pointer) -> Resul
             depth,
             batch,
         };
-        planner.launch(TILED.of(dtype.unsigned()), Grid::of(blocks), params)?;
+        launch(blocks, params)?;
         wanted = wanted.at(if wanted.base == 0 { 0 } else { blocks });
     }
     Ok(())

@@ -14,6 +14,8 @@ declare! {
         /// The side of a block's tile in the tiled kernel.
         PRODUCT_TILE = 64;
         MIRROR_TILE = 32;
+        /// Those of a thread in the ragged kernel.
+        RAGGED_ROWS = 4;
         /// A slab is the split form of this many rows or columns, over this much of the depth.
         SLAB_LINES = 128;
         SLAB_DEPTH = 32;
@@ -25,6 +27,8 @@ declare! {
     structs {
         /// The scalars have the type that the sums are kept in.
         EpilogueParams {
+            /// Unless null, it stands for `alpha`.
+            device_alpha: *const char,
             alpha: Pack,
             factors: [Pack; MAX_ADDENDS],
             addends: i32,
@@ -43,6 +47,29 @@ declare! {
             columns: Line<PRODUCT_OPERANDS>,
             depth: Line<PRODUCT_OPERANDS>,
             batch: Walk<PRODUCT_OPERANDS>,
+        }
+
+        /// One element, which multiplies or divides an operand.
+        DeviceFactor {
+            value: *const char,
+            divides: bool,
+            /// 1 for `a`, and 2 for `b`.
+            operand: i32,
+        }
+
+        /// Of `Epilogue::on_device`, which gets the product of the two factors.
+        FoldParams {
+            on_device: *mut char,
+            epilogue: EpilogueParams,
+            factor: DeviceFactor,
+        }
+
+        ScaledParams {
+            product: ProductParams,
+            factor: DeviceFactor,
+            /// Nothing is done if the factor's size is between one over this and this.
+            moderate_limit: f64,
+            tiles: u32,
         }
 
         ThinParams {
@@ -80,6 +107,27 @@ declare! {
             /// 2^tile_bits neighbouring threads cover the result; the others take the next steps of the depth.
             tile_bits: u32,
             tiles_across: u32,
+        }
+
+        /// The operands are `c`, the matrix and the vector.
+        RaggedParams {
+            chunks: Divisor,
+            /// The blocks that share out a matrix's rows, for each chunk of the depth.
+            groups: Divisor,
+            /// `lanes` if neighbouring threads follow the depth, and else `abreast`.
+            neighbours: Divisor,
+            follows_depth: bool,
+            abreast: u32,
+            lanes: u32,
+            /// Whether `c` has the type that sums are kept in.
+            is_wide: bool,
+            chunk_length: i64,
+            /// The bytes between the sums of neighbouring chunks.
+            chunk_stride: i64,
+            lookahead: Lookahead,
+            rows: Line<3>,
+            depth: Line<3>,
+            batch: Walk<3>,
         }
 
         /// The operands of the batch are the slabs, laid out `[panel of lines][depth]`, and the matrices.
@@ -128,12 +176,18 @@ declare! {
         TILED<DType, ProductParams> = Kernels::new("matmul/tiled.cuh", "product", || {
             types(|dtype| dtype.real() == DType::F32 || (dtype.is_integer() && !dtype.is_signed()))
         });
+        FOLD<DType, FoldParams> =
+            Kernels::new("matmul/scaled.cuh", "fold_factor", || types(|dtype| dtype != DType::Bool && !dtype.is_signed()));
+        SCALED<DType, ScaledParams> = Kernels::new("matmul/scaled.cuh", "product_scaled", || types(DType::is_inexact));
         THIN<Share, ThinParams> = Kernels::new("matmul/thin.cuh", "product_thin", || Share::all(|dtype| dtype == DType::I8 || !dtype.is_signed()))
             .occupancy(|Share(dtype, rows)| Occupancy::Blocks(if rows == 1 && thin_columns(dtype) == 4 { 4 } else { 2 }));
         EVEN<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even", Share::even);
         EVEN_WITH_EPILOGUE<Share, ThinParams> = Kernels::new("matmul/even.cuh", "product_even_epilogue", Share::even);
         DEEP<DType, DeepParams> = Kernels::new("matmul/even.cuh", "product_deep", || types(|dtype| dtype.is_field() && thin_columns(dtype) > 1))
             .occupancy(|_| Occupancy::Blocks(2));
+        RAGGED<DType, RaggedParams> =
+            Kernels::new("matmul/ragged.cuh", "product_ragged", || vec![DType::I8, DType::U16, DType::F16, DType::BF16])
+                .occupancy(|_| Occupancy::Blocks(4));
         SPLIT<(), SplitParams> = Kernels::one("matmul/split.cuh", "split").assuming(|()| format!("sizeof(Slab) == {SLAB_BYTES}"));
         SPLIT_PRODUCT<(), SplitProductParams> = Kernels::one("matmul/split_product.cuh", "product_split")
             .threads(SPLIT_THREADS)

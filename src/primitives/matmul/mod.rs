@@ -5,11 +5,14 @@ mod cpu;
 mod cublas;
 mod epilogue;
 mod gpu;
+mod ragged;
+mod scaled;
 mod split;
 mod symmetric;
 mod thin;
 
 pub use epilogue::{Addend, Epilogue};
+pub use scaled::{DeviceFactor, ScaledProduct, moderate_limit};
 
 use super::kernels::matmul::{FIRST_ADDEND, PRODUCT_OPERANDS};
 use super::{Accesses, Planned, Runner};
@@ -80,7 +83,8 @@ impl Product {
             Ok(Product { epilogue, ..self.bare(a, b, self.c.clone()) })
         };
         let first = Epilogue { has_relu: false, ..self.epilogue.clone() };
-        let second = Epilogue { addends: vec![Addend { factor: None, array: self.c.clone() }], ..self.epilogue };
+        let second =
+            Epilogue { addends: vec![Addend { factor: None, array: self.c.clone() }], ..self.epilogue.clone() };
         Ok([part((..index).into(), first)?, part((index..).into(), second)?])
     }
 
@@ -133,7 +137,7 @@ impl Product {
     /// Has `multiply` do only what BLAS can, `c = alpha a b + beta c`. A map in place does the rest of the epilogue.
     fn with_map_after(mut self, runner: &dyn Runner, multiply: impl FnOnce(Product) -> Result<()>) -> Result<()> {
         let (c, mut rest) = (self.c.clone(), std::mem::take(&mut self.epilogue));
-        self.epilogue.alpha = rest.alpha.take();
+        (self.epilogue.alpha, self.epilogue.on_device) = (rest.alpha.take(), rest.on_device.take());
         if rest.addends.first().is_some_and(|addend| addend.is_in(&c)) {
             self.epilogue.addends.push(rest.addends.remove(0));
         } else if rest.addends.iter().any(|addend| addend.is_in(&c)) {

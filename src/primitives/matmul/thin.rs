@@ -25,7 +25,7 @@ const MAX_SMALL_RESULTS: usize = 1 << 20;
 /// With more multiplications, a matrix of a batch counts as if it were alone.
 const MAX_BATCHED_WORK: usize = 1 << 20;
 /// The multiplications from which a matrix times a vector is worth a reduction's launches.
-const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
+pub const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
 /// Steps of the depth times tiles, for which the deep kernel is worth its second launch and can count.
 const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
 const LOOKAHEAD_BYTES: usize = 3 << 20;

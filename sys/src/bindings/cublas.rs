@@ -73,6 +73,9 @@ pub const CUBLAS_OP_C: cublasOperation_t = 2;
 pub const CUBLAS_OP_HERMITAN: cublasOperation_t = 2;
 pub const CUBLAS_OP_CONJG: cublasOperation_t = 3;
 pub type cublasOperation_t = ::std::os::raw::c_uint;
+pub const CUBLAS_POINTER_MODE_HOST: cublasPointerMode_t = 0;
+pub const CUBLAS_POINTER_MODE_DEVICE: cublasPointerMode_t = 1;
+pub type cublasPointerMode_t = ::std::os::raw::c_uint;
 pub const CUBLAS_GEMM_DFALT: cublasGemmAlgo_t = -1;
 pub const CUBLAS_GEMM_DEFAULT: cublasGemmAlgo_t = -1;
 pub const CUBLAS_GEMM_ALGO0: cublasGemmAlgo_t = 0;
@@ -158,6 +161,10 @@ bind! {
     pub fn cublasSetStream_v2(
         handle: cublasHandle_t,
         streamId: cudaStream_t,
+    ) -> cublasStatus_t;
+    pub fn cublasSetPointerMode_v2(
+        handle: cublasHandle_t,
+        mode: cublasPointerMode_t,
     ) -> cublasStatus_t;
     pub fn cublasSetMathMode(
         handle: cublasHandle_t,

@@ -46,18 +46,20 @@ pub fn cholesky(stream: &Stream, a: &RawArray, check: &Check) -> Result<RawArray
 /// Factors a block on the diagonal in place. `statuses` is dense, with one for each matrix.
 fn factor_block(stream: &Stream, a: &Matrices, block: Range<usize>, statuses: &RawArray) -> Result<()> {
     let (dtype, pitch, n, status) = (a.array.dtype, a.rows, block.len(), statuses.address());
-    let corner = |number: usize| a.at(number) + block.start * (pitch + 1) * dtype.size();
+    let (at, count) = (a.places(), a.count);
+    let corner = move |number: usize| at(number) + block.start * (pitch + 1) * dtype.size();
     // SAFETY: the blocks lie inside the matrices, and are all of them if those are many.
     unsafe {
         if a.are_many() {
             let all = a.addresses(stream)?;
-            return call(stream, "potrfBatched", &[&a.array, statuses, &all], no_workspace, |handle, _, _| {
-                solver!(dtype, potrfBatched(handle, LOWER, n, all.address(), pitch, status, a.count))
+            let list = all.address();
+            return call(stream, "potrfBatched", &[&a.array, statuses, &all], no_workspace, move |handle, _, _| {
+                solver!(dtype, potrfBatched(handle, LOWER, n, list, pitch, status, count))
             });
         }
         let size = |handle, len| solver!(dtype, potrf_bufferSize(handle, LOWER, n, corner(0), pitch, len));
-        call(stream, "potrf", &[&a.array, statuses], size, |handle, work, len| {
-            each(a.count, |i| solver!(dtype, potrf(handle, LOWER, n, corner(i), pitch, work, len, (status + 4 * i))))
+        call(stream, "potrf", &[&a.array, statuses], size, move |handle, work, len| {
+            each(count, |i| solver!(dtype, potrf(handle, LOWER, n, corner(i), pitch, work, len, (status + 4 * i))))
         })
     }
 }
@@ -112,7 +114,7 @@ pub fn solve(runner: &dyn Runner, upper: &RawArray, b: &RawArray) -> Result<()> 
 /// `c -= aᵀ b`.
 fn subtract(runner: &dyn Runner, c: RawArray, [a, b]: [&RawArray; 2], is_upper: bool) -> Result<()> {
     let addends = vec![Addend { factor: None, array: c.clone() }];
-    let epilogue = Epilogue { alpha: Some(Scalar::from(-1f32)), addends, has_relu: false };
+    let epilogue = Epilogue { alpha: Some(Scalar::from(-1f32)), addends, ..Epilogue::default() };
     let product = Product { a: a.permuted(&[1, 0])?, b: b.clone(), c, epilogue, precision: Precision::Full };
     runner.apply(&Update { product, is_upper })
 }
