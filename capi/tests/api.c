@@ -496,6 +496,23 @@ static void linear_algebra_computes(void) {
   HOLDS(LAST, 1.25, 6);
   for (int i = 0; i < 3; ++i) cuarray_factors_free(factors[i]);
 
+  OK(cuarray_solve(OF(matrix), OF(sums), keep()));
+  HOLDS(LAST, 2, 1);
+  OK(cuarray_least_squares(OF(matrix), OF(sums), keep()));
+  HOLDS(LAST, 2, 1);
+  OK(cuarray_det(OF(matrix), keep()));
+  HOLDS(LAST, 8);
+  OK(cuarray_singular_values(OF(diagonal), keep()));
+  HOLDS(LAST, 4, 1);
+  OK(cuarray_eigvalsh(OF(diagonal), keep()));
+  HOLDS(LAST, 1, 4);
+  cuarray_array *spectra[5];
+  OK(cuarray_svd(OF(diagonal), spectra));
+  HOLDS(spectra[1], 4, 1);
+  OK(cuarray_eigh(OF(diagonal), spectra + 3));
+  HOLDS(spectra[3], 1, 4);
+  for (int i = 0; i < 5; ++i) cuarray_free(spectra[i]);
+
   OK(cuarray_solve_triangular(OF(matrix), OF(right), CUARRAY_TRIANGULAR_UNIT_LOWER, keep()));
   HOLDS(LAST, 5, 16);
   FAILS(ARGUMENT, "triangle", cuarray_solve_triangular(OF(matrix), OF(right), 4, parts));

@@ -41,7 +41,7 @@ mod solve {
     use crate::primitives::solve::gpu::balance::{Balanced, Verdict};
     use crate::primitives::solve::gpu::factor::{Factor, determinants, origins};
     use crate::primitives::solve::gpu::jacobi::Jacobi;
-    use crate::primitives::solve::gpu::{Matrices, cholesky, householder};
+    use crate::primitives::solve::gpu::{Matrices, cholesky, householder, lu};
     use crate::primitives::solve::{Entry, Exit, Substitution, Tridiagonal};
     use crate::runtime::RawArray;
     use crate::{DType, ErrorKind, Result};
@@ -108,6 +108,19 @@ mod solve {
         let rows = size(case, |rows| grid([rows, columns]).is_some());
         let a = case.input(&shape([rows, columns]), dtype)?;
         householder::in_one_block(case.planner, grid([rows, columns]).unwrap(), &a, case.below(2) == 1).map(drop)
+    }
+
+    fn strips(case: &Case, dtype: DType) -> Result<()> {
+        let (planner, count) = (case.planner, case.one_of(&[1, 2, 20]));
+        let new = |size| Matrices::new(planner, &[count, size, size], dtype);
+        let size = size(case, |size| size < 2000 && new(size).is_ok_and(|a| lu::suits(&planner.card, &a)));
+        let [pivots, statuses] = [size, 1].map(|len| planner.array(&[count, len], DType::I32));
+        lu::factor(
+            planner,
+            &new(size)?,
+            Some(&Matrices::new(planner, &[count, size, 1 + case.below(9)], dtype)?),
+            [&pivots?, &statuses?],
+        )
     }
 
     fn substitution(case: &Case, dtype: DType) -> Result<()> {
@@ -191,7 +204,8 @@ mod solve {
 
     #[test]
     fn solvers() {
-        let kinds = [factor, factor, jacobi, qr, substitution, tridiagonal, panels, around_a_library, around_a_library];
+        let kinds =
+            [factor, factor, jacobi, qr, substitution, tridiagonal, panels, strips, around_a_library, around_a_library];
         plan_for_all("solve", |case| case.one_of(&kinds)(case, case.dtype(DType::is_field)));
     }
 }

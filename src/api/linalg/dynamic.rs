@@ -23,16 +23,16 @@ fn one(problem: Problem, routine: impl FnOnce(&Problem) -> Result<RawArray>) -> 
 impl DynExpr<'_> {
     /// For a goal of square matrices that has one result.
     fn of_squares(&self, what: &'static str, goal: Goal) -> Result<DynTensor> {
-        all(Problem::new(what, &self.term)?, |problem| problem.square()?.results(goal)).map(|[result]| result)
+        all(Problem::capturable(what, &self.term)?, |problem| problem.square()?.results(goal)).map(|[result]| result)
     }
 
     fn factor(&self, what: &'static str, method: Method) -> Result<DynFactors> {
-        Factors::new(&Problem::new(what, &self.term)?, method).map(DynFactors)
+        Factors::new(&Problem::capturable(what, &self.term)?, method).map(DynFactors)
     }
 
     /// See [`Linalg::solve`](crate::Linalg::solve).
     pub fn solve(self, b: DynExpr) -> Result<DynTensor> {
-        one(Problem::new("solve", &self.term)?, |problem| problem.solve(&b.term))
+        one(Problem::capturable("solve", &self.term)?, |problem| problem.solve(&b.term))
     }
 
     /// See [`Linalg::inverse`](crate::Linalg::inverse).
@@ -52,12 +52,12 @@ impl DynExpr<'_> {
 
     /// See [`Linalg::batch_qr`](crate::Linalg::batch_qr).
     pub fn qr(self) -> Result<(DynTensor, DynTensor)> {
-        all(Problem::new("qr", &self.term)?, |problem| problem.results(Goal::Qr)).map(|[r, q]| (q, r))
+        all(Problem::capturable("qr", &self.term)?, |problem| problem.results(Goal::Qr)).map(|[r, q]| (q, r))
     }
 
     /// See [`Linalg::batch_least_squares`](crate::Linalg::batch_least_squares).
     pub fn least_squares(self, b: DynExpr) -> Result<DynTensor> {
-        one(Problem::new("least_squares", &self.term)?, |problem| problem.least_squares(&b.term))
+        one(Problem::capturable("least_squares", &self.term)?, |problem| problem.least_squares(&b.term))
     }
 
     /// See [`Linalg::batch_svd`](crate::Linalg::batch_svd).
@@ -78,7 +78,8 @@ impl DynExpr<'_> {
 
     /// See [`Linalg::batch_eigvalsh`](crate::Linalg::batch_eigvalsh).
     pub fn eigvalsh(self) -> Result<DynTensor> {
-        self.of_squares("eigvalsh", Goal::Eigh { wants_vectors: false })
+        let goal = Goal::Eigh { wants_vectors: false };
+        all(Problem::new("eigvalsh", &self.term)?, |problem| problem.square()?.results(goal)).map(|[values]| values)
     }
 
     /// See [`Linalg::eig`](crate::Linalg::eig).
@@ -122,7 +123,7 @@ impl DynExpr<'_> {
 
     /// See [`Linalg::slogdet`](crate::Linalg::slogdet).
     pub fn slogdet(self) -> Result<(DynTensor, DynTensor)> {
-        all(Problem::new("slogdet", &self.term)?, functions::slogdet).map(Into::into)
+        all(Problem::capturable("slogdet", &self.term)?, functions::slogdet).map(Into::into)
     }
 
     /// See [`Linalg::pinv`](crate::Linalg::pinv).
@@ -137,7 +138,7 @@ impl DynExpr<'_> {
 
     /// See [`Products::matrix_power`](crate::Products::matrix_power).
     pub fn matrix_power(self, exponent: i64) -> Result<DynTensor> {
-        let checked = if exponent < 0 { Problem::new } else { Problem::of_numbers };
+        let checked = if exponent < 0 { Problem::capturable } else { Problem::of_numbers };
         one(checked("matrix_power", &self.term)?, |problem| functions::power(problem, exponent))
     }
 

@@ -24,7 +24,7 @@ type Solution<T, R, Q> = Array<T, <Lower<R> as Join<Q>>::Out>;
 /// Any axes before the last two are a batch. The methods that promise a matrix or a vector, such as [`svd`](Self::svd),
 /// leave batches to others, such as [`batch_svd`](Self::batch_svd). A matrix that is singular or not positive definite
 /// is reported, with its place in the batch, by the next read or wait that depends on the result. A result may be
-/// column-major. Factoring cannot be captured in a graph, but solving with kept [`Factors`] can.
+/// column-major. All can be captured in a graph but `expm`, and what needs singular values or eigenvalues.
 ///
 /// The units do not matter: scaling a matrix by a power of two only scales the results. A matrix that holds NaN or
 /// infinity gives NaN, or an error from [`cholesky`](Self::cholesky), [`svd`](Self::svd) and [`eigh`](Self::eigh).

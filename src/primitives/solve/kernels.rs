@@ -11,6 +11,10 @@ declare! {
         PANEL_COLUMNS = 64;
         BALANCE_THREADS = 1024;
         QR_WARPS = 16;
+        /// See `cuda/solve/lu.cuh`. Wider rows would make each step longer by more than fewer strips save.
+        STRIP_ROW_BYTES = 64;
+        MAX_STRIP_ROWS = 1024;
+        ORDERED_COLUMNS = 4;
         /// The rows of a tridiagonal system that a thread has at once, and the most threads that share a system.
         REAL_BAND_ROWS = 8;
         COMPLEX_BAND_ROWS = 4;
@@ -121,6 +125,34 @@ declare! {
             columns: i64,
         }
 
+        StripParams {
+            matrices: *mut char,
+            /// The factors, with each row where it started.
+            unordered: *mut char,
+            /// Those of the rows after each strip.
+            positions: *mut i32,
+            /// Of the blocks that have started, and then of each matrix's finished strips. They start at zero.
+            counters: *mut i32,
+            pivots: *mut i32,
+            statuses: *mut i32,
+            size: i32,
+            /// Of one matrix.
+            strips: u32,
+        }
+
+        /// Of dense, column-major matrices.
+        OrderParams<T> {
+            from: *const T,
+            to: *mut T,
+            positions: *const i32,
+            /// From one matrix's positions to the next one's.
+            batch_stride: i64,
+            /// The blocks for each matrix.
+            groups: Divisor,
+            size: i32,
+            columns: i32,
+        }
+
         OriginParams {
             origins: *mut i32,
             pivots: *const i32,
@@ -199,6 +231,8 @@ declare! {
         BALANCE<DType, BalanceParams> = of_fields("solve/balance.cuh", "balance").threads(BALANCE_THREADS);
         RESTORE<DType, RestoreParams> = of_fields("solve/balance.cuh", "restore").threads(BALANCE_THREADS);
         FACTOR<DType, FactorParams> = of_fields("solve/factor.cuh", "factor").taking_all_shared_memory();
+        FACTOR_STRIPS<DType, StripParams> = of_fields("solve/lu.cuh", "factor_strips").threads(MAX_STRIP_ROWS);
+        ORDER_ROWS<DType, OrderParams> = of_fields("solve/lu.cuh", "order_rows").threads(MAX_STRIP_ROWS);
         ORIGINS<(), OriginParams> = Kernels::one("solve/factor.cuh", "find_origins");
         DETERMINANTS<DType, DeterminantParams> = of_fields("solve/factor.cuh", "determinants");
         QR<DType, QrParams> = of_fields("solve/qr.cuh", "qr").threads(WARP * QR_WARPS).taking_all_shared_memory();

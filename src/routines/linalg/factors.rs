@@ -19,7 +19,7 @@ use crate::routines::patterns::{Triangle, triangle};
 use crate::routines::product::gemm;
 use crate::routines::reduce::reduce;
 use crate::routines::verdict::verdict;
-use crate::runtime::{RawArray, capture};
+use crate::runtime::RawArray;
 use crate::{DType, Layout, Op, Precision, Reduction, Result, Scalar, Slice, Stream};
 
 /// A larger triangle is halved, which turns most of its work into matrix products.
@@ -191,7 +191,6 @@ impl Factors {
     /// Writes other matrices' factors over these, where a graph will find them.
     pub fn refactor(&mut self, matrices: &Term) -> Result<()> {
         let (what, stream, (ours, theirs)) = ("refactor", self.stream(), (&self.shape, matrices.shape()?));
-        capture::forbid(what)?;
         ensure!(ours == theirs, Shape, "{what}: the factors are for shape {ours:?}, not {theirs:?}");
         check_type(what, matrices.dtype()?, self.dtype)?;
         let new = Factors::new(&Problem::on_stream(what, stream, matrices)?, self.method)?;

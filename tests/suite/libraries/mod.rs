@@ -177,7 +177,7 @@ fn bad_input_is_an_error(stream: &Stream) -> Result<()> {
     assert_error!(wide.inverse(), Shape, "[2, 3]", "square");
     assert_error!(wide.least_squares(CuVector::ones(stream, 3)?), Shape, "[2, 3]", "[3]");
     assert_error!(images.svd(), Shape, "a matrix");
-    assert_error!(stream.capture(|| images.det()), Capture, "det");
+    assert_error!(stream.capture(|| images.batch_eigvalsh()), Capture, "eigvalsh");
     let plain = Convolution::default();
     assert_error!(images.conv2d(CuTensor::ones(stream, [2, 3, 1, 1])?, plain), Shape, "groups");
     assert_error!(images.conv2d(CuTensor::ones(stream, [2, 4, 6, 1])?, plain), Shape, "do not fit");

@@ -39,11 +39,12 @@ fn by_library(stream: &Stream, a: Matrices, wants_q: bool) -> Result<Vec<RawArra
     let (dtype, m, n, k) = (a.array.dtype, a.rows, a.columns, a.rows.min(a.columns));
     let (scales, statuses) = (RawArray::new(stream, &[k], dtype)?, a.statuses(stream)?);
     let (arrays, tau, status) = ([&a.array, &scales, &statuses], scales.address(), statuses.address());
+    let at = a.array.address();
     // SAFETY: the sizes and addresses are those of the arrays. The status only tells of bad arguments.
     unsafe {
-        let size = |handle, len| solver!(dtype, geqrf_bufferSize(handle, m, n, a.at(0), m, len));
-        call(stream, "geqrf", &arrays, size, |handle, work, len| {
-            solver!(dtype, geqrf(handle, m, n, a.at(0), m, tau, work, len, status))
+        let size = |handle, len| solver!(dtype, geqrf_bufferSize(handle, m, n, at, m, len));
+        call(stream, "geqrf", &arrays, size, move |handle, work, len| {
+            solver!(dtype, geqrf(handle, m, n, at, m, tau, work, len, status))
         })?;
         let turned = RawArray::new(stream, &[n, k], dtype)?;
         write_lower_triangle(stream, &turned, &a.array.viewed(a.array.layout.slice(..k)?.t()))?;
@@ -51,10 +52,9 @@ fn by_library(stream: &Stream, a: Matrices, wants_q: bool) -> Result<Vec<RawArra
         if !wants_q {
             return Ok(vec![r]);
         }
-        let size =
-            |handle, len| solver!(dtype, orgqr_bufferSize | ungqr_bufferSize(handle, m, k, k, a.at(0), m, tau, len));
-        call(stream, "orgqr", &arrays, size, |handle, work, len| {
-            solver!(dtype, orgqr | ungqr(handle, m, k, k, a.at(0), m, tau, work, len, status))
+        let size = |handle, len| solver!(dtype, orgqr_bufferSize | ungqr_bufferSize(handle, m, k, k, at, m, tau, len));
+        call(stream, "orgqr", &arrays, size, move |handle, work, len| {
+            solver!(dtype, orgqr | ungqr(handle, m, k, k, at, m, tau, work, len, status))
         })?;
         Ok(vec![r, a.array.narrowed(1, ..k)?])
     }

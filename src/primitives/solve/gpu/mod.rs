@@ -53,6 +53,7 @@ pub mod factor;
 pub mod householder;
 pub mod jacobi;
 mod least_squares;
+pub mod lu;
 mod solver;
 mod spectral;
 mod steps;
@@ -85,15 +86,18 @@ impl Matrices {
         stream.copy(&copy.array, from).map(|()| copy)
     }
 
-    fn at(&self, number: usize) -> usize {
-        self.array.address() + number * self.rows * self.columns * self.array.dtype.size()
+    /// Gives the address of each.
+    fn places(&self) -> impl Fn(usize) -> usize + Copy + Send + Sync + use<> {
+        let (first, bytes_each) = (self.array.address(), self.rows * self.columns * self.array.dtype.size());
+        move |number| first + number * bytes_each
     }
 
     /// The address of each, on the device.
     fn addresses(&self, stream: &Stream) -> Result<RawArray> {
-        let all = counting(stream, DType::U64, self.at(0) as i64, (self.at(1) - self.at(0)) as i64, self.count)?;
+        let at = self.places();
+        let all = counting(stream, DType::U64, at(0) as i64, (at(1) - at(0)) as i64, self.count + 1)?;
         // A library's kernel can start during our last one, and some read their pointers before they wait for it.
-        stream.fill(&RawArray::new(stream, &[], DType::U8)?, 0.0).map(|()| all)
+        stream.fill(&all.narrowed(0, self.count..)?, 0.0).map(|()| all)
     }
 
     /// Whether one call for all beats a call for each.
@@ -110,62 +114,42 @@ fn card(stream: &Stream) -> Card {
     Card::of(stream.gpu_queue().context)
 }
 
-/// Runs a routine that modifies `arrays`. `size` asks for its workspace, in elements of the first one's type.
+/// Submits a routine that modifies `arrays`. `size` asks for its workspace, in elements of the first one's type.
 ///
 /// # Safety
 /// Both calls must be sound, and touch no device memory but the arrays and the workspace.
 unsafe fn call(
     stream: &Stream,
-    name: &str,
+    name: &'static str,
     arrays: &[&RawArray],
     size: impl FnOnce(cusolver::cusolverDnHandle_t, *mut i32) -> u32,
-    run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, i32) -> u32,
+    run: impl Fn(cusolver::cusolverDnHandle_t, usize, i32) -> u32 + Send + Sync + 'static,
 ) -> Result<()> {
-    let unit = arrays[0].dtype.size();
-    let size = |handle, bytes: &mut usize| {
-        let mut len = 0;
+    let (solver, mut len) = (Solver::for_work_on(stream)?, 0);
+    let workspace = solver.workspace(stream, name, |handle, bytes| {
         let status = size(handle, &mut len);
-        *bytes = usize::try_from(len).map_or(usize::MAX, |len| len * unit);
+        *bytes = usize::try_from(len).map_or(usize::MAX, |len| len * arrays[0].dtype.size());
         status
-    };
-    let run = |handle, work, bytes: usize| run(handle, work, (bytes / unit) as i32);
-    // SAFETY: the caller's.
-    unsafe { call_with_bytes(stream, name, arrays, size, run) }
-}
-
-/// The same with the workspace in bytes.
-unsafe fn call_with_bytes(
-    stream: &Stream,
-    name: &str,
-    arrays: &[&RawArray],
-    size: impl FnOnce(cusolver::cusolverDnHandle_t, &mut usize) -> u32,
-    run: impl FnOnce(cusolver::cusolverDnHandle_t, usize, usize) -> u32,
-) -> Result<()> {
-    let (context, queue, solver) = (stream.gpu_queue().context, stream.gpu_queue(), Solver::for_work_on(stream)?);
-    let check = |status| solver::check(context, name, status);
-    let mut len = 0;
-    check(context.enter(|| size(solver.raw(), &mut len)))?;
-    ensure!(len <= isize::MAX as usize, Shape, "{name}: the matrix is too large for cuSOLVER");
-    let workspace = RawArray::new(stream, &[len], DType::U8)?;
-    let accesses =
-        Vec::from_iter(arrays.iter().map(|array| array.modify()).chain([workspace.write(), solver.access()]));
-    let run = || run(solver.raw(), workspace.address(), len);
-    stream.run(name, &accesses, || check(context.enter(|| queue.in_turn(run))))
+    })?;
+    let (kept, work) = (solver.clone(), workspace.address());
+    let call = move |stream: &Stream| kept.call(stream, name, |handle| run(handle, work, len));
+    stream.submit(&solver.accesses(arrays, &workspace), call)
 }
 
 /// The same for a batched routine of cuBLAS.
 unsafe fn call_blas(
     stream: &Stream,
-    name: &str,
+    name: &'static str,
     arrays: &[&RawArray],
-    run: impl FnOnce(cublas::cublasHandle_t) -> u32,
+    run: impl Fn(cublas::cublasHandle_t) -> u32 + Send + Sync + 'static,
 ) -> Result<()> {
     let workspace = RawArray::new(stream, &[4 << 20], DType::U8)?;
     let accesses: Vec<_> = arrays.iter().map(|array| array.modify()).chain([workspace.write()]).collect();
-    let run = |handle| blas::check(stream.gpu_queue().context, name, run(handle));
-    // SAFETY: the workspace is a block of the pool, which `run` has ordered.
-    stream.run(name, &accesses, || unsafe {
-        blas::with_handle(stream.gpu_queue(), (workspace.address(), workspace.bytes()), run)
+    let workspace = (workspace.address(), workspace.bytes());
+    stream.submit(&accesses, move |stream| {
+        let run = |handle| blas::check(stream.gpu_queue().context, name, run(handle));
+        // SAFETY: the workspace is a block of the pool, which `submit` has ordered.
+        unsafe { blas::with_handle(stream.gpu_queue(), workspace, run) }
     })
 }
 
@@ -179,23 +163,27 @@ fn each(count: usize, call: impl FnMut(usize) -> u32) -> u32 {
     (0..count).map(call).find(|&status| status != 0).unwrap_or(0)
 }
 
-/// Factors in place, and returns each row's pivot, from 1, and the statuses.
-fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
+/// Factors in place, and returns each row's pivot, from 1, and the statuses. Our own kernel exchanges the rows of `b` too.
+fn lu(stream: &Stream, a: &Matrices, b: Option<&Matrices>) -> Result<[RawArray; 2]> {
     let (dtype, n, shape) = (a.array.dtype, a.rows, a.array.shape());
     let (pivots, statuses) = (RawArray::new(stream, &shape[..shape.len() - 1], DType::I32)?, a.statuses(stream)?);
-    let (pivot, status) = (pivots.address(), statuses.address());
+    if lu::suits(&card(stream), a) {
+        return lu::factor(stream, a, b, [&pivots, &statuses]).map(|()| [pivots, statuses]);
+    }
+    let (at, count, pivot, status) = (a.places(), a.count, pivots.address(), statuses.address());
     // SAFETY: the sizes and addresses are those of the arrays.
     unsafe {
         if a.are_many() {
             let all = a.addresses(stream)?;
-            call_blas(stream, "getrfBatched", &[&a.array, &pivots, &statuses, &all], |handle| {
-                batched!(dtype, getrfBatched(handle, n, all.address(), n, pivot, status, a.count))
+            let list = all.address();
+            call_blas(stream, "getrfBatched", &[&a.array, &pivots, &statuses, &all], move |handle| {
+                batched!(dtype, getrfBatched(handle, n, list, n, pivot, status, count))
             })
         } else {
-            let size = |handle, len| solver!(dtype, getrf_bufferSize(handle, n, n, a.at(0), n, len));
-            call(stream, "getrf", &[&a.array, &pivots, &statuses], size, |handle, work, _| {
-                each(a.count, |i| {
-                    solver!(dtype, getrf(handle, n, n, a.at(i), n, work, (pivot + 4 * n * i), (status + 4 * i)))
+            let size = |handle, len| solver!(dtype, getrf_bufferSize(handle, n, n, at(0), n, len));
+            call(stream, "getrf", &[&a.array, &pivots, &statuses], size, move |handle, work, _| {
+                each(count, |i| {
+                    solver!(dtype, getrf(handle, n, n, at(i), n, work, (pivot + 4 * n * i), (status + 4 * i)))
                 })
             })
         }
@@ -206,21 +194,25 @@ fn lu(stream: &Stream, a: &Matrices) -> Result<[RawArray; 2]> {
 /// Overwrites `b` with the solutions, from `a`'s factors. Without pivots no rows are exchanged.
 fn substitute(stream: &Stream, a: &Matrices, pivots: Option<&RawArray>, b: &Matrices) -> Result<()> {
     let (dtype, n, k, plain) = (a.array.dtype, a.rows, b.columns, cublas::CUBLAS_OP_N);
-    let pivot = |number: usize| pivots.map_or(0, |pivots| pivots.address() + 4 * n * number);
+    let (count, first_pivot) = (a.count, pivots.map(RawArray::address));
+    let pivot = move |number: usize| first_pivot.map_or(0, |first| first + 4 * n * number);
     let pivots = pivots.unwrap_or(&a.array);
     // SAFETY: the sizes and addresses are those of the arrays. The statuses only tell of bad arguments.
     unsafe {
         if a.are_many() {
-            let (left, right, mut status) = (a.addresses(stream)?, b.addresses(stream)?, 0i32);
-            return call_blas(stream, "getrsBatched", &[&a.array, pivots, &b.array, &left, &right], |handle| {
-                let (left, right, status) = (left.address(), right.address(), &raw mut status);
-                batched!(dtype, getrsBatched(handle, plain, n, k, left, n, pivot(0), right, n, status, a.count))
+            let lists = [a.addresses(stream)?, b.addresses(stream)?];
+            let [left, right] = lists.each_ref().map(RawArray::address);
+            let arrays = [&a.array, pivots, &b.array, &lists[0], &lists[1]];
+            return call_blas(stream, "getrsBatched", &arrays, move |handle| {
+                let mut status = 0i32;
+                let status = &raw mut status;
+                batched!(dtype, getrsBatched(handle, plain, n, k, left, n, pivot(0), right, n, status, count))
             });
         }
         let statuses = a.statuses(stream)?;
-        call(stream, "getrs", &[&a.array, pivots, &b.array, &statuses], no_workspace, |handle, _, _| {
-            let status = statuses.address();
-            each(a.count, |i| solver!(dtype, getrs(handle, plain, n, k, a.at(i), n, pivot(i), b.at(i), n, status)))
+        let (left, right, status) = (a.places(), b.places(), statuses.address());
+        call(stream, "getrs", &[&a.array, pivots, &b.array, &statuses], no_workspace, move |handle, _, _| {
+            each(count, |i| solver!(dtype, getrs(handle, plain, n, k, left(i), n, pivot(i), right(i), n, status)))
         })
     }
 }
@@ -265,19 +257,20 @@ fn solution(stream: &Stream, a: &RawArray, b: Option<&RawArray>, check: &Check) 
     let x = b.map_or_else(|| Matrices::new(stream, a.shape(), a.dtype), |b| Matrices::copy(stream, b))?;
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, b.and(Some(&x.array)))?;
-    let [pivots, statuses] = lu(stream, &a)?;
-    if b.is_some() {
+    let [pivots, statuses] = lu(stream, &a, b.and(Some(&x)))?;
+    let lacks_exchanges = b.is_some() && !lu::suits(&card(stream), &a);
+    if lacks_exchanges {
         // The library indexes with them, and does not say what they are once an overflow has led to NaN.
         let ends = [1, a.rows].map(|row| Scalar::of(row as f64, DType::I32));
         let clipped = job(pivots.shape(), [&pivots], &ends, |job, [pivots]| {
             job.push(Op::Clip, &[pivots, Value::Scalar(0), Value::Scalar(1)])
         });
         stream.compute(&clipped, std::slice::from_ref(&pivots))?;
-    } else {
+    } else if b.is_none() {
         // Writing the identity with its rows exchanged is quicker than having the library exchange them.
         write_ones(stream, &x.array, &origins(stream, &pivots)?)?;
     }
-    substitute(stream, &a, b.and(Some(&pivots)), &x)?;
+    substitute(stream, &a, lacks_exchanges.then_some(&pivots), &x)?;
     let verdict = Verdict { check: Some(check), statuses: Some(&statuses), others: &[] };
     let undo = if b.is_some() { Undo::Solution } else { Undo::Inverse };
     balanced.restore(stream, &x.array, undo, verdict).map(|()| x.array)
@@ -291,7 +284,7 @@ fn balanced(stream: &Stream, a: &RawArray, scaling: Scaling) -> Result<Vec<RawAr
 fn kept_lu(stream: &Stream, a: &RawArray) -> Result<Vec<RawArray>> {
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, None)?;
-    let [pivots, _] = lu(stream, &a)?;
+    let [pivots, _] = lu(stream, &a, None)?;
     let origins = origins(stream, &pivots)?;
     let mut results = balanced.with_exponents(stream, a.array)?;
     results.push(origins.viewed(origins.layout.insert_axis(origins.layout.rank())?));
@@ -301,6 +294,6 @@ fn kept_lu(stream: &Stream, a: &RawArray) -> Result<Vec<RawArray>> {
 fn det(stream: &Stream, a: &RawArray) -> Result<RawArray> {
     let a = Matrices::copy(stream, a)?;
     let balanced = Balanced::new(stream, Scaling::RowsAndColumns, &a.array, None)?;
-    let [pivots, statuses] = lu(stream, &a)?;
+    let [pivots, statuses] = lu(stream, &a, None)?;
     determinants(stream, [&a.array, &pivots, &statuses], &balanced)
 }

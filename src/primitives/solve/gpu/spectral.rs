@@ -1,14 +1,14 @@
 //! Singular values and eigenvalues.
 
-use std::cell::Cell;
 use std::ffi::c_void;
 
 use cuarray_sys::cusolver::*;
 
 use super::balance::{Balanced, Verdict};
 use super::jacobi::Jacobi;
+use super::solver::Solver;
 use super::steps::{computed, job, product, reduced};
-use super::{LOWER, Matrices, call_with_bytes, card, householder};
+use super::{LOWER, Matrices, card, householder};
 use crate::driver::plans::Owned;
 use crate::driver::{data_type, library_error};
 use crate::primitives::kernels::solve::{Scaling, Undo};
@@ -33,18 +33,16 @@ unsafe fn call_generic(
     size: impl FnOnce(cusolverDnHandle_t, cusolverDnParams_t, *mut usize, *mut usize) -> u32,
     run: impl FnOnce(cusolverDnHandle_t, cusolverDnParams_t, [(*mut c_void, usize); 2]) -> u32,
 ) -> Result<()> {
-    let (host_bytes, mut host) = (Cell::new(0), Vec::<u128>::new());
-    // SAFETY: the two functions belong together, and the rest is the caller's.
-    let outcome = unsafe {
-        let params = Owned::new(None, cusolverDnCreateParams, cusolverDnDestroyParams);
-        let params = params.map_err(|status| library_error(&LIBRARY, "cusolverDnCreateParams", status))?;
-        let size = |handle, bytes: &mut usize| size(handle, params.raw, bytes, host_bytes.as_ptr());
-        call_with_bytes(stream, name, arrays, size, |handle, work, bytes| {
-            host.reserve_exact(host_bytes.get().div_ceil(16));
-            run(handle, params.raw, [(work as _, bytes), (host.as_mut_ptr().cast(), host_bytes.get())])
-        })
-    };
-    match stream.queue().filter(|_| host_bytes.get() > 0) {
+    let (solver, mut host_bytes) = (Solver::for_work_on(stream)?, 0);
+    // SAFETY: the two functions belong together.
+    let params = unsafe { Owned::new(None, cusolverDnCreateParams, cusolverDnDestroyParams) };
+    let params = params.map_err(|status| library_error(&LIBRARY, "cusolverDnCreateParams", status))?;
+    let workspace = solver.workspace(stream, name, |handle, bytes| size(handle, params.raw, bytes, &mut host_bytes))?;
+    let mut host = Vec::<u128>::with_capacity(host_bytes.div_ceil(16));
+    let workspaces = [(workspace.address() as _, workspace.bytes()), (host.as_mut_ptr().cast(), host_bytes)];
+    let call = || solver.call(stream, name, |handle| run(handle, params.raw, workspaces));
+    let outcome = stream.run(name, &solver.accesses(arrays, &workspace), call);
+    match stream.queue().filter(|_| host_bytes > 0) {
         Some(queue) => outcome.and(queue.synchronize()),
         None => outcome,
     }

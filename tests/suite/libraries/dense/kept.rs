@@ -2,18 +2,20 @@
 
 use cuarray::prelude::*;
 use cuarray::testing::{Tolerance, compare};
-use cuarray::{DynExpr, Result};
+use cuarray::{DynExpr, Result, Scalar};
 
-use super::super::{FIELDS, Wide, check_near};
+use super::super::operation::named;
+use super::super::{FIELDS, Wide, check_near, widened};
 use super::{Z, coarse, despite, first_result, narrowed, results, scaled};
-use crate::accuracy::Failures;
+use crate::accuracy::{Failures, epsilon_and_tiniest};
 use crate::assert_error;
 use crate::samples::cpu;
 
 crate::tests! {
     Both: lu_agrees_with_solve, cholesky_agrees_with_solve, qr_agrees_with_least_squares, triangles_agree_with_solve,
         powers_of_two_only_scale_solutions, lines_may_have_their_own_units, a_member_fails_alone, nan_stays_in_its_place,
-        solves_replay, batches_broadcast, empty_systems_work, bad_input_is_an_error;
+        solves_replay, factorisations_replay, refactoring_replays, batches_broadcast, empty_systems_work, bad_input_is_an_error;
+    Gpu: strips_pivot_as_the_cpu_does;
 }
 
 /// The calls that read all of a matrix, or a Hermitian one's triangle. Each solves a positive definite system.
@@ -193,6 +195,67 @@ fn solves_replay(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+/// In our own kernels, in cuSOLVER and in the batched routines.
+fn factorisations_replay(stream: &Stream) -> Result<()> {
+    let mut shapes: Vec<&[usize]> = vec![&[5, 5], &[130, 130], &[70, 100, 100]];
+    shapes.extend(stream.device().is_gpu().then_some(&[1100, 1100][..]));
+    let calls = ["solve", "least_squares", "inverse", "det", "cholesky", "factor_lu", "factor_qr"];
+    for (shape, dtype) in shapes.into_iter().zip(FIELDS) {
+        let wide = system("cholesky", dtype, shape)?;
+        for call in calls {
+            let sides = wide.iter().take(if matches!(call, "inverse" | "det" | "cholesky") { 1 } else { 2 });
+            let mut inputs = sides.map(|side| narrowed(stream, side, dtype)).collect::<Result<Vec<_>>>()?;
+            let (graph, mut replayed) = stream.capture(|| named(call)(&inputs))?;
+            for scale in [0.5, 0.0, 3.0] {
+                inputs[0].assign(narrowed(stream, &(&wide[0] * Z::from(scale)).eval()?, dtype)?)?;
+                graph.replay()?;
+                if scale == 0.0 && call != "det" {
+                    assert!(replayed[0].take_error()?.is_some(), "{call} {shape:?}");
+                } else {
+                    compare(&replayed[0], &named(call)(&inputs)?[0], Tolerance::EXACT)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// With whole and partial strips, and on both sides of their most rows.
+fn strips_pivot_as_the_cpu_does(stream: &Stream) -> Result<()> {
+    let shapes: [&[usize]; 6] = [&[97, 97], &[7, 161, 161], &[512, 512], &[2, 513, 513], &[1024, 1024], &[1025, 1025]];
+    for (shape, dtype) in shapes.into_iter().flat_map(|shape| FIELDS.map(|dtype| (shape, dtype))) {
+        let (size, mut parts) = (shape[1], CuTensor::<f64>::zeros(stream, [&[2], shape].concat())?);
+        // Whole numbers often tie.
+        Rng::new(size as u64).fill_normal(&mut parts, 0.0, 1.0)?;
+        let part = |number: usize| parts.slice(number).map(|part| part.round().cast::<Z>().eval())?;
+        let mut a = narrowed(stream, &(part(0)? + part(1)? * Z::I).eval()?, dtype)?;
+        let (wide, x) = (widened(&a)?, first_result(stream, "inverse", dtype, &[widened(&a)?])?.to_device(stream)?);
+        let residual = (wide.to_device(stream)?.matmul(&x)? - CuMatrix::eye(stream, size)?).norm()?.item()?;
+        let epsilon = epsilon_and_tiniest(dtype).0;
+        assert!(residual <= 8.0 * epsilon * wide.norm()?.item()? * x.norm()?.item()?, "{dtype} {shape:?}: {residual}");
+        let [ours, theirs] = [stream, &cpu()].map(|on| first_result(on, "slogdet", dtype, std::slice::from_ref(&wide)));
+        compare(&ours?, &theirs?, Tolerance::within(0.0, 0.1))?;
+
+        a = a.to_contiguous()?;
+        a.reshape_mut([wide.len() / size, size])?.slice_mut((.., size - 9))?.assign(Scalar::from(0).cast(dtype))?;
+        assert_error!(DynExpr::from(&a).inverse()?.to_bytes(), Numerical, "singular");
+    }
+    Ok(())
+}
+
+fn refactoring_replays(stream: &Stream) -> Result<()> {
+    let (mut a, mut x) = (CuMatrix::<f64>::eye(stream, 120)?, CuVector::<f64>::ones(stream, 120)?);
+    let mut factors = a.factor_lu()?;
+    let (graph, ()) = stream.capture(|| {
+        a *= 2.0;
+        factors.refactor(&a)?;
+        x.assign(factors.solve(&x)?)
+    })?;
+    (0..3).try_for_each(|_| graph.replay())?;
+    assert_eq!(x.to_vec()?, [1.0 / 64.0; 120]);
+    Ok(())
+}
+
 fn batches_broadcast(stream: &Stream) -> Result<()> {
     let pairs: [[&[usize]; 2]; _] =
         [[&[4, 4], &[2, 3, 4, 2]], [&[2, 1, 4, 4], &[3, 4, 1]], [&[2, 4, 4], &[4]], [&[130, 130], &[2, 130, 1]]];
@@ -222,11 +285,9 @@ fn bad_input_is_an_error(stream: &Stream) -> Result<()> {
     assert_error!(wide.factor_cholesky(), Shape, "square");
     assert_error!(wide.row(0)?.factor_qr(), Shape, "a matrix");
     assert_error!(wide.solve_triangular(&square, Triangular::Lower), Shape, "square");
-    assert_error!(stream.capture(|| square.factor_lu()), Capture, "factor_lu");
     let mut factors = square.factor_lu()?;
     assert_error!(factors.solve(wide.t()), Shape, "[2, 2]", "[3, 2]");
     assert_error!(factors.refactor(&wide), Shape, "[2, 2]", "[2, 3]");
-    assert_error!(stream.capture(|| factors.refactor(&square)), Capture, "refactor");
     assert_error!(DynExpr::from(&square).factor_lu()?.solve(DynExpr::from(&square).cast(DType::F64)), DType, "f64");
     let batch = square.broadcast([3, 2, 2])?;
     assert_error!(batch.factor_lu()?.solve(square.broadcast([2, 2, 2])?), Shape, "broadcast");
