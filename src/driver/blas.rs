@@ -171,10 +171,8 @@ impl Gemm {
         };
         let point_to = |handle, mode| {
             // SAFETY: the handle is live.
-            let set = || {
-                check(queue.context, "cublasSetPointerMode", unsafe { cublas::cublasSetPointerMode_v2(handle, mode) })
-            };
-            if self.has_device_factors { set() } else { Ok(()) }
+            let set = || unsafe { cublas::cublasSetPointerMode_v2(handle, mode) };
+            if self.has_device_factors { check(queue.context, "cublasSetPointerMode", set()) } else { Ok(()) }
         };
         let work = |handle| {
             point_to(handle, cublas::CUBLAS_POINTER_MODE_DEVICE)?;
