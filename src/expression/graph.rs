@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Term;
 use super::term::{Kind, Node};
+use super::{Term, product};
 use crate::Result;
+use crate::base::layout::AxisSet;
 use crate::primitives::Runner;
 use crate::runtime::RawArray;
 
@@ -93,6 +94,17 @@ impl<'a> Graph<'a> {
         count(shape) > self.largest_array.saturating_mul(PAIRWISE_GROWTH)
     }
 
+    /// The nodes that have a step of their own shape, at or below them, which something else uses too.
+    fn sharing_steps(&self) -> Vec<bool> {
+        let mut sharing = Vec::with_capacity(self.nodes.len());
+        for (place, node) in self.nodes.iter().enumerate() {
+            let passes_on = |operand: usize| sharing[operand] && self.nodes[operand].shape == node.shape;
+            let shares = self.uses[place] > 1 || self.operands(place).any(passes_on);
+            sharing.push(shares && matches!(node.kind, Kind::Step(_)));
+        }
+        sharing
+    }
+
     /// The same terms, with whatever `replace` gives for a node in its place.
     pub fn with_replaced(&self, mut replace: impl FnMut(&Node) -> Result<Option<Term>>) -> Result<Vec<Term>> {
         let mut copies = Copies::new(self);
@@ -112,7 +124,7 @@ impl<'a> Graph<'a> {
             self.operands(place).for_each(|operand| marked[operand] |= is_view);
         }
         let (levels, feeds_a_pass) = (self.levels(&marked), self.below(&marked));
-        let mut copies = Copies::new(self);
+        let (mut copies, sharing_steps) = (Copies::new(self), self.sharing_steps());
         // A level's marked nodes come last and together, so that they can share passes.
         let turn = |&place: &usize| (levels[place], marked[place]);
         let mut order: Vec<_> = (0..marked.len()).collect();
@@ -128,11 +140,20 @@ impl<'a> Graph<'a> {
                 copies.terms[place] = Some(if is_carried { Term::array(&copy.evaluate(what, runner)?) } else { copy });
             }
             if marked[places[0]] {
-                copies.store(what, runner, places)?;
+                copies.store(what, runner, places, &sharing_steps)?;
             }
         }
         Ok(self.terms.iter().map(|term| copies.take(term)).collect())
     }
+}
+
+/// Nodes that are stored in one pass.
+#[derive(PartialEq, Eq, Hash)]
+enum Group<'a> {
+    Reductions(&'a [usize], AxisSet),
+    /// By their matrices' shape.
+    Products(&'a [usize]),
+    Alone(usize),
 }
 
 /// What stands for each node.
@@ -161,11 +182,18 @@ impl<'a> Copies<'a> {
         node.over(node.operands.iter().map(|operand| self.take(operand)).collect())
     }
 
-    /// Computes some copies, none of which depends on another. Alike reductions are computed together.
-    fn store(&mut self, what: &str, runner: &dyn Runner, places: &[usize]) -> Result<()> {
+    /// Computes some copies, none of which depends on another. Alike reductions are computed together. So are the products
+    /// of vectors with matrices that share steps, as the components of a force do.
+    fn store(&mut self, what: &str, runner: &dyn Runner, places: &[usize], sharing_steps: &[bool]) -> Result<()> {
         let (mut groups, mut numbers) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
         for &place in places {
-            let own = self.graph.nodes[place].kind.fold().map(|fold| (&fold.shape, fold.axes)).ok_or(place);
+            let node = self.graph.nodes[place];
+            let matrix = node.streamed_matrix().and_then(|matrix| self.graph.place(matrix));
+            let own = match (node.kind.fold(), matrix.filter(|&matrix| sharing_steps[matrix])) {
+                (Some(fold), _) => Group::Reductions(&fold.shape, fold.axes),
+                (None, Some(matrix)) => Group::Products(&self.graph.nodes[matrix].shape),
+                (None, None) => Group::Alone(place),
+            };
             let number = *numbers.entry(own).or_insert(groups.len());
             groups.resize(groups.len().max(number + 1), Vec::new());
             groups[number].push(place);
@@ -174,7 +202,10 @@ impl<'a> Copies<'a> {
             let terms: Vec<_> = group.iter().filter_map(|&place| self.terms[place].take()).collect();
             let arrays = match &terms[..] {
                 [alone] => vec![alone.to_array(what, runner)?],
-                several => Term::evaluate_all(what, runner, several)?,
+                products if self.graph.nodes[group[0]].kind.is_stage() => {
+                    product::with_vectors_together(what, runner, products)?
+                }
+                reductions => Term::evaluate_all(what, runner, reductions)?,
             };
             group.iter().zip(&arrays).for_each(|(&place, array)| self.terms[place] = Some(Term::array(array)));
         }

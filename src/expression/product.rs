@@ -1,6 +1,7 @@
 //! Matrix products inside expressions.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use smallvec::smallvec;
 
@@ -139,7 +140,32 @@ pub(super) fn multiply_by_reducing(
     epilogue.apply(runner, &sums.viewed(sums.layout.reshape(c.shape())?), c)
 }
 
+/// Computes products that each have a [`Node::streamed_matrix`] of one shape as sums, which can share a pass.
+pub(super) fn with_vectors_together(what: &str, runner: &dyn Runner, products: &[Term]) -> Result<Vec<RawArray>> {
+    let nodes: Vec<_> = products.iter().filter_map(Term::as_node).collect();
+    // A view of the matrices would copy the steps that they share.
+    let sums = |node: &&Arc<Node>| {
+        let (matrix, vector, wide) = (&node.operands[0], &node.operands[1], node.dtype.wide());
+        let row = match vector.shape()?.len() {
+            1 => vector.clone(),
+            rank => vector.viewed(|layout| layout.swap_axes(rank - 2, rank - 1))?,
+        };
+        let terms = Term::apply(Op::Mul, [matrix.clone().cast(wide), row.cast(wide)]);
+        let last = terms.shape()?.len() - 1;
+        Ok(terms.reduced(Reduction::Sum, AxisSet(1 << last))?.cast(node.dtype))
+    };
+    let arrays = Term::evaluate_all(what, runner, &nodes.iter().map(sums).collect::<Result<Vec<_>>>()?)?;
+    arrays.iter().zip(nodes).map(|(array, node)| Ok(array.viewed(array.layout.reshape(&node.shape)?))).collect()
+}
+
 impl Node {
+    /// The left operand, if this is the product of an expression's matrix, which is not empty, and a vector or a column.
+    pub(super) fn streamed_matrix(&self) -> Option<&Term> {
+        let (Kind::Product(_), [matrix, _]) = (&self.kind, &self.operands[..]) else { return None };
+        let is_matrix = matrix.shape().is_ok_and(|shape| shape.len() > 1 && count(shape) > 0);
+        (is_matrix && self.reads_once(0)).then_some(matrix)
+    }
+
     /// The depth, if this is a product of matrices.
     fn depth_of_product(&self) -> Option<usize> {
         let (Kind::Product(_), [a, b]) = (&self.kind, &self.operands[..]) else { return None };

@@ -4,7 +4,8 @@ use cuarray::prelude::*;
 use cuarray::{Explanation, Result};
 
 crate::tests! {
-    Both: views_cost_no_pass, small_joins_are_one_launch, joins_become_boxes, lookups_are_not_stored, reductions_share_passes, pairs_are_not_stored;
+    Both: views_cost_no_pass, small_joins_are_one_launch, joins_become_boxes, lookups_are_not_stored, reductions_share_passes, pairs_are_not_stored,
+        products_that_share_steps_share_a_pass;
 }
 
 /// The passes, and the bytes of the largest temporary.
@@ -86,6 +87,23 @@ fn pairs_are_not_stored(stream: &Stream) -> Result<()> {
         for how in [formula.explain(), cuarray::testing::without_fusion(|| formula.explain())] {
             assert!(cost(how).1 < POINTS * POINTS / 8);
         }
+    }
+    Ok(())
+}
+
+fn products_that_share_steps_share_a_pass(stream: &Stream) -> Result<()> {
+    let x = (indices::<f64, _>([700, 3], 0) * 0.37 + indices::<f64, _>([700, 3], 1)).sin().eval_on(stream)?;
+    let gaps = [0, 1, 2].map(|axis| x.expr().col(axis) - x.expr().slice((.., axis, NewAxis)));
+    let pull = &(gaps.iter().map(|gap| gap.square()).reduce(|a, b| a + b).unwrap() + 0.1).powf(-1.5);
+    let (vector, column) = (x.col(0)?.exp().eval()?, x.slice((.., ..1))?.exp().eval()?);
+    let apart = gaps.each_ref().map(|gap| (gap * pull).eval().unwrap().matmul(&vector).unwrap());
+
+    let stacked = stack_expr(1, gaps.each_ref().map(|gap| (gap * pull).matmul_expr(&vector)));
+    let joined = concat_expr(1, gaps.each_ref().map(|gap| (gap * pull).matmul_expr(&column)));
+    for together in [stacked, joined] {
+        let how = together.explain()?;
+        assert!(how.passes.len() <= 2 && how.temporaries.iter().all(|&bytes| bytes < 700 * 700), "{how}");
+        assert!(together.allclose(stack(1, &apart)?, 0.0, 1e-9)?);
     }
     Ok(())
 }
