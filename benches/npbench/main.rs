@@ -3,7 +3,7 @@
 //! | Arguments | Does |
 //! |---|---|
 //! | `[time] [NAME…]` | Checks the small cases and times the large, in ms: warm, and the first call |
-//! | `graph [NAME…]` | Times the large cases as replayed graphs |
+//! | `graph [NAME…]` | Times them as replayed graphs, checked against plain calls: warm, and the capture with its first replay |
 //! | `check [NAME…]` | Compares the small cases' checksums with NumPy's, in `checksums.tsv` |
 //! | `save FOLDER [NAME…]` | Saves their results, for `npbench_peers.py` to compare in full |
 //! | `parts` | Times single steps, in µs |
@@ -47,8 +47,11 @@ fn check(stream: &Stream, small: &Problem) -> Outcome {
     let mut rows = include_str!("checksums.tsv").lines().filter_map(|line| line.split_once('\t'));
     let expected: f64 = rows.find(|&(name, _)| name == small.name).ok_or("there is no checksum")?.1.parse()?;
     let results = cases::run(stream, small, small.inputs(stream)?)?;
+    agree(&results, checksum(&results)?, expected)
+}
+
+fn agree(results: &[DynTensor], [sum, scale]: [f64; 2], expected: f64) -> Outcome {
     let tolerance = if results[0].dtype() == DType::F32 { 1e-5 } else { 1e-11 };
-    let [sum, scale] = checksum(&results)?;
     if (sum - expected).abs() <= tolerance * scale { Ok(()) } else { Err(format!("{sum} is not {expected}").into()) }
 }
 
@@ -73,27 +76,33 @@ fn timed_once(stream: &Stream, large: &Problem) -> Result<(f64, Vec<DynTensor>)>
     milliseconds(stream, || cases::run(stream, large, inputs))
 }
 
-/// The median of two to seven warm runs, as many as fit in 400 ms.
+/// Of two to seven runs, as many as fit in 400 ms.
+fn median(mut run: impl FnMut() -> Result<f64>) -> Result<f64> {
+    let mut times = Vec::new();
+    while times.len() < 2 || (times.len() < 7 && times.iter().sum::<f64>() < 400.0) {
+        times.push(run()?);
+    }
+    times.sort_by(f64::total_cmp);
+    Ok(times[(times.len() - 1) / 2])
+}
+
 fn time(stream: &Stream, large: &Problem) -> Outcome {
     let (cold, [sum, _]) = timed_once(stream, large).and_then(|(cold, results)| Ok((cold, checksum(&results)?)))?;
     stream.device().finish_compiling()?;
-    let mut warm = Vec::new();
-    while warm.len() < 2 || (warm.len() < 7 && warm.iter().sum::<f64>() < 400.0) {
-        warm.push(timed_once(stream, large)?.0);
-    }
-    warm.sort_by(f64::total_cmp);
-    println!("cuarray\t{}\t{:.3}\t{cold:.1}\t{sum:.10e}", large.name, warm[(warm.len() - 1) / 2]);
+    let warm = median(|| Ok(timed_once(stream, large)?.0))?;
+    println!("cuarray\t{}\t{warm:.3}\t{cold:.1}\t{sum:.10e}", large.name);
     Ok(())
 }
 
 fn time_graph(stream: &Stream, large: &Problem) -> Outcome {
-    let (cold, inputs) = (timed_once(stream, large)?.0, large.inputs(stream)?);
-    let (graph, _results) = stream.capture(|| cases::run(stream, large, inputs))?;
-    let mut best = f64::MAX;
-    for _ in 0..3 {
-        best = best.min(milliseconds(stream, || graph.replay())?.0);
-    }
-    println!("graph\t{}\t{best:.3}\t{cold:.1}\t{} steps", large.name, graph.steps());
+    let ([expected, scale], inputs) = (checksum(&timed_once(stream, large)?.1)?, large.inputs(stream)?);
+    let (cold, (graph, results)) = milliseconds(stream, || {
+        let (graph, results) = stream.capture(|| cases::run(stream, large, inputs))?;
+        graph.replay().map(|()| (graph, results))
+    })?;
+    agree(&results, [checksum(&results)?[0], scale], expected)?;
+    let warm = median(|| Ok(milliseconds(stream, || graph.replay())?.0))?;
+    println!("graph\t{}\t{warm:.3}\t{cold:.1}\t{} steps", large.name, graph.steps());
     Ok(())
 }
 
