@@ -1027,7 +1027,8 @@ cuarray_status cuarray_capture(const cuarray_stream *stream,
 cuarray_status cuarray_repeat(const cuarray_stream *stream, size_t count, cuarray_body body, void *context);
 
 // Like `cuarray_repeat`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
-// of the steps that were taken. With a driver from 550 on, the device decides, and the call does not wait.
+// of the steps that were taken. The device decides, so the call does not wait, unless the driver is older than 550,
+// there is no NVRTC, or a step has over 16,384 launches.
 cuarray_status cuarray_repeat_until(const cuarray_stream *stream,
                                     size_t max_steps,
                                     cuarray_body body,

@@ -50,7 +50,8 @@ pub unsafe extern "C" fn cuarray_repeat(
 }
 
 /// Like `cuarray_repeat`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
-/// of the steps that were taken. With a driver from 550 on, the device decides, and the call does not wait.
+/// of the steps that were taken. The device decides, so the call does not wait, unless the driver is older than 550,
+/// there is no NVRTC, or a step has over 16,384 launches.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_repeat_until(
     stream: *const cuarray_stream,

@@ -76,7 +76,7 @@ impl Graph {
         recording.replay(stream, reports.as_ref())
     }
 
-    /// The pieces of work that were captured. On a GPU nearly every one is a kernel or a copy. A loop's count once.
+    /// The pieces of work that were captured. On a GPU nearly every one is a kernel or a copy. A loop's steps count once.
     pub fn steps(&self) -> usize {
         self.recording.lock().len()
     }

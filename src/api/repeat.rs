@@ -41,10 +41,11 @@ impl Stream {
     }
 
     /// Like [`Stream::repeat`], until `body` returns a `bool` scalar that is true, or for `max_steps`. Returns how many
-    /// steps were taken. With a driver from 550 on, the device decides, and the call does not wait.
+    /// steps were taken. The device decides, so the call does not wait, unless the driver is older than 550, there is no
+    /// NVRTC, or a step has over 16,384 launches.
     ///
     /// # Errors
-    /// `body` gives other work on its second call than on its first, as when it swaps arrays.
+    /// `body` gives other work on its second call than on its first, as when it swaps arrays or keeps older ones.
     ///
     /// ```
     /// use cuarray::prelude::*;
@@ -120,7 +121,7 @@ impl Stream {
                     self.fold([start, middle], rounds)?,
                     Capture,
                     "{WHAT}: the body gave other work on its second call than on its first; keep what changes in \
-                     arrays, and assign to those rather than swap them"
+                     arrays, and assign to those rather than swap or keep them"
                 );
             }
             Ok(step)

@@ -71,6 +71,11 @@ impl Function {
         Function { raw: Handle(raw), starts_early: false }
     }
 
+    /// Differs from every other loaded kernel's.
+    pub fn id(&self) -> usize {
+        self.raw.0 as usize
+    }
+
     /// Lets a kernel that begins with `wait_for_turn` start before its predecessor ends, where it was
     /// compiled for a card that can. That makes a launch a quarter cheaper.
     pub fn starting_early(self, context: &Context) -> Result<Function> {

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash};
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Term;
 use super::cache::Call;
@@ -16,12 +16,14 @@ use crate::primitives::map::Function;
 pub fn hash_call(call: Call, terms: &[&Term], digest: &mut DefaultHasher) {
     call.hash(digest);
     // An expression may be deeper than the stack.
-    let (mut pending, mut seen) = (terms.to_vec(), FxHashSet::default());
+    let (mut pending, mut seen) = (terms.to_vec(), FxHashMap::default());
     while let Some(term) = pending.pop() {
         discriminant(term).hash(digest);
         match term {
             Term::Scalar(value) => value.bytes().hash(digest),
-            Term::Node(node) if seen.insert(Arc::as_ptr(node)) => {
+            Term::Node(node) if let Some(number) = seen.get(&Arc::as_ptr(node)) => usize::hash(number, digest),
+            Term::Node(node) => {
+                seen.insert(Arc::as_ptr(node), seen.len());
                 (discriminant(&node.kind), &node.shape[..]).hash(digest);
                 match &node.kind {
                     Kind::Step(Function::Builtin(builtin)) => builtin.code().hash(digest),

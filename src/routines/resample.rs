@@ -1,6 +1,7 @@
 //! Resizing, changes of sampling rate, and interpolation at points.
 
 use std::f64::consts::PI;
+use std::hash::Hash;
 
 use super::filters::{MAX_DESIGNED_TAPS, Padding, first_of_last, in_key, uploaded};
 use super::gather::{OutOfRange, gather};
@@ -12,7 +13,7 @@ use crate::primitives::Runner;
 use crate::primitives::map::i0;
 use crate::primitives::resample::{Method, Points, Resample, Sample, Scaling};
 use crate::primitives::window::{MAX_TAPS, MAX_WINDOW_AXES};
-use crate::runtime::RawArray;
+use crate::runtime::{RawArray, capture};
 use crate::{DType, Op, Result, Scalar, Stream};
 
 /// SciPy's filter for `resample_poly`: the zeros of its sinc on each side, and the shape of its Kaiser window.
@@ -172,6 +173,12 @@ impl Interpolation<'_> {
         if !dense.layout.is_empty() {
             ensure!(!plane.contains(&0), Shape, "{what}: shape {shape:?} has no elements to interpolate");
             let (input, fill) = (&runner.contiguous(&input.clone().cast(own).to_array(what, runner)?)?, fill.cast(own));
+            capture::note(|digest| {
+                (order, extension, fill.bytes()).hash(digest);
+                if let Points::Affine { matrix, offset } = points {
+                    matrix.iter().chain(offset).for_each(|number| number.to_bits().hash(digest));
+                }
+            });
             runner.apply(&Sample { input, rank, points, is_linear: order == 1, extension, fill, dense: &dense })?;
         }
         if own == dtype { Ok(dense) } else { runner.copied(&dense, dtype) }

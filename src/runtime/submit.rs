@@ -29,7 +29,7 @@ pub(super) struct Footing<'a> {
 
 impl Stream {
     /// Runs `work` now, or records it if this thread is capturing. It gets the stream to submit to,
-    /// and must touch no array memory but what `accesses` declares.
+    /// and must touch no array memory but what `accesses` declares. It keeps addresses, and no buffer.
     #[inline]
     pub(crate) fn submit(
         &self,

@@ -53,8 +53,11 @@ const STEADY: [Body; 6] = [
     },
 ];
 
-/// These take turns with two or three arrays.
-const PERIODIC: [Body; 4] = [
+/// These repeat themselves only after a few calls.
+const PERIODIC: [Body; 6] = [
+    // Variables that lag behind, and are never read.
+    |[a, b, c], _| (&*a + 1).eval().map(|next| *c = replace(b, replace(a, next))),
+    |[a, b, c], step| (&*a + step).eval().map(|next| *c = replace(b, next)),
     |[a, b, _], step| b.assign((a.roll(0, 1) * 3 + step) % 1009).map(|()| swap(a, b)),
     |state, _| {
         let [a, b, c] = state;
@@ -107,7 +110,8 @@ fn the_counter_indexes_arrays(stream: &Stream) -> Result<()> {
 
 fn values_that_change_on_the_host_are_not_frozen(stream: &Stream) -> Result<()> {
     type AtTime = fn(&mut CuVector<f64>, f64) -> Result<()>;
-    let bodies: [AtTime; 7] = [
+    let bodies: [AtTime; 8] = [
+        |x, t| x.assign((&*x + 1.0).affine_transform([[1.0]], [t / 16.0], [20], 1, 0.0)?),
         |x, t| x.update(|x| x * 0.5 + t),
         |x, t| x.slice_mut(t as usize)?.fill(1.0),
         |x, t| CuVector::full(x.stream(), 20, t).map(|more| *x += more),
@@ -131,6 +135,15 @@ fn values_that_change_on_the_host_are_not_frozen(stream: &Stream) -> Result<()> 
         );
         assert_eq!(repeated.to_vec()?, plain.to_vec()?, "body {number}");
     }
+
+    let mut collected = Vec::new();
+    stream.repeat(20, |step| (step * 2).eval().map(|twice| collected.push(twice)))?;
+    assert_eq!(stack(0, &collected)?.to_vec()?, numbers::<i64>((0..40).step_by(2)));
+
+    let (mut rng, [mut ahead, mut drawn]) =
+        (Rng::new(1), [CuVector::<f32>::zeros(stream, 9)?, CuVector::zeros(stream, 9)?]);
+    stream.repeat(5, |_| rng.clone().fill_uniform(&mut ahead, 0.0..1.0).and(rng.fill_uniform(&mut drawn, 0.0..1.0)))?;
+    assert!(ahead.equals(&drawn)?);
     Ok(())
 }
 
@@ -208,10 +221,6 @@ fn misuse_is_an_error(stream: &Stream) -> Result<()> {
         "swap"
     );
     assert_eq!([a.to_vec()?, b.to_vec()?], values(&state(stream)?)?[..2]);
-
-    let mut collected = Vec::new();
-    stream.repeat(5, |step| (&a + step).eval().map(|sum| collected.push(sum)))?;
-    assert_error!(collected[0].to_vec(), Capture, "no values");
     Ok(())
 }
 

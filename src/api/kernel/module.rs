@@ -130,7 +130,8 @@ impl Kernel {
     ///
     /// # Safety
     /// There must be an argument of each parameter's type. The kernel must stay inside the arrays, write only
-    /// to those that are borrowed mutably, and be free of races.
+    /// to those that are borrowed mutably, and be free of races. In a graph it follows only the work on its arrays,
+    /// and users' other kernels on its stream.
     pub unsafe fn launch<'a>(&self, stream: &Stream, grid: Grid, arguments: impl AsRef<[Arg<'a>]>) -> Result<()> {
         let (Kernel { device, name, function, sizes, module }, arguments) = (self, arguments.as_ref());
         let theirs = stream.device();
@@ -152,7 +153,7 @@ impl Kernel {
         }
         let geometry = Geometry { blocks: blocks.map(|count| count as u32), threads, shared_bytes };
         let numbers = arguments.iter().filter(|argument| argument.address().is_null()).map(|argument| &argument.bytes);
-        capture::note(|digest| (name, blocks, threads, shared_bytes, Vec::from_iter(numbers)).hash(digest));
+        capture::note(|digest| (function.id(), blocks, threads, shared_bytes, Vec::from_iter(numbers)).hash(digest));
         let (function, module) = (*function, module.clone());
         stream.submit(&accesses, move |stream| {
             // A graph keeps the module loaded.

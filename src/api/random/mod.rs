@@ -7,7 +7,7 @@ mod distributions;
 use std::hash::Hash;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
 pub use choice::Replacement;
 pub use curand::{Curand, CurandKind};
@@ -45,7 +45,7 @@ pub struct Rng {
 /// A clone gives the same samples as the original would, and advances on its own.
 impl Clone for Rng {
     fn clone(&self) -> Rng {
-        Rng { key: self.key, position: Arc::new(self.position.load(Ordering::Relaxed).into()) }
+        Rng { key: self.key, position: Arc::new(capture::position_after_capture(&self.position).into()) }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{Layout, Op, Result, Scalar, Stream};
 /// The most that cuFFT takes at once.
 pub const MAX_AXES: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Direction {
     Forward,
     Inverse,

@@ -1,5 +1,7 @@
 //! Fourier transforms of any length along any axes, and what comes straight from them.
 
+use std::hash::Hash;
+
 use super::zero_padded;
 use crate::base::error::ensure;
 use crate::base::layout::{Dims, with_length};
@@ -8,7 +10,7 @@ use crate::primitives::fft::{Direction, MAX_AXES, Transform};
 use crate::primitives::{Primitive, Runner};
 use crate::routines::check_field;
 use crate::routines::rearrange::roll;
-use crate::runtime::RawArray;
+use crate::runtime::{RawArray, capture};
 use crate::{Complex, DType, Op, Result, Scalar, Stream};
 
 /// Which of a transform and its inverse is divided by the number of points, as NumPy's `norm` says.
@@ -141,6 +143,7 @@ fn along(stream: &Stream, transform: Transform, axes: &[usize]) -> Result<RawArr
     if output.layout.is_empty() {
         return Ok(transform.output);
     }
+    capture::note(|digest| (transform.direction, axes).hash(digest));
     let halved = (input.dtype != output.dtype).then_some(axes[axes.len() - 1]);
     let mut order: Dims = (0..input.layout.rank()).collect();
     let mut back = order.clone();

@@ -68,7 +68,7 @@ pub fn take_draws() -> Vec<(Arc<Buffer>, u64)> {
 pub fn mark() -> Mark {
     active(|Recording { steps, buffers, made, draws, .. }| {
         // What lives across a mark may be carried, so it must not become a temporary of the next round.
-        made.values_mut().for_each(|made| made.retain(|&index| Arc::strong_count(&buffers[index].buffer) == 1));
+        made.values_mut().for_each(|made| made.retain(|&index| !buffers[index].is_held()));
         Mark { step: steps.len(), drawn: draws.iter().map(|draws| draws.count).collect() }
     })
 }
@@ -79,8 +79,9 @@ pub fn fold(
     rounds: Rounds,
     copy: &dyn Fn(&RawArray, &RawArray) -> Result<()>,
 ) -> Result<bool> {
-    let stretches =
-        |Recording { steps, .. }: &mut Recording| carried(&steps[start.step..middle.step], &steps[middle.step..]);
+    let stretches = |Recording { steps, buffers, .. }: &mut Recording| {
+        carried(&steps[start.step..middle.step], &steps[middle.step..], &|index| buffers[index].is_held())
+    };
     let Some(carried) = active(stretches) else { return Ok(false) };
     let mut round = active(|recording| {
         recording.draw_for(rounds.count, [start, middle])?;
@@ -109,7 +110,7 @@ pub fn fold(
 }
 
 /// The values that go from one stretch to the next. `None` unless the two do the same.
-fn carried(first: &[Step], second: &[Step]) -> Option<Vec<Carried>> {
+fn carried(first: &[Step], second: &[Step], is_held: &dyn Fn(usize) -> bool) -> Option<Vec<Carried>> {
     let [first, second] = [first, second].map(|steps| flattened(steps).collect::<Vec<_>>());
     let is_alike = |(a, b): (&&Step, &&Step)| a.digest == b.digest && a.uses.len() == b.uses.len();
     (first.len() == second.len() && first.iter().zip(&second).all(is_alike)).then_some(())?;
@@ -138,6 +139,9 @@ fn carried(first: &[Step], second: &[Step]) -> Option<Vec<Carried>> {
             carried.push(Carried { initial, current, next });
         }
     }
+    // The loop writes none of these, so a variable that still has one lags further behind than a stretch is long.
+    let unwritten = births[0].keys().filter(|buffer| !read.contains(buffer) && !births[1].contains_key(buffer));
+    (!unwritten.chain(carried.iter().map(|value| &value.initial)).any(|&buffer| is_held(buffer))).then_some(())?;
     // An outer loop compares this one's steps, so their order must not follow the buffers' numbers.
     carried.sort_unstable_by_key(|value| births[1][&value.next]);
     Some(carried)

@@ -48,6 +48,13 @@ struct Kept {
     last_use: usize,
 }
 
+impl Kept {
+    /// Whether anything but the record has it. A step's work has only addresses.
+    fn is_held(&self) -> bool {
+        Arc::strong_count(&self.buffer) > 1
+    }
+}
+
 /// The counters that a graph draws from one random generator.
 pub struct Draws {
     pub position: Arc<AtomicU64>,
@@ -165,6 +172,16 @@ pub fn reserve_counters(stream: &Stream, position: &Arc<AtomicU64>, count: u64) 
     captured.unwrap_or_else(|| Ok((position.fetch_add(count, Ordering::Relaxed), None)))
 }
 
+/// A generator's next counter, once what this thread is capturing has run.
+pub fn position_after_capture(position: &Arc<AtomicU64>) -> u64 {
+    let drawn = with_active(|recording| {
+        recording.draws.iter().filter(|draws| Arc::ptr_eq(&draws.position, position)).map(|draws| draws.count).sum()
+    });
+    let next = position.load(Ordering::Relaxed).wrapping_add(drawn.unwrap_or(0));
+    note(|digest| next.hash(digest));
+    next
+}
+
 impl Recording {
     /// Records what `work` submits on this thread.
     pub fn of<R>(stream: &Stream, replays: Replays, work: impl FnOnce() -> Result<R>) -> Result<(Recording, R)> {
@@ -225,9 +242,7 @@ impl Recording {
         let key = (self.lane(stream)?, bytes);
         let rest = if bytes <= RESTING_BYTES { RESTING_STEPS } else { 0 };
         // A temporary that only the record still holds can serve again.
-        let is_free = |kept: &&Kept| {
-            Arc::strong_count(&kept.buffer) == 1 && self.steps.len().saturating_sub(kept.last_use) >= rest
-        };
+        let is_free = |kept: &&Kept| !kept.is_held() && self.steps.len().saturating_sub(kept.last_use) >= rest;
         let candidates = self.made.get(&key).into_iter().flatten().rev().take(REUSE_CANDIDATES);
         let buffer = match candidates.map(|&index| &self.buffers[index]).find(is_free) {
             Some(kept) => kept.buffer.clone(),
