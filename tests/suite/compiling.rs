@@ -47,13 +47,16 @@ fn large_stand_ins_give_the_fused_bits(stream: &Stream) -> Result<()> {
             let sums = (&a * &b + &row).sum_axis(1)?;
             let (total, count) = ((&a - &b).exp().sum()?, a.less(&b).sum()?);
             let kept = (&a * 3.0).filter(b.greater(&row))?;
-            Ok::<[DynTensor; 6], cuarray::Error>([
+            let (counts, edges) = (&a * 0.5).histogram(Bins::spanning(100))?;
+            Ok::<[DynTensor; 8], cuarray::Error>([
                 a.into(),
                 b.into(),
                 sums.into(),
                 total.into(),
                 count.into(),
                 kept.into(),
+                counts.into(),
+                edges.into(),
             ])
         };
         for (early, fused) in with_stand_ins(run)?.iter().zip(&run()?) {

@@ -42,7 +42,9 @@ pub fn scatter(planner: &Planner, scatter: &Scatter) -> Result<()> {
     if positions(job) == 0 {
         return Ok(());
     }
-    let (key_count, is_compiled) = (scatter.keys.count(), is_compiled(&planner.card, job));
+    // Only a compiled sum of floats looks for a common scale. The other totals are the same however they are found.
+    let stands_in = job.is_stood_in(&planner.card) && !matches!(accumulator(scatter), Accumulator::FixedSum(_));
+    let (key_count, is_compiled) = (scatter.keys.count(), is_compiled(&planner.card, job) && !stands_in);
     let tally = |job: &Job, target: &RawArray| Tally { planner, scatter, job, target, axes, is_compiled }.plan();
     let is_complex = scatter.target.dtype.is_complex();
     if is_compiled && !is_complex {

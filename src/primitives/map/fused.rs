@@ -149,7 +149,7 @@ fn code_size(function: Builtin) -> usize {
         Cost::Heavy | Cost::Rare => 4,
     };
     // A wider type has fewer lanes, but longer functions.
-    each * if dtype.is_complex() { 16 } else { (16 / dtype.size()).max(4) }
+    each * if dtype.is_complex() { 32 } else { (16 / dtype.size()).max(4) }
 }
 
 /// Writes calls of elementwise functions, and notes those that need a definition.

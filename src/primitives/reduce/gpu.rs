@@ -228,11 +228,13 @@ impl Reducing<'_> {
     }
 
     /// Whether reducing each result's stored values gives the bits that fusing would. The order of one reduction changes
-    /// only with its lanes, which a wider input makes fewer. Integers and indices are the same in any order.
+    /// only with its lanes, which a wider input makes fewer. Integers and extremes are the same in any order.
     fn keeps_bits_if_stored(&self, job: &Job, walk: &Walk) -> bool {
         let (pattern, _) = self.choose_pattern(&mut walk.clone());
         let has_same_lanes = self.lanes(job, pattern) == Folding::lanes(&self.foldings(pattern), self.width());
-        let is_exact = |output: &Output| !output.dtype.is_inexact() || output.reducer == Reducer::ArgExtreme;
+        let is_exact = |output: &Output| {
+            !output.dtype.is_inexact() || matches!(output.reducer, Reducer::Extreme | Reducer::ArgExtreme)
+        };
         (self.outputs.len() == 1 && has_same_lanes) || self.outputs.iter().all(is_exact)
     }
 
