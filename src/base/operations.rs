@@ -245,6 +245,7 @@ impl Op {
     }
 
     /// The types of the operands when the operation works on `dtype`.
+    #[inline]
     pub fn operand_types(self, dtype: DType) -> impl ExactSizeIterator<Item = DType> + Clone {
         use Signature::*;
         let (types, count) = match self.row().signature {

@@ -25,7 +25,7 @@ use crate::primitives::window::{Extension, MAX_WINDOW_AXES, Span, Statistic};
 use crate::runtime::{Access, DeviceCheck, RawArray, capture};
 use crate::{Precision, Reduction, Result, Stream};
 
-/// The calls that one thread remembers. A loop over a matrix's rows may have a plan for each, of about a kilobyte.
+/// The calls that one thread remembers. A loop over a matrix's rows may have a plan for each, of a kilobyte or two.
 const CAPACITY: usize = 8192;
 /// A full cache drops one in this many, at random. A loop with more calls than it holds then still finds some.
 const EVICTED_SHARE: u64 = 8;
@@ -38,6 +38,7 @@ const MAX_KEY_WORDS: usize = 256;
 pub enum Call {
     Eval,
     Assign,
+    CopyInOrder,
     Reduce {
         reduction: Reduction,
         axes: AxisSet,
@@ -155,9 +156,11 @@ struct Entry {
     plan: Arc<LoadedPlan>,
 }
 
+/// By a hash of the call and the key. Entries are large, and most of a table's places are empty.
+type Entries = FxHashMap<u64, Box<Entry>>;
+
 thread_local! {
-    /// By a hash of the call and the key.
-    static KNOWN: RefCell<FxHashMap<u64, Entry>> = RefCell::default();
+    static KNOWN: RefCell<Entries> = RefCell::default();
 }
 
 /// What `routine` makes: a view of a new array, which depends only on the call and the terms.
@@ -196,11 +199,11 @@ pub fn run(
     let mut submit = |plan: &Arc<LoadedPlan>, bindings: &mut Bindings| {
         // SAFETY: the plan was made for this key.
         if let Some(buffer) = unsafe { plan.run(stream, bindings, accesses, operands.checks) }? {
-            *made = Some(plan.result(buffer));
+            made.get_or_insert_with(|| plan.result(buffer));
         }
         Ok(())
     };
-    let repeat = |known: &RefCell<FxHashMap<u64, Entry>>| {
+    let repeat = |known: &RefCell<Entries>| {
         let known = known.borrow();
         known
             .get(&hash)
@@ -222,7 +225,8 @@ pub fn run(
         if known.len() >= CAPACITY {
             known.retain(|other, _| FxBuildHasher.hash_one(other ^ hash) >= u64::MAX / EVICTED_SHARE);
         }
-        known.insert(hash, Entry { call, reductions: reductions.clone(), key: key[..].into(), plan: plan.clone() });
+        let entry = Entry { call, reductions: reductions.clone(), key: key[..].into(), plan: plan.clone() };
+        known.insert(hash, Box::new(entry));
     });
     submit(&plan, bindings)
 }

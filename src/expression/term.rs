@@ -132,6 +132,7 @@ impl Term {
         }
     }
 
+    #[inline]
     fn working_type(op: Op, operands: &[Term]) -> Result<DType> {
         let (name, given, needed) = (op.name(), operands.len(), op.operand_types(DType::Bool).len());
         ensure!(given == needed, Argument, "{name} takes {needed} operands, not {given}");

@@ -205,6 +205,7 @@ impl LoadedPlan {
     /// The bindings must suit the plan, and their memory be ordered for `queue`.
     #[inline]
     unsafe fn launch(&self, queue: &Queue, Bindings { addresses, scalars }: &Bindings) -> Result<()> {
+        let (addresses, scalars) = (&addresses[..], &scalars[..]);
         let address = |place: &Place| addresses[place.slot].wrapping_add_signed(place.distance);
         let scalar = |slot: usize| match slot.checked_sub(FIRST_DERIVED) {
             None => scalars[slot],
@@ -214,12 +215,13 @@ impl LoadedPlan {
         let mut functions = self.functions.get().expect("a plan is loaded before it is launched").iter();
         self.plan.steps.iter().try_for_each(|Step { action, places, packs }| match action {
             Action::Launch { grid, parameters, .. } => {
-                let mut bytes = ArrayVec::<u8, MAX_PARAMETER_BYTES>::new();
-                bytes.try_extend_from_slice(parameters).expect("the planner has checked the size");
+                let mut room = ArrayVec::<u8, MAX_PARAMETER_BYTES>::new();
+                room.try_extend_from_slice(parameters).expect("the planner has checked the size");
+                let bytes = &mut room[..];
                 places.iter().for_each(|(at, place)| bytes[*at..][..8].copy_from_slice(&address(place).to_ne_bytes()));
                 packs.iter().for_each(|(at, pack)| bytes[*at..][..16].copy_from_slice(bytemuck::bytes_of(&bits(pack))));
                 // SAFETY: the caller's.
-                unsafe { launch(queue, functions.next().expect("each launch has a function"), *grid, &bytes) }
+                unsafe { launch(queue, functions.next().expect("each launch has a function"), *grid, bytes) }
             }
             Action::Library(call) => {
                 let addresses: SmallVec<[_; 4]> = places.iter().map(|(_, place)| address(place)).collect();

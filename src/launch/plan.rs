@@ -179,7 +179,7 @@ impl Planner {
         grid: Grid,
         parameters: P::Value,
     ) -> Result<()> {
-        let Encoder { bytes, pointers, packs, has_overflowed, .. } = Encoder::of::<P>(&parameters, kernel.body);
+        let Encoder { mut bytes, pointers, packs, has_overflowed, .. } = Encoder::of::<P>(&parameters, kernel.body);
         let (Kernel { name, limits, .. }, Grid { blocks, threads, shared_bytes }) = (kernel, grid);
         ensure!(blocks <= i32::MAX as usize && !has_overflowed, Shape, "the operation is too large for {name}");
         let most_shared =
@@ -187,6 +187,8 @@ impl Planner {
         let fits = blocks > 0 && (1..=limits.threads).contains(&threads) && shared_bytes <= most_shared;
         let runs = bytes.len() <= MAX_PARAMETER_BYTES && (self.card.has_hopper_kernels || !limits.is_hopper_only);
         ensure!(fits && runs, Cuda, "a bug in cuarray: {name} cannot run as {grid:?} on {:?}", self.card);
+        // Thousands of plans may be kept.
+        bytes.shrink_to_fit();
         self.push(name.as_str(), Action::Launch { kernel, grid, parameters: bytes }, pointers, packs)
     }
 
@@ -248,6 +250,7 @@ impl Planner {
                 Some(own) => Place { slot: self.operands, distance: place.distance + offsets[own] as isize },
             };
         }
+        steps.shrink_to_fit();
         let result = result.map(|RawArray { buffer, layout, dtype }| Made { bytes: buffer.bytes, layout, dtype });
         Plan { steps, derived, scratch_bytes, result }
     }

@@ -30,10 +30,12 @@ enum Guard<'a> {
 
 impl<'a> Guard<'a> {
     #[inline]
-    fn new(state: &'a RwLock<State>, writes: bool) -> Result<Self> {
-        if !IS_FORKED.load(Ordering::Relaxed) {
-            return Ok(if writes { Guard::Exclusive(state.write()) } else { Guard::Shared(state.read()) });
-        }
+    fn new(state: &'a RwLock<State>, writes: bool) -> Self {
+        if writes { Guard::Exclusive(state.write()) } else { Guard::Shared(state.read()) }
+    }
+
+    #[cold]
+    fn in_a_fork(state: &'a RwLock<State>, writes: bool) -> Result<Self> {
         let guard = match writes {
             true => state.try_write_for(PATIENCE_IN_A_FORK).map(Guard::Exclusive),
             false => state.try_read_for(PATIENCE_IN_A_FORK).map(Guard::Shared),
@@ -71,10 +73,21 @@ impl<'a> Locked<'a> {
         footing.accesses.iter().for_each(|access| uses.push((access.buffer, access.intent)));
         footing.checks.iter().for_each(|check| uses.push((&check.report, Intent::Read)));
         uses.sort_unstable_by_key(|&(buffer, _)| std::ptr::from_ref(buffer));
-        for same in uses.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
-            let (buffer, intent) =
-                same[1..].iter().fold(same[0], |(buffer, intent), other| (buffer, intent.and(other.1)));
-            self.0.push(Entry { buffer, intent, guard: Guard::new(&buffer.state, intent.writes())? });
+        let merged = uses
+            .chunk_by(|a, b| std::ptr::eq(a.0, b.0))
+            .map(|same| same[1..].iter().fold(same[0], |(buffer, intent), other| (buffer, intent.and(other.1))));
+        if IS_FORKED.load(Ordering::Relaxed) {
+            for (buffer, intent) in merged {
+                self.0.push(Entry { buffer, intent, guard: Guard::in_a_fork(&buffer.state, intent.writes())? });
+            }
+        } else {
+            // Unlike `push`, this writes each entry straight to its place.
+            let entry = |(buffer, intent): (&'a Buffer, Intent)| Entry {
+                buffer,
+                intent,
+                guard: Guard::new(&buffer.state, intent.writes()),
+            };
+            self.0.extend(merged.map(entry));
         }
         Ok(())
     }

@@ -133,11 +133,14 @@ impl Pool {
     }
 
     /// A block of at least `bytes`, which is at most `isize::MAX`, for use on `queue` or else on the host.
+    #[inline]
     pub(super) fn take(&self, bytes: usize, queue: Option<&Arc<Queue>>) -> Result<Block> {
         let (size, taker) = (block_size(bytes), Taker::of(queue));
         let racked = self.rack(taker.rack()).take(size, taker, queue);
-        let mut block =
-            racked.map_or_else(|| self.grow(size, queue).map_err(|cause| self.describe(cause, bytes)), Ok)?;
+        let mut block = match racked {
+            Some(block) => block,
+            None => self.grow(size, queue).map_err(|cause| self.describe(cause, bytes))?,
+        };
         block.taker = taker;
         block.history.forget_ended();
         // The host is one more timeline.
@@ -150,6 +153,7 @@ impl Pool {
     }
 
     /// Waits for nothing.
+    #[inline]
     pub(super) fn give(&self, block: Block) {
         self.in_use.fetch_sub(block.size, Relaxed);
         let is_surplus = match self.source {

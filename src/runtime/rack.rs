@@ -31,6 +31,12 @@ impl Rack {
     /// A block for `queue`, or else the host, that needs no wait for unrelated work.
     #[inline]
     pub fn take(&mut self, size: usize, taker: Taker, queue: Option<&Arc<Queue>>) -> Option<Block> {
+        let shelf = self.shelves.get_mut(&size)?;
+        if shelf.back()?.history.is_free_for(queue) { shelf.pop_back() } else { self.search(size, taker, queue) }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, size: usize, taker: Taker, queue: Option<&Arc<Queue>>) -> Option<Block> {
         let shelf = self.shelves.get_mut(&size).filter(|shelf| !shelf.is_empty())?;
         let newest = shelf.len() - 1;
         let mut recent = (0..=newest).rev().take(RECENT_BLOCKS);

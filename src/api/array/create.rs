@@ -6,7 +6,7 @@ use super::{Admits, Array, CuMatrix, CuScalar, CuVector, DynTensor, R0, Rank, Sh
 use crate::base::element::as_bytes;
 use crate::base::error::{ensure, error};
 use crate::base::scalar::{round_down, shortest_decimal};
-use crate::primitives::map::Job;
+use crate::expression::{Term, assign};
 use crate::primitives::sequence::Sequence;
 use crate::primitives::{Runner, transfer};
 use crate::runtime::{Buffer, RawArray, capture};
@@ -16,7 +16,7 @@ impl DynTensor {
     /// An array with every element equal to `value`, and of its type.
     pub fn filled(stream: &Stream, shape: &[usize], value: Scalar) -> Result<DynTensor> {
         let array = RawArray::new(stream, shape, value.dtype())?;
-        stream.compute(&Job::fill(shape, value), std::slice::from_ref(&array))?;
+        assign("full", stream, std::slice::from_ref(&array), &[Term::Scalar(value)])?;
         Ok(Array::from_raw(array, stream))
     }
 

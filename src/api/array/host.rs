@@ -4,6 +4,8 @@ use super::{Array, R0, Rank, Storage, StorageMut};
 use crate::base::element::as_bytes;
 use crate::base::error::ensure;
 use crate::base::layout::Positions;
+use crate::expression::Term;
+use crate::expression::cache::{self, Call};
 use crate::primitives::transfer::{self, as_uninit_bytes};
 use crate::primitives::{Runner, check_device, check_writable};
 use crate::runtime::{Buffer, RawArray};
@@ -42,13 +44,21 @@ impl<T, R: Rank, S: Storage> Array<T, R, S> {
     #[doc(alias = "copy")]
     pub fn deep_clone(&self) -> Result<Array<T, R>> {
         check_device("deep_clone", &self.raw(), self.stream())?;
-        Ok(Array::from_raw(self.stream().copied_in_order(&self.raw(), &self.layout)?, self.stream()))
+        let copy = cache::make(self.stream(), Call::CopyInOrder, &[&Term::of(self)], |runner, terms| {
+            runner.copied_in_order(&terms[0].to_array("deep_clone", runner)?, &self.layout)
+        })?;
+        Ok(Array::from_raw(copy, self.stream()))
     }
 
     /// [`to_contiguous`](Self::to_contiguous) on `stream`, which may be any device's.
     #[doc(alias = "asnumpy")]
     pub fn to_device(&self, stream: &Stream) -> Result<Array<T, R>> {
-        Ok(Array::from_raw(transfer::copy_to_device(stream, self.stream(), &self.raw())?, stream))
+        let copy = match self.raw() {
+            // As an expression, whose plan is cached.
+            own if own.buffer.device == stream.device() => Term::array(&own).evaluate("to_device", stream),
+            other => transfer::copy_to_device(stream, self.stream(), &other),
+        };
+        Ok(Array::from_raw(copy?, stream))
     }
 }
 

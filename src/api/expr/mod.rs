@@ -121,7 +121,9 @@ impl<'a, T, R> Expr<'a, T, R> {
     /// lack of memory.
     #[inline]
     pub fn eval(self) -> Result<Array<T, R>> {
-        self.untyped.eval().map(Array::retag)
+        // Typed at once, as each move of an array copies its layout.
+        let (term, stream) = (&self.untyped.term, self.untyped.term.stream("eval")?);
+        Ok(Array::from_raw(term.evaluate("eval", stream)?, stream))
     }
 
     /// [`eval`](Self::eval) into an array whose axes lie in memory as those of the largest operand of its rank do.

@@ -229,6 +229,9 @@ pub(crate) fn broadcast_with(shape: &mut Dims, other: &[usize]) -> bool {
         *shape = Dims::from_slice(other);
         return true;
     }
+    if other.len() <= shape.len() && shape.iter().rev().zip(other.iter().rev()).all(|(a, b)| a == b) {
+        return true;
+    }
     let agree = shape.iter().rev().zip(other.iter().rev()).all(|(&a, &b)| a == b || a == 1 || b == 1);
     if agree {
         shape.iter_mut().rev().zip(other.iter().rev()).filter(|(len, _)| **len == 1).for_each(|(a, &b)| *a = b);
