@@ -20,6 +20,7 @@ macro_rules! primitives {
 primitives! {
     #[cfg(feature = "nn")]
     attention = "attention/kernels.rs";
+    bricks = "bricks/kernels.rs";
     compact = "compact/kernels.rs";
     #[cfg(feature = "nn")]
     conv = "conv/kernels.rs";

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "nn")]
 pub mod attention;
+mod bricks;
 pub mod compact;
 #[cfg(feature = "nn")]
 pub mod conv;

@@ -493,9 +493,14 @@ fn samples() {
             2 => (Distribution::Integers { low: 0, span: 10 }, case.dtype(DType::is_integer)),
             _ => (Distribution::Bernoulli { threshold: 1 << 31 }, DType::Bool),
         };
-        let sample =
-            |dense: &RawArray| case.planner.apply(&Sampling { distribution, key: 1, first: 0, base: None, dense });
-        case.planner.write_dense(&case.output(&case.any_shape(), dtype)?, &mut { sample })
+        let mut sample =
+            |out: &RawArray| case.planner.apply(&Sampling { distribution, key: 1, first: 0, base: None, out });
+        let view = case.output(&case.any_shape(), dtype)?;
+        if distribution.fills_views() && !view.layout.is_empty() {
+            sample(&view)
+        } else {
+            case.planner.write_dense(&view, &mut sample)
+        }
     });
 }
 

@@ -5,6 +5,7 @@ mod along;
 mod api;
 #[cfg(feature = "archives")]
 mod archives;
+mod bricks;
 mod by_rows;
 mod choices;
 mod compiling;
@@ -176,6 +177,7 @@ fn main() -> std::process::ExitCode {
         along::tests(),
         pairs::tests(),
         formulas::tests(),
+        bricks::tests(),
         by_rows::tests(),
         contractions::tests(),
         passes::tests(),

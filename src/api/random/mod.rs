@@ -15,7 +15,7 @@ pub use curand::{Curand, CurandKind};
 use crate::base::error::ensure;
 use crate::primitives::random::{Distribution, Sampling};
 use crate::primitives::{Runner, check_writable};
-use crate::runtime::capture;
+use crate::runtime::{RawArray, capture};
 use crate::{Array, Element, Float, Integer, Rank, Result, StorageMut};
 
 /// A seeded Philox4x32-10 generator, for any device and stream.
@@ -139,12 +139,14 @@ impl Rng {
     fn fill<T, R>(&mut self, array: &Array<T, R, impl StorageMut>, distribution: Distribution) -> Result<()> {
         let (stream, array) = (array.stream(), array.raw());
         check_writable("Rng", &array, stream)?;
-        stream.write_dense(&array, &mut |dense| {
-            let counters = dense.layout.len().div_ceil(distribution.per_counter(dense.dtype));
+        let mut draw = |out: &RawArray| {
+            let counters = out.layout.len().div_ceil(distribution.per_counter(out.dtype));
             let (first, base) = capture::reserve_counters(stream, &self.position, counters as u64)?;
             capture::note(|digest| (format!("{distribution:?}"), self.key, first).hash(digest));
-            stream.apply(&Sampling { distribution, key: self.key, first, base: base.as_ref(), dense })
-        })
+            stream.apply(&Sampling { distribution, key: self.key, first, base: base.as_ref(), out })
+        };
+        let is_direct = stream.device().is_gpu() && distribution.fills_views() && !array.layout.is_empty();
+        if is_direct { draw(&array) } else { stream.write_dense(&array, &mut draw) }
     }
 }
 

@@ -21,6 +21,8 @@ const LOOKAHEAD_BYTES: usize = 2 << 20;
 const MIN_ROW_PACKS: usize = 4;
 /// In a row of fewer packs than this, the one that runs on into the next row takes much of the time.
 const SHORT_ROW_PACKS: usize = 64;
+/// Fewer positions do not repay finding each thread's places in a brick.
+const MIN_IN_BRICKS: usize = 3 << 19;
 /// A pack of this many lanes is simply loaded one by one.
 const MISALIGNED_LANES: usize = 4;
 
@@ -112,6 +114,15 @@ impl<'a> Arrangement<'a> {
     pub fn is_intricate(&self) -> bool {
         let writes_rows_apart = self.row_axes > 0;
         self.pattern == Pattern::Oblong || self.has_ragged_rows() || writes_rows_apart
+    }
+
+    /// Whether oblong tiles would have few lanes for their narrow operands, or search for each pack of those.
+    pub fn suits_bricks(&self) -> bool {
+        let has_one_width = self.widths.iter().all(|&width| width == self.widths[0]);
+        let is_awkward = |tiles: &Tiles| !has_one_width || (self.widths[0] < 4 && !tiles.is_affine());
+        self.pattern == Pattern::Oblong
+            && self.walk.count() >= MIN_IN_BRICKS
+            && self.tiles.as_ref().is_some_and(is_awkward)
     }
 
     fn has_ragged_rows(&self) -> bool {

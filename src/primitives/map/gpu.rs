@@ -5,6 +5,7 @@
 //! parts. A card that does not fuse takes one step at a time, and so does a stand-in.
 
 use super::arrangement::{Arrangement, Code};
+use super::bricks::InBricks;
 use super::split::MAX_STEPS;
 use super::{Function, Job, Value};
 use crate::Result;
@@ -19,8 +20,7 @@ use crate::runtime::RawArray;
 
 /// From here on, a prebuilt kernel's detour costs more than a compilation is worth saving.
 const LARGE_BYTES: usize = 4 << 20;
-/// And from here on, even its generality does.
-const HUGE_BYTES: usize = 32 << 20;
+const LARGE_POSITIONS: usize = 1 << 20;
 /// Single steps take a large job in slabs of at least this many positions, which hides the cost of their launches.
 const MIN_SLAB: usize = 1 << 22;
 /// About the most slabs of one job, which bounds the size of its plan.
@@ -81,10 +81,9 @@ fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) 
     let pieces: Vec<_> = walk.usual_pieces(MAX_POSITIONS).into_iter().map(arrange).collect();
 
     let needs_a_copy = pieces.iter().find_map(Arrangement::staged).filter(|_| !group.has_tiles());
-    let is_served_badly =
-        |piece: &Arrangement| piece.scatters() || (output.bytes() >= HUGE_BYTES && piece.is_intricate());
+    let is_served_badly = |piece: &Arrangement| piece.scatters() || piece.is_intricate();
     if may_compile(planner, job)
-        && output.bytes() >= LARGE_BYTES
+        && (output.bytes() >= LARGE_BYTES || output.layout.len() >= LARGE_POSITIONS)
         && (needs_a_copy.is_some() || group.calls_out_of_line() || pieces.iter().any(is_served_badly))
     {
         return compiled(planner, job, std::slice::from_ref(output));
@@ -108,7 +107,13 @@ fn compiled(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
     let widths: Vec<_> = outputs.iter().chain(job.arrays.iter().copied()).map(|array| array.dtype.size()).collect();
     let walk = ordered(job, outputs.iter().map(RawArray::track).chain(job.tracks()));
     walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
-        let piece = Arrangement::new(walk, &widths, outputs.len()).for_compiled_code();
+        let piece = Arrangement::new(walk.clone(), &widths, outputs.len());
+        if piece.suits_bricks()
+            && let Some(bricks) = InBricks::new(job, &walk, &widths)
+        {
+            return bricks.launch(planner, job);
+        }
+        let piece = piece.for_compiled_code();
         piece.launch(planner, Code::Compiled(job), job.settings(piece.modes()))
     })
 }

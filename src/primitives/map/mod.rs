@@ -1,6 +1,7 @@
 //! Elementwise work: the steps of a job, at each position of a shape.
 
 mod arrangement;
+mod bricks;
 pub mod complex;
 pub(super) mod cpu;
 pub(super) mod extended;

@@ -183,6 +183,11 @@ impl Tiles {
         });
     }
 
+    /// Whether each side of the matrix is one axis.
+    pub fn is_affine(&self) -> bool {
+        self.oblong.as_ref().is_none_or(|oblong| oblong.is_affine)
+    }
+
     pub fn pattern(&self) -> Pattern {
         if self.oblong.is_some() { Pattern::Oblong } else { Pattern::Tiled }
     }

@@ -60,7 +60,7 @@ fn uniform<W: Element + num_traits::Float>(fraction: W, range: [f64; 3]) -> W {
 }
 
 pub fn sample(stream: &Stream, sampling: &Sampling) -> Result<()> {
-    let (draw, dense) = (Draw { stream, sampling }, sampling.dense);
+    let (draw, dense) = (Draw { stream, sampling }, sampling.out);
     match (sampling.distribution, dense.dtype) {
         (Distribution::Uniform { start, span, doubles: is_doubled }, dtype) => {
             let range = [start, span, if is_doubled { 2.0 } else { 1.0 }];
@@ -174,7 +174,7 @@ impl Draw<'_> {
         &self,
         samples: impl Fn(u64) -> [T; N] + Send + Sync + 'static,
     ) -> Result<()> {
-        let &Sampling { first, base, dense, .. } = self.sampling;
+        let &Sampling { first, base, out: dense, .. } = self.sampling;
         let reads: Vec<_> = base.iter().map(|buffer| Access::whole(buffer, Intent::Read)).collect();
         let base = base.as_ref().map(|buffer| buffer.address);
         generate(self.stream, dense, &reads, move |positions| {

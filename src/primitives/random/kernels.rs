@@ -1,12 +1,16 @@
 //! The kernels of random samples.
 
+use super::bricks::{BRICK_BLOCKS, Bricks};
 use super::*;
+use crate::launch::declare::USUAL_RANK;
 
 declare! {
     constants {
         /// The counters that a thread takes.
         RANDOM_DEPTH = 8;
         REJECTION_DEPTH = 4;
+        /// The elements that a thread writes of each brick of a view.
+        VIEW_DEPTH = 12;
         /// Hoermann's hats hold from this mean on.
         MIN_REJECTED_MEAN = 10;
         /// From this count on, four terms of Stirling's series give twelve digits.
@@ -25,6 +29,18 @@ declare! {
             second: Pack,
             /// Whether uniform samples are doubled, normal ones exponentiated, gamma ones made beta, or failures counted.
             is_variant: bool,
+        }
+
+        ViewParams {
+            random: RandomParams,
+            bricks: Bricks,
+            /// The view, and each element's number in row-major order.
+            walk: Walk<2, USUAL_RANK>,
+            /// A brick's runs of consecutive numbers, each with the distance of its first from the corner's.
+            runs: Walk<1, USUAL_RANK>,
+            run_length: u32,
+            /// The most that have samples in one run.
+            run_counters: Divisor,
         }
 
         /// The constants of a Poisson or binomial distribution.
@@ -51,6 +67,8 @@ declare! {
     }
     kernels {
         RANDOM<Sampler, RandomParams> = Kernels::new("random/random.cuh", "random", || Sampler::all(false));
+        VIEW<Sampler, ViewParams> = Kernels::new("random/view.cuh", "random_view", || Sampler::all(false))
+            .occupancy(|_| Occupancy::Blocks(BRICK_BLOCKS));
         REJECTION<Sampler, RejectionParams> = Kernels::new("random/rejection.cuh", "rejection", || Sampler::all(true));
     }
 }

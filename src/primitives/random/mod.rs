@@ -70,6 +70,12 @@ impl Distribution {
         }
     }
 
+    /// Whether a GPU takes an output of any layout. Samples by rejection take so long that a copy adds little.
+    pub fn fills_views(self) -> bool {
+        use Distribution::*;
+        !matches!(self, Gamma { .. } | Beta { .. } | Poisson { .. } | Binomial { .. })
+    }
+
     /// For a distribution of counts: its constants, and whether it counts the failures, as those are the fewer.
     fn counted(self) -> (Hat, bool) {
         match self {
@@ -95,7 +101,8 @@ pub struct Sampling<'a> {
     pub key: u64,
     pub first: u64,
     pub base: Option<&'a Arc<Buffer>>,
-    pub dense: &'a RawArray,
+    /// Contiguous, unless the device [`fills_views`](Distribution::fills_views).
+    pub out: &'a RawArray,
 }
 
-planned!(Sampling, sample, |it| it.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([it.dense.write()]));
+planned!(Sampling, sample, |it| it.base.iter().map(|base| Access::whole(base, Intent::Read)).chain([it.out.write()]));
