@@ -33,7 +33,7 @@ def operand(text: str, limit: int) -> Any:
 def main(path: str) -> None:
     torch.backends.cudnn.allow_tf32 = False
     rows = []
-    for case, description, ours, floor in (line.split("\t") for line in Path(path).read_text().splitlines()):
+    for case, description, ours, floor, _ in (line.split("\t") for line in Path(path).read_text().splitlines()):
         if floor == "-":
             name, _, digits = case.partition(":")
             number, (first, *others) = int(digits or 0), description.split()

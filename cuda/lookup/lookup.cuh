@@ -85,12 +85,18 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
             if (!is_bad[k][I]) packs[k].of[I] = read(index, at[k][I] + place * axis.stride, mode);
         });
     }
+    bool is_any_bad = false;
+#pragma unroll
+    for (int k = 0; k < DEPTH; ++k) EACH_INPUT(is_any_bad |= is_bad[k][I]);
+    if (is_any_bad) EACH_INPUT(if constexpr (TAKEN >> I & 1) {
+        constexpr int NUMBER = bits_below(TAKEN, I);
+        bool fails = false;
+        i64 index = 0;
+        _Pragma("unroll") for (int k = 0; k < DEPTH; ++k) if (is_bad[k][I]) fails = true, index = given[k][I];
+        p.taken[NUMBER].report->fail_if(fails, index);
+    });
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
-        EACH_INPUT(if constexpr (TAKEN >> I & 1) {
-            constexpr int NUMBER = bits_below(TAKEN, I);
-            if (is_bad[k][I]) p.taken[NUMBER].report->fail_if(true, given[k][I]);
-        });
         B::template apply<V>(p.settings, packs[k].of);
         if (is_inside(k)) EACH_OPERAND(0, STORED, store<W * V>(at[k][I], packs[k].of[I]));
     }
