@@ -1,24 +1,33 @@
 // Reductions of a body's values along one line for each position of a walk. Each output has a reducer of its own.
 //
-// A long line is cut into chunks, whose partial results `reduce_partials` merges. The order of all merges
-// follows from the launch's geometry alone, and the planner bounds each thread's run of them.
+// A long line is cut into chunks, whose partial results are merged by `collect` in the same launch or, if they are
+// many, by `reduce_partials`. The order of all merges follows from the launch's geometry alone, and the planner bounds
+// each thread's run of them.
 #pragma once
 #include "body.cuh"
 #include "reduce/reducers.cuh"
+#include "reduce/relay.cuh"
 
 namespace cuarray {
 
 struct ReduceOutput { FIELDS(ReduceOutput); };
 struct ReduceGeometry { FIELDS(ReduceGeometry); };
+struct Collecting { FIELDS(Collecting); };
 
 template <class B> struct ReduceParams { FIELDS(ReduceParams); };
 
 using reducers::extend;
 using reducers::Merge;
 
+template <class Partial> CUARRAY_INLINE void write_partial(const ReduceOutput& output, char* at, u32 chunk, Partial x) {
+    at += chunk * output.chunk_stride;
+    if (output.is_relayed) send(reinterpret_cast<volatile u64*>(at), x);
+    else *reinterpret_cast<Partial*>(at) = x;
+}
+
 template <class R>
 CUARRAY_INLINE void write_result(const ReduceOutput& output, char* at, u32 chunk, typename R::Partial result) {
-    if (output.chunk_stride != 0) *reinterpret_cast<typename R::Partial*>(at + chunk * output.chunk_stride) = result;
+    if (output.chunk_stride != 0) write_partial(output, at, chunk, result);
     else *reinterpret_cast<typename R::Out*>(at) = R::finish(result, output.options);
 }
 
@@ -49,6 +58,28 @@ template <int LINES, class R, class... Others> struct Totals<LINES, R, Others...
         __VA_ARGS__;                                                      \
     })
 
+// The work of a launch's last blocks. They wait only for earlier blocks, which have all started.
+template <class... Reducers> CUARRAY_INLINE void collect(const Collecting& c, const ReduceOutput* outputs) {
+    const u32 lanes = 1 << c.lane_bits, lane = threadIdx.x & (lanes - 1);
+    const u32 line = ((blockIdx.x - c.workers) * THREADS + threadIdx.x) >> c.lane_bits;
+    wait_for_turn();
+
+    Totals<1, Reducers...> totals;
+    EACH_REDUCER({
+        using Partial = typename R::Partial;
+        total[0] = R::identity();
+        _Pragma("unroll 1") for (u32 part = lane; part < c.parts && line < c.lines; part += lanes) {
+            total[0] = R::merge(total[0], receive<Partial>(c.relays[O] + (part * c.lines + line) * WORDS_OF<Partial>));
+        }
+        // Threads that have waited for different times would otherwise take each shuffle in turns.
+        __syncwarp();
+        const Partial merged = merge_neighbours(total[0], lanes, Merge<R>{});
+        if (line >= c.lines || lane != 0) return;
+        if (c.stays_partial) reinterpret_cast<Partial*>(c.results[O])[line] = merged;
+        else reinterpret_cast<typename R::Out*>(c.results[O])[line] = R::finish(merged, outputs[O].options);
+    });
+}
+
 // A prefetch goes past the L1 cache, so those of an address that many threads share would queue up in the L2.
 CUARRAY_INLINE void prefetch_ahead(const char* at, i64 distance, Mode mode) {
     if (mode != CONSTANT && distance != 0) prefetch(at + distance);
@@ -67,15 +98,15 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
             else values[0][N - 1] = load_run<W, V>(at[I], stride(I), mode, room);
         });
     } else {
-        // Only a brief body is repeated, and only with the simplest loads: compile time grows with each copy.
+        // Only a brief body is repeated, and only for whole packs: compile time grows with each copy.
         if constexpr (B::DEPTH == BATCH) {
-            bool is_plain = is_batch && room.ahead >= V;
-            EACH_INPUT(is_plain &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
-            if (is_plain) {
+            if (is_batch && room.ahead >= V) {
+                Pack loaded[B::COUNT][N];
+                EACH_INPUT(load_runs<W, V, N>(loaded[I], at[I], apart(I), stride(I), mode, room));
 #pragma unroll
                 for (int k = 0; k < N; ++k) {
                     Packs<B> packs;
-                    EACH_INPUT(packs.of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I)));
+                    EACH_INPUT(packs.of[I] = loaded[I][k]);
                     B::template apply<V>(p.settings, packs.of);
                     EACH_OUTPUT(values[I][k] = packs.of[I]);
                 }
@@ -118,6 +149,7 @@ CUARRAY_INLINE void extend_by_row(typename R::Partial& total, Pack (&values)[BAT
 template <class... Reducers, class B> CUARRAY_INLINE void reduce_rows(const ReduceParams<B>& p) {
     constexpr int V = B::LANES, INDEX = B::COUNT;
     const ReduceGeometry& g = p.geometry;
+    if (blockIdx.x >= p.collecting.workers) return collect<Reducers...>(p.collecting, p.outputs);
 
     u32 chunk = blockIdx.x;
     const u32 group = g.groups.take_remainder(chunk), lanes = 1 << g.lane_bits, lane = threadIdx.x & (lanes - 1);
@@ -201,7 +233,7 @@ CUARRAY_INLINE void finish_columns(const typename R::Partial (&totals)[V], typen
     for (int e = 0; e < V; ++e) {
         const Partial total = kept[e][threadIdx.x];
         if (output.chunk_stride != 0) {
-            if (e < count) *reinterpret_cast<Partial*>(at + e * stride + t.chunk * output.chunk_stride) = total;
+            if (e < count) write_partial(output, at + e * stride, t.chunk, total);
             continue;
         }
         pop<OUT, PACKED>(results);
@@ -215,6 +247,7 @@ CUARRAY_INLINE void finish_columns(const typename R::Partial (&totals)[V], typen
 template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const ReduceParams<B>& p) {
     constexpr int V = B::LANES, INDEX = B::COUNT;
     const ReduceGeometry& g = p.geometry;
+    if (blockIdx.x >= p.collecting.workers) return collect<Reducers...>(p.collecting, p.outputs);
 
     const ColumnThread t(g, p.walk.count, p.line.length);
     char* at[B::COUNT + 1];

@@ -184,11 +184,11 @@ impl Context {
         Ok((free.saturating_sub(hidden), total - hidden))
     }
 
-    /// For a card that has no [`Heap`](super::Heap).
+    /// Memory outside the [`Heap`](super::Heap), which a card may lack.
     pub fn allocate(&self, bytes: usize) -> Result<usize> {
         let mut address = 0;
         // SAFETY: the pointer is to a live integer.
-        unsafe { call!(self, cuMemAlloc_v2(&mut address, bytes)) }?;
+        self.beside_captures(|| unsafe { call!(self, cuMemAlloc_v2(&mut address, bytes)) })?;
         Ok(address as usize)
     }
 

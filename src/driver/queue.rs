@@ -169,4 +169,11 @@ impl Queue {
         // SAFETY: the caller's.
         self.in_turn(|| unsafe { call!(self.context, cuMemcpyAsync(to as _, from as _, bytes, self.raw.0)) })
     }
+
+    /// # Safety
+    /// The range must be device memory that stays valid, and free of races, until it is zeroed.
+    pub unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's.
+        self.in_turn(|| unsafe { call!(self.context, cuMemsetD8Async(address as _, 0, bytes, self.raw.0)) })
+    }
 }

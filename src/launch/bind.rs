@@ -42,6 +42,7 @@ pub struct LoadedPlan {
 struct Memory {
     result: Option<Arc<Buffer>>,
     scratch: Option<Arc<Buffer>>,
+    relay: Option<Arc<Buffer>>,
 }
 
 impl LoadedPlan {
@@ -133,7 +134,7 @@ impl LoadedPlan {
         checks: &[Arc<DeviceCheck>],
     ) -> Result<Option<Arc<Buffer>>> {
         let early;
-        let (plan, Memory { result, scratch }) = match self.functions.get() {
+        let (plan, Memory { result, scratch, relay }) = match self.functions.get() {
             Some(_) => (self, self.allocate(stream)?),
             None => {
                 let memory;
@@ -148,7 +149,8 @@ impl LoadedPlan {
         let mut all = SmallVec::<[Access; 8]>::from_slice(accesses);
         scratch.iter().for_each(|buffer| all.push(Access::scratch(buffer)));
         result.iter().for_each(|buffer| all.push(Access::whole(buffer, Intent::Overwrite)));
-        for own in [&scratch, &result] {
+        relay.iter().for_each(|buffer| all.push(Access::relay(buffer)));
+        for own in [&scratch, &result, &relay] {
             bindings.addresses.push(own.as_ref().map_or(0, |buffer| buffer.address));
         }
         // SAFETY: the caller's; the stream orders the memory before it runs the work.
@@ -167,9 +169,10 @@ impl LoadedPlan {
 
     #[inline]
     fn allocate(&self, stream: &Stream) -> Result<Memory> {
-        let Plan { scratch_bytes, result, .. } = &self.plan;
+        let Plan { scratch_bytes, relay_bytes, result, .. } = &self.plan;
         let result = result.as_ref().map(|made| Buffer::new(stream, made.bytes)).transpose()?;
-        Ok(Memory { result, scratch: (*scratch_bytes > 0).then(|| Buffer::new(stream, *scratch_bytes)).transpose()? })
+        let scratch = (*scratch_bytes > 0).then(|| Buffer::new(stream, *scratch_bytes)).transpose()?;
+        Ok(Memory { result, scratch, relay: (*relay_bytes > 0).then(|| stream.relay(*relay_bytes)).transpose()? })
     }
 
     /// What to run, this plan or its stand-in, while its functions are not loaded.

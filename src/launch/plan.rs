@@ -1,7 +1,8 @@
 //! Plans: what a GPU is to do for one call, as a value that holds no address and needs no GPU to make.
 //!
 //! A planner is given arrays only for their layouts and alignment. Each address that it puts in a parameter becomes a
-//! distance from a *slot*: one of the call's operands, its result, or the scratch memory that holds its temporaries.
+//! distance from a *slot*: one of the call's operands, its result, its relay, or the scratch memory that holds its
+//! temporaries.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -14,7 +15,7 @@ use super::kernel::{Kernel, Taking};
 use super::{Card, THREADS};
 use crate::base::error::{ensure, error};
 use crate::driver::Queue;
-use crate::runtime::{Buffer, DeviceCheck, RawArray};
+use crate::runtime::{Buffer, DeviceCheck, MAX_RELAY_BYTES, RawArray};
 use crate::{DType, Device, Layout, Result, Scalar};
 
 /// Temporaries have addresses from here on while they are planned, where no memory is.
@@ -73,10 +74,11 @@ pub(super) struct Made {
     pub dtype: DType,
 }
 
-/// After the operands' slots come the scratch memory's and the result's.
+/// After the operands' slots come the scratch memory's, the result's and the relay's.
 pub struct Plan {
     pub(super) steps: Vec<Step>,
     pub scratch_bytes: usize,
+    pub(super) relay_bytes: usize,
     pub(super) result: Option<Made>,
     /// Each gets all of the call's scalars.
     pub(super) derived: Vec<Formula>,
@@ -110,6 +112,8 @@ struct Temporary {
     bytes: usize,
     /// The steps that use it.
     lifetime: Range<usize>,
+    /// Where it lies in the relay, if it is not scratch memory.
+    relay_offset: Option<usize>,
 }
 
 #[derive(Default)]
@@ -156,7 +160,15 @@ impl Planner {
         let array = RawArray::imagined(self.device, &mut draft.next_address, shape, dtype)?;
         let origin = array.buffer.address;
         draft.slots.insert(origin, Slot { number: self.operands + draft.temporaries.len(), origin, bytes });
-        draft.temporaries.push(Temporary { bytes, lifetime: 0..0 });
+        draft.temporaries.push(Temporary { bytes, lifetime: 0..0, relay_offset: None });
+        Ok(array)
+    }
+
+    /// Some bytes of the relay. They are zero when a launch begins, and it must leave them so.
+    pub fn relay(&self, bytes: Range<usize>) -> Result<RawArray> {
+        ensure!(bytes.end <= MAX_RELAY_BYTES, Cuda, "a bug in cuarray: the relay has no bytes {bytes:?}");
+        let array = self.temporary(&[bytes.len()], DType::U8)?;
+        self.draft.borrow_mut().temporaries.last_mut().expect("it was just made").relay_offset = Some(bytes.start);
         Ok(array)
     }
 
@@ -247,23 +259,28 @@ impl Planner {
             *place = match place.slot.checked_sub(self.operands) {
                 None => continue,
                 Some(_) if Some(place.slot) == result_slot => Place { slot: self.operands + 1, ..*place },
+                Some(own) if let Some(offset) = temporaries[own].relay_offset => {
+                    Place { slot: self.operands + 2, distance: place.distance + offset as isize }
+                }
                 Some(own) => Place { slot: self.operands, distance: place.distance + offsets[own] as isize },
             };
         }
         steps.shrink_to_fit();
         let result = result.map(|RawArray { buffer, layout, dtype }| Made { bytes: buffer.bytes, layout, dtype });
-        Plan { steps, derived, scratch_bytes, result }
+        let relay_bytes = temporaries.iter().filter_map(|own| Some(own.relay_offset? + own.bytes)).max().unwrap_or(0);
+        Plan { steps, derived, scratch_bytes, relay_bytes, result }
     }
 }
 
 /// Gives each temporary the lowest offset that is free for its lifetime. Also returns the bytes that all of them take.
 fn share_scratch(temporaries: &[Temporary]) -> (Vec<usize>, usize) {
-    let mut order: Vec<_> = (0..temporaries.len()).filter(|&number| !temporaries[number].lifetime.is_empty()).collect();
+    let is_scratch = |own: &Temporary| !own.lifetime.is_empty() && own.relay_offset.is_none();
+    let mut order: Vec<_> = (0..temporaries.len()).filter(|&number| is_scratch(&temporaries[number])).collect();
     order.sort_by_key(|&number| temporaries[number].lifetime.start);
     // The live ones are kept in the order of their offsets.
     let (mut offsets, mut live, mut total) = (vec![0; temporaries.len()], Vec::<usize>::new(), 0);
     for number in order {
-        let Temporary { bytes, lifetime } = &temporaries[number];
+        let Temporary { bytes, lifetime, .. } = &temporaries[number];
         live.retain(|&other| temporaries[other].lifetime.end > lifetime.start);
         let end = |other: usize| (offsets[other] + temporaries[other].bytes).next_multiple_of(ALIGNMENT);
         let start_of_gap = |gap: usize| gap.checked_sub(1).map_or(0, |before| end(live[before]));

@@ -2,7 +2,8 @@
 //!
 //! The CPU takes a few lines at a time, so that what it stores stays in its cache. For those, or on a GPU for all the
 //! lines, the first of these that applies is taken:
-//! 1. Arrays whose lines fit in shared memory have a prebuilt kernel, with the formula built in.
+//! 1. Arrays whose lines fit in shared memory have a prebuilt kernel, with the formula built in. Many short lines
+//!    try the next way first.
 //! 2. Where lines fit in registers, one kernel computes the formula and its operands.
 //! 3. An operand that costs more to compute twice than to store is stored, and the choice is made again.
 //! 4. One pass reduces the lines, and another writes the results.
@@ -24,6 +25,8 @@ use crate::{DType, Layout, Op, Reduction, Result};
 
 /// From this many elements on, lines that lie side by side repay a copy of their statistics that loads in packs.
 const WORTH_A_COPY: usize = 1 << 24;
+/// From this many on, a further launch costs less than reading across the grain, or a line's factor for each pack.
+const WORTH_A_LAUNCH: usize = 1 << 20;
 /// An operand is computed in each pass if it has at most this many steps. Its lines must be this long, or their
 /// statistics would be as much traffic as the operand.
 const MAX_RECOMPUTED_STEPS: usize = 8;
@@ -214,6 +217,29 @@ impl<'a> Normalizing<'a> {
         Ok(Term::array(&term.evaluate(self.what, self.runner)?))
     }
 
+    /// A GPU reads two large arrays in one order. Where theirs differ, one that does not lie like the output is copied.
+    fn in_one_order(&self, terms: [&Term; 2]) -> Result<[Term; 2]> {
+        let fastest = |layout: &Layout| {
+            let long = (0..layout.rank()).filter(|&axis| layout.shape()[axis] > 1);
+            long.min_by_key(|&axis| layout.strides()[axis].unsigned_abs())
+        };
+        let whole = |term: &Term| match term {
+            Term::Array(_) => {
+                let layout = term.to_array(self.what, self.runner).ok()?.layout;
+                fastest(&layout).filter(|_| layout.without_repeats().shape() == self.output.shape())
+            }
+            _ => None,
+        };
+        let is_large = self.runner.card().is_some() && self.output.layout.len() >= WORTH_A_LAUNCH;
+        let differ = matches!(terms.map(whole), [Some(first), Some(second)] if first != second);
+        let [first, second] =
+            terms.map(|term| match is_large && differ && whole(term) != fastest(&self.output.layout) {
+                true => self.stored(term.clone()),
+                false => Ok(term.clone()),
+            });
+        Ok([first?, second?])
+    }
+
     /// Only an expression that has the output's size stays one, and only where it can be fused.
     fn operand(&self, term: &Term) -> Result<Term> {
         check_type(self.what, term.dtype()?, self.output.dtype)?;
@@ -293,18 +319,22 @@ impl<'a> Normalizing<'a> {
     ) -> Result<()> {
         let Normalizing { what, runner, axis, ref output } = *self;
         let is_array = |term: &Term| matches!(term, Term::Array(_));
+        let in_one_kernel = |operands: &[Term; N]| match in_registers.filter(|_| runner.card().is_some()) {
+            Some(formula) => {
+                in_one_pass(runner, &self.job([&formula(operands)?.cast(output.dtype)])?, from_ref(output))
+            }
+            None => Ok(false),
+        };
         if operands.iter().all(is_array) {
             let arrays = operands.iter().map(|operand| self.array(operand)).collect::<Result<Vec<_>>>()?;
             let task = Normalize { how: &prebuilt(&arrays), input: &arrays[0], axis, dense: output };
             if task.suits(runner.card()) {
-                return runner.apply(&task);
+                let is_done = task.wastes_lanes(runner.card()) && in_one_kernel(&operands)?;
+                return if is_done { Ok(()) } else { runner.apply(&task) };
             }
         }
-        if let Some(in_registers) = in_registers.filter(|_| runner.card().is_some()) {
-            let results = in_registers(&operands)?.cast(output.dtype);
-            if in_one_pass(runner, &self.job([&results])?, from_ref(output))? {
-                return Ok(());
-            }
+        if in_one_kernel(&operands)? {
+            return Ok(());
         }
         for number in 0..N {
             if !is_array(&operands[number]) && !self.is_worth_recomputing(&operands[number])? {
@@ -368,7 +398,8 @@ pub fn softmax_grad(runner: &dyn Runner, terms: [&Term; 2], axis: usize) -> Resu
         let call = Normalizing::new("softmax_grad", runner, terms[0], axis)?;
         let formula = |[y, upstream]: &[Term; 2]| gradient_formula(&wide(y)?, &wide(upstream)?, call.axes());
         let prebuilt = |arrays: &[RawArray]| Normalization::Gradient { upstream: arrays[1].clone() };
-        call.run([terms[0], terms[1]], &prebuilt, Some(&formula), &formula)
+        let [y, upstream] = call.in_one_order([terms[0], terms[1]])?;
+        call.run([&y, &upstream], &prebuilt, Some(&formula), &formula)
     })
 }
 
@@ -382,7 +413,9 @@ pub fn layer_norm(runner: &dyn Runner, terms: [&Term; 3], epsilon: f64) -> Resul
         };
         let in_registers =
             |terms: &[Term; 3]| formula(terms, Moments::lazy(&wide(&terms[0])?, call.axes(), epsilon)?, &Ok);
-        let in_passes = |terms: &[Term; 3]| formula(terms, call.moments(&terms[0])?, &|term| call.stored(term));
+        let is_small = runner.card().is_some_and(|card| card.fuses) && call.output.layout.len() < WORTH_A_LAUNCH;
+        let keep = |factor| if is_small { Ok(factor) } else { call.stored(factor) };
+        let in_passes = |terms: &[Term; 3]| formula(terms, call.moments(&terms[0])?, &keep);
         let prebuilt =
             |arrays: &[RawArray]| Normalization::Layer { gain: arrays[1].clone(), bias: arrays[2].clone(), epsilon };
         let is_short = call.output.shape()[call.axis] <= MAX_LAZY_MOMENTS;

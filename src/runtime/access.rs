@@ -56,6 +56,12 @@ impl<'a> Access<'a> {
         Access { is_scratch: true, ..Access::whole(buffer, Intent::Overwrite) }
     }
 
+    /// The work needs a relay's zeros, and leaves them as they were.
+    #[inline]
+    pub fn relay(buffer: &'a Arc<Buffer>) -> Self {
+        Access { intent: Intent::Modify, ..Access::scratch(buffer) }
+    }
+
     #[inline]
     pub fn of(view: &'a RawArray, intent: Intent) -> Self {
         Access { buffer: &view.buffer, intent, view: Some(view), is_scratch: false }

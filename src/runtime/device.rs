@@ -38,13 +38,15 @@ struct Shared {
     default_stream: OnceLock<Stream>,
     /// Other libraries' memory whose release must wait for the device, from calls that were not allowed to.
     unreleased: Mutex<Vec<Arc<Buffer>>>,
+    /// Those that streams have, or have had.
+    relays: Mutex<Vec<Arc<Buffer>>>,
 }
 
 impl Shared {
     fn new(context: Option<&'static Context>, default_queue: Option<Arc<Queue>>, memory: Source) -> Shared {
         let pinned_pool = Pool::new(context.map_or(Source::Host, Source::Pinned));
-        let (default_stream, unreleased) = Default::default();
-        Shared { context, pool: Pool::new(memory), pinned_pool, default_queue, default_stream, unreleased }
+        let (default_stream, unreleased, relays) = Default::default();
+        Shared { context, pool: Pool::new(memory), pinned_pool, default_queue, default_stream, unreleased, relays }
     }
 
     fn open(ordinal: usize, check_usable: fn(&Context) -> Result<()>) -> Result<&'static Shared> {
@@ -169,6 +171,10 @@ impl Device {
         // A deleter may call us again, so the lock is let go first.
         let buffers = std::mem::take(&mut *self.shared.unreleased.lock());
         drop(buffers);
+    }
+
+    pub(super) fn relays(&self) -> &'static Mutex<Vec<Arc<Buffer>>> {
+        &self.shared.relays
     }
 
     pub(crate) fn context(&self) -> Option<&'static Context> {

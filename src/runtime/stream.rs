@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuarray_sys::driver::CUstream;
 use parking_lot::Mutex;
 
 use super::check::Checks;
-use super::{Completion, Device, capture};
+use super::{Buffer, Completion, Device, capture};
 use crate::Result;
 use crate::base::error::{ensure, error};
 use crate::driver::{Queue, Role};
@@ -39,6 +39,7 @@ struct Shared {
     priority: u8,
     /// The checks that its work depends on.
     checks: Mutex<Checks>,
+    relay: OnceLock<Arc<Buffer>>,
 }
 
 thread_local! {
@@ -56,7 +57,7 @@ impl Drop for Shared {
 
 impl Stream {
     pub(super) fn new(device: Device, queue: Option<Arc<Queue>>, priority: u8) -> Stream {
-        Stream(Arc::new(Shared { device, queue, priority, checks: Mutex::default() }))
+        Stream(Arc::new(Shared { device, queue, priority, checks: Mutex::default(), relay: OnceLock::new() }))
     }
 
     /// Adopts an application's own CUDA stream, or with null the legacy default stream.
@@ -122,6 +123,11 @@ impl Stream {
     #[inline]
     pub(crate) fn gpu_queue(&self) -> &Queue {
         self.queue().expect("a GPU's stream has a queue")
+    }
+
+    #[inline]
+    pub(super) fn own_relay(&self) -> &OnceLock<Arc<Buffer>> {
+        &self.0.relay
     }
 
     pub(super) fn checks(&self) -> Checks {

@@ -17,7 +17,7 @@ crate::tests! {
 }
 
 /// For results of about the size of `magnitude`.
-fn tolerance(dtype: DType, magnitude: f64) -> Tolerance {
+pub fn tolerance(dtype: DType, magnitude: f64) -> Tolerance {
     let epsilon = if dtype.real() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() };
     match dtype {
         _ if !dtype.is_inexact() => Tolerance::EXACT,

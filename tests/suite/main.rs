@@ -46,9 +46,11 @@ mod random;
 mod ranges;
 #[cfg(all(feature = "nccl", target_os = "linux"))]
 mod ranks;
+mod relays;
 mod samples;
 mod selecting;
 mod service;
+mod short_lines;
 mod signals;
 #[cfg(feature = "sparse")]
 mod sparse;
@@ -204,7 +206,9 @@ fn main() -> std::process::ExitCode {
         products::tests(),
         random::tests(),
         ranges::tests(),
+        relays::tests(),
         selecting::tests(),
+        short_lines::tests(),
         signals::tests(),
         #[cfg(feature = "sparse")]
         sparse::tests(),

@@ -2,7 +2,6 @@
 //!
 //! A team is a part of a block, or a whole one. For the longest lines it is a cluster of blocks, where the card has those.
 
-use super::Lines;
 use super::program::{self, Team};
 use super::usage::Usage;
 use crate::Result;
@@ -12,7 +11,6 @@ use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP};
 use crate::primitives::kernels::lines::*;
 use crate::primitives::map::fused::Style;
 use crate::primitives::map::{Job, Value, is_contiguous};
-use crate::primitives::reduce::{Statistic, options};
 use crate::runtime::RawArray;
 
 /// The bytes that a thread should have in flight from memory, and the most that its registers can hold.
@@ -40,6 +38,8 @@ pub struct Sharing {
     walk: Walk,
     team: Team,
     style: Style,
+    /// Several arrays that are only reduced have enough loads in flight without that.
+    prefetches: bool,
 }
 
 impl Sharing {
@@ -67,6 +67,10 @@ impl Sharing {
             (MAX_BYTES / usage.peak_bytes).max(lanes).min(MAX_ELEMENTS).min(MAX_UNROLLED / usage.unrolled) / lanes;
         // Threads that store single elements measure quicker with half as many.
         let usual_bytes = USUAL_BYTES / if dealing == Dealing::Interleaved && stored_width.is_some() { 2 } else { 1 };
+        // Where several arrays are only reduced, the merges are most of the work, and a smaller team has fewer.
+        let streamed = (0..job.arrays.len()).filter(|&array| is_streamed(&walk, outputs.len() + array)).count();
+        let reduces_several = stored_width.is_none() && streamed > 1;
+        let usual_bytes = if reduces_several { usual_bytes * 3 / 2 } else { usual_bytes };
         let usual = (usual_bytes / usage.streamed_bytes / lanes).max(2).min(USUAL_ELEMENTS / lanes).min(most).max(1);
         // A small job gives each thread fewer, so that it still fills a quarter of the card.
         let spread = (count / lanes / (card.resident_threads() / 4)).clamp(1, usual);
@@ -92,7 +96,7 @@ impl Sharing {
         let fits = depth <= most && reductions <= MAX_REDUCTIONS;
         let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes };
         let team = Team { threads, blocks, registers, dealing, late: usage.late };
-        (fits && lies_well).then_some(Sharing { line, walk, team, style })
+        (fits && lies_well).then_some(Sharing { line, walk, team, style, prefetches: !reduces_several })
     }
 }
 
@@ -133,25 +137,24 @@ fn widest(job: &Job) -> usize {
     values.map(|value| job.dtype(value).size()).fold(1, usize::max)
 }
 
-pub fn lines(planner: &Planner, Lines { job, outputs, sharing }: &Lines) -> Result<()> {
-    let &Sharing { ref line, ref walk, team, style } = sharing;
+pub fn lines(planner: &Planner, job: &Job, sharing: &Sharing) -> Result<()> {
+    let outputs = job.results.len();
+    let &Sharing { ref line, ref walk, team, style, prefetches } = sharing;
     // Small blocks keep some loading while others merge, but one with little to do costs more to start than to run.
     let threads = if style.depth <= 2 { THREADS } else { THREADS / 2 }.max(team.threads / team.blocks);
     walk.clone().pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
         let kernel = program::kernel(job, Style { rank: walk.axes.len().max(1), ..style }, team);
-        let folds = job.steps.iter().filter_map(|step| step.function.fold());
-        let options = folds.map(|fold| options(Statistic::Of(fold.reduction), fold.dtype, line.len)).collect();
+        let options = program::options(job);
         let grid = Grid { threads, ..Grid::of((walk.count() * team.threads).div_ceil(threads)) };
 
         // A team waits for its whole line before it computes, so memory would idle without a prefetch.
         let is_swept = |array: &usize| {
-            let (operand, width) = (outputs.len() + array, job.arrays[*array].dtype.size());
+            let (operand, width) = (outputs + array, job.arrays[*array].dtype.size());
             is_contiguous([line].into_iter().chain(&walk.axes), operand, width)
         };
-        let swept = (0..job.arrays.len()).find(is_swept);
-        let swept = swept.map(|array| {
-            (walk.pointer(outputs.len() + array), walk.count() * line.len * job.arrays[array].dtype.size())
-        });
+        let swept = (0..job.arrays.len()).find(is_swept).filter(|_| prefetches);
+        let swept = swept
+            .map(|array| (walk.pointer(outputs + array), walk.count() * line.len * job.arrays[array].dtype.size()));
         let lookahead = planner.card.lookahead(swept, grid.blocks, LOOKAHEAD_BYTES);
 
         let (settings, walk) = (job.settings(style.modes), walk.with_lines(&[line]));

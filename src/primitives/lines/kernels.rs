@@ -1,4 +1,4 @@
-//! The kernel that keeps lines in registers. NVRTC compiles it for each job, so none is built ahead of time.
+//! The kernels that keep lines in registers. NVRTC compiles them for each job, so none is built ahead of time.
 
 use super::reduce::ReduceOptions;
 use crate::launch::declare::declare;
@@ -10,6 +10,8 @@ declare! {
         /// More threads would each have too few registers.
         MAX_BLOCK = 512;
         MAX_REDUCTIONS = 8;
+        /// Those of a block whose threads have whole lines.
+        SHORT_THREADS = 128;
     }
     enums {
         /// How a line's elements are dealt to its team.
@@ -35,5 +37,6 @@ declare! {
     }
     kernels {
         LINES<(), LinesParams> = Kernels::new("lines/lines.cuh", "lines", Vec::new).threads(MAX_BLOCK).attributes("ATTRIBUTES");
+        SHORT_LINES<(), LinesParams> = Kernels::new("lines/short.cuh", "short_lines", Vec::new).threads(SHORT_THREADS);
     }
 }

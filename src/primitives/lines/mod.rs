@@ -2,7 +2,10 @@
 
 mod gpu;
 mod program;
+mod short;
 mod usage;
+
+pub(super) use short::ShortLines;
 
 use super::map::Job;
 use super::{Accesses, Planned};
@@ -17,7 +20,12 @@ pub struct Lines<'a> {
     job: Job<'a>,
     /// Of that shape, or of the reductions' own.
     outputs: &'a [RawArray],
-    sharing: gpu::Sharing,
+    way: Way,
+}
+
+enum Way {
+    InTeams(gpu::Sharing),
+    Short(ShortLines),
 }
 
 impl<'a> Lines<'a> {
@@ -32,7 +40,13 @@ impl<'a> Lines<'a> {
 
         let mut job = job.over(shape, job.arrays.iter().copied());
         job.copy_bare_results();
-        Some(Lines { sharing: gpu::Sharing::new(card, &job, axes, outputs)?, job, outputs })
+        let in_teams = || gpu::Sharing::new(card, &job, axes, outputs).map(Way::InTeams);
+        Some(Lines { way: ShortLines::new(card, &job, axes, outputs).map(Way::Short).or_else(in_teams)?, job, outputs })
+    }
+
+    /// The same, if each thread can have whole lines.
+    pub fn if_short(card: &Card, job: &'a Job, outputs: &'a [RawArray]) -> Option<Self> {
+        Lines::new(card, job, outputs).filter(|lines| matches!(lines.way, Way::Short(_)))
     }
 }
 
@@ -50,6 +64,10 @@ impl Planned for Lines<'_> {
     }
 
     fn plan(&self, planner: &Planner) -> Result<()> {
-        gpu::lines(planner, self)
+        let job = &self.job;
+        match &self.way {
+            Way::InTeams(sharing) => gpu::lines(planner, job, sharing),
+            Way::Short(lines) => lines.launch(planner, program::short_kernel(job, lines), job, program::options(job)),
+        }
     }
 }

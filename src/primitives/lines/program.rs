@@ -2,12 +2,15 @@
 
 use std::fmt::Write;
 
+use super::ShortLines;
 use super::usage::{Varying, last_reduction};
 use crate::launch::declare::screaming;
 use crate::launch::kernel::Taking;
-use crate::primitives::kernels::lines::{Dealing, LINES, LinesParams};
+use crate::primitives::kernels::lines::{Dealing, LINES, LinesParams, SHORT_LINES};
+use crate::primitives::kernels::reduce::ReduceOptions;
 use crate::primitives::map::fused::{self, Calls, Style};
-use crate::primitives::map::{Job, Value};
+use crate::primitives::map::{Fold, Job, Value};
+use crate::primitives::reduce::{self, Statistic};
 
 /// The threads that share a line.
 #[derive(Clone, Copy)]
@@ -34,6 +37,18 @@ pub fn kernel(
     let prelude =
         || format!("#define ATTRIBUTES MAX_REGISTERS({registers}) {cluster}\n{}", program(job, style.modes, late));
     fused::compiled(&LINES, arguments, job, style, || (prelude(), String::new()))
+}
+
+pub fn short_kernel(job: &Job, &ShortLines { style, lines, late, .. }: &ShortLines) -> Taking<LinesParams> {
+    let code = || (program(job, style.modes, late), String::new());
+    fused::compiled(&SHORT_LINES, format!("Program<0>, {lines}, {late}u"), job, style, code)
+}
+
+/// Those of each reduction.
+pub fn options(job: &Job) -> Vec<ReduceOptions> {
+    let length = |fold: &Fold| fold.axes.mask(&fold.shape).iter().product();
+    let folds = job.steps.iter().filter_map(|step| step.function.fold());
+    folds.map(|fold| reduce::options(Statistic::Of(fold.reduction), fold.dtype, length(fold))).collect()
 }
 
 /// A value that is the same all along its line is one variable. Any other is an array over the thread's elements.

@@ -19,6 +19,11 @@ const SMALL: usize = 1 << 16;
 /// Up to this many elements, and this long a line, the cache makes up for wasted sectors.
 const CACHED: usize = 1 << 19;
 const MAX_CACHED_LINE: usize = 1 << 14;
+/// From this many elements on, a kernel is worth compiling for lines of fewer bytes than that, or for those of fewer
+/// elements than the last that are not whole packs.
+const LARGE: usize = 1 << 18;
+const MIN_LINE_BYTES: usize = 64;
+const MIN_RAGGED_LINE: usize = 512;
 /// With this much shared memory each, several blocks have enough loads in flight without prefetching.
 const SELF_SUFFICIENT_BYTES: std::ops::RangeInclusive<usize> = 16 << 10..=64 << 10;
 const LOOKAHEAD_BYTES: usize = 1 << 20;
@@ -94,6 +99,12 @@ fn repays_a_copy(card: &Card, &Normalize { how, input, axis, dense }: &Normalize
     let fits = dense.layout.strides()[axis] == 1
         && input.shape()[axis] * input.dtype.size() <= card.dynamic_shared_bytes() / 2;
     fits && matches!(how, Normalization::Gradient { .. }) && !input.layout.is_contiguous()
+}
+
+pub fn wastes_lanes(card: &Card, task: &Normalize) -> bool {
+    let is_short = |line: &Axis| line.len * task.input.dtype.size() < MIN_LINE_BYTES;
+    let wastes = |it: Sharing| !it.is_across && (is_short(&it.line) || (!it.is_plain && it.line.len < MIN_RAGGED_LINE));
+    task.dense.layout.len() >= LARGE && Sharing::new(card, task).is_none_or(wastes)
 }
 
 pub fn suits(card: &Card, task: &Normalize) -> bool {

@@ -38,6 +38,11 @@ impl Normalize<'_> {
         card.map_or(matches!(self.how, Normalization::Layer { .. }), |card| gpu::suits(&card, self))
     }
 
+    /// Whether the lines are many, and so short that much of the kernel's packs would be empty.
+    pub fn wastes_lanes(&self, card: Option<Card>) -> bool {
+        card.is_some_and(|card| gpu::wastes_lanes(&card, self))
+    }
+
     /// The output, the input, and the others that there are.
     fn operands(&self) -> [Option<&RawArray>; 4] {
         let [first, second] = match self.how {

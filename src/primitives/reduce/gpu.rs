@@ -3,26 +3,29 @@
 //! One launch reduces along one axis, the *line*, in one of three patterns. *Rows* is for a line along the inputs'
 //! fastest axis: packs and neighbouring threads follow it. *Columns* is for any other: a pack holds an element from each
 //! of several neighbouring lines. *Short* is for many rows that are too short to share, and stages them in shared memory.
-//! Further reduced axes, and the chunks of a long line, leave partial results, which more launches merge.
+//! Further reduced axes, and the chunks of a long line, leave partial results. The launch's last blocks *collect* those
+//! through the relay if they are few; otherwise more launches merge them.
 //!
-//! A job may have several results, each with a reduction of its own. They share the first launch.
+//! A job may have several results, each with a reduction of its own. They share the first launch. A large job of
+//! short lines goes to `short_lines.rs` first.
 
 use std::slice::from_ref;
 
 use super::Statistic;
 use super::sharing::{Load, Sharing};
+use super::short_lines::in_short_lines;
 use crate::base::layout::{Axis, AxisSet, MAX_RANK, Track, Walk};
 use crate::base::operations::Cost;
 use crate::base::reductions::Reducer;
 use crate::launch::declare::Mode;
 use crate::launch::fields::Field;
 use crate::launch::kernel::{Kernels, Taking, Variant};
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::map::MapParams;
 use crate::primitives::kernels::reduce::*;
 use crate::primitives::map::{Job, Step, fused, mode_of};
-use crate::runtime::RawArray;
+use crate::runtime::{MAX_RELAY_BYTES, RawArray};
 use crate::{DType, Layout, Reduction, Result};
 
 /// The longest line that one thread takes from shared memory.
@@ -30,10 +33,17 @@ const MAX_SHORT: usize = 48;
 /// The elements from which a layout is worth a special kernel or another launch.
 const LARGE: usize = 1 << 16;
 const PACK_BYTES: usize = 16;
+/// The most parts of a line that are collected. A thread waits for its share of them one after another.
+const MAX_COLLECTED: usize = 4 * THREADS;
+/// The elements from which narrow rows repay being laid side by side, which may take two more launches.
+const MIN_FOLDED: usize = 1 << 20;
 
 /// There is a statistic and a `dense` array for each of the job's results.
 pub fn reduce(planner: &Planner, statistics: &[Statistic], job: &Job, axes: AxisSet, dense: &[RawArray]) -> Result<()> {
     let length = axes.mask(job.shape).iter().product();
+    if let Some(planned) = in_short_lines(planner, statistics, job, axes, dense) {
+        return planned;
+    }
     let output =
         |number: usize| Output::new(statistics[number], job.dtype(job.results[number]), length, &dense[number]);
     let outputs = (0..dense.len()).map(output).collect::<Result<Vec<_>>>()?;
@@ -135,6 +145,7 @@ struct Target {
     /// Of one result.
     bytes: usize,
     is_partial: bool,
+    is_relayed: bool,
 }
 
 impl Output {
@@ -163,22 +174,27 @@ impl Output {
             1 => self.dense.clone(),
             _ => planner.array(&[parts, self.dense.layout.len(), bytes], DType::U8)?,
         };
-        Ok(Target { array, bytes, is_partial })
+        Ok(Target { array, bytes, is_partial, is_relayed: false })
+    }
+
+    /// Those of one partial result in the relay.
+    fn relayed_bytes(&self) -> usize {
+        2 * self.folding(Pattern::Partials).partial_bytes()
     }
 
     /// For a launch whose chunks each leave `count` results.
     fn parameters(&self, target: &Target, count: usize) -> ReduceOutput {
         let chunk_stride = if target.is_partial { count * target.bytes } else { 0 };
-        ReduceOutput { options: ReduceOptions { ..self.options }, chunk_stride }
+        ReduceOutput { options: ReduceOptions { ..self.options }, chunk_stride, is_relayed: target.is_relayed }
     }
 
     /// Merges what a [`target`](Self::target) of so many `parts` holds into the output.
     fn merge(&self, planner: &Planner, from: &Target, parts: usize) -> Result<()> {
-        if parts == 1 {
+        if parts == 1 || from.is_relayed {
             return Ok(());
         }
         let count = self.dense.layout.len();
-        let sharing = Sharing::across(&planner.card, Load { lines: count, length: parts, merge_cost: 1 }, WARP);
+        let sharing = Sharing::across(&planner.card, Load::of(count, parts), WARP);
         let to = self.target(planner, sharing.chunks)?;
         for first in (0..count).step_by(MAX_POSITIONS) {
             let (lines, output) = (MAX_POSITIONS.min(count - first), self.parameters(&to, count));
@@ -248,6 +264,15 @@ impl Reducing<'_> {
             let is_narrow = matches!(&walk.axes[..], [row, _, ..] if row.len * width < PACK_BYTES) && line.len >= 64;
             return (if is_narrow { Pattern::Rows } else { Pattern::Columns }, line);
         }
+        // A short row would leave a partial result for each position along a longer axis.
+        let longest = reduced.clone().max_by_key(|&axis| walk.axes[axis].len);
+        if let (Some(row), Some(longest)) = (walk.axes.first(), longest)
+            && is_large
+            && row.len <= MAX_SHORT
+            && walk.axes[longest].len >= 2 * row.len
+        {
+            return (Pattern::Columns, walk.remove(Some(longest)));
+        }
         let pattern = match &walk.axes[..] {
             // A line of a few bytes is too little for a thread, which then takes a pack of lines.
             [row, next, ..] if is_large && row.len * width < PACK_BYTES && !is_reduced(next) && next.len >= 8 => {
@@ -262,11 +287,11 @@ impl Reducing<'_> {
         (pattern, walk.remove(reduced.min()))
     }
 
-    fn share(&self, pattern: Pattern, lines: usize, length: usize, lanes: usize) -> Sharing {
+    fn share(&self, pattern: Pattern, load: Load, lanes: usize) -> Sharing {
         let card = &self.planner.card;
         match pattern {
             Pattern::Short => Sharing { lane_bits: 0, chunk_length: 0, chunks: 1 },
-            Pattern::Rows => Sharing::along(card, Load { lines, length, merge_cost: 1 }, lanes),
+            Pattern::Rows => Sharing::along(card, load, lanes),
             Pattern::Columns | Pattern::Partials => {
                 // A sum's guard against overflow is added with it, at little cost.
                 let merged_bytes = |folding: &Folding| match folding {
@@ -277,16 +302,44 @@ impl Reducing<'_> {
                 let merge_cost = if merged_bytes <= PACK_BYTES { 1 } else { 4 };
                 // A block reads 256 bytes of a row. More would leave more partial results, and fewer would read slowly.
                 let abreast = if self.width() == 1 { WARP } else { WARP / 2 };
-                Sharing::across(card, Load { lines: lines.div_ceil(lanes), length, merge_cost }, abreast)
+                Sharing::across(card, Load { lines: load.lines.div_ceil(lanes), merge_cost, ..load }, abreast)
             }
         }
     }
 
+    /// The most parts that each line can have, if the same launch is to merge them.
+    fn most_collected(&self) -> usize {
+        let bytes = self.outputs.iter().map(|output| output.dense.layout.len().saturating_mul(output.relayed_bytes()));
+        (MAX_RELAY_BYTES / bytes.fold(0, usize::saturating_add)).min(MAX_COLLECTED)
+    }
+
+    fn relayed_targets(&self, parts: usize) -> Result<Vec<Target>> {
+        let mut end = 0;
+        let target = |output: &Output| {
+            let (bytes, start) = (output.relayed_bytes(), end);
+            end += parts * output.dense.layout.len() * bytes;
+            Ok(Target { array: self.planner.relay(start..end)?, bytes, is_partial: true, is_relayed: true })
+        };
+        self.outputs.iter().map(target).collect()
+    }
+
+    /// All but the workers. It has no lines unless the targets are in the relay.
+    fn collecting(&self, targets: &[Target], parts: usize) -> Collecting {
+        if !targets[0].is_relayed {
+            return Collecting::default();
+        }
+        let (lines, stays_partial) =
+            (self.outputs[0].dense.layout.len(), self.outputs[0].statistic == Statistic::Moments);
+        let relays = targets.iter().map(|target| target.array.pointer()).collect();
+        let results = self.outputs.iter().map(|output| output.dense.pointer()).collect();
+        Collecting { workers: 0, lane_bits: bits_for(parts.min(THREADS)), parts, lines, stays_partial, relays, results }
+    }
+
     fn plan(&self, job: &Job, mut walk: Walk) -> Result<()> {
-        let (is_large, count) = (walk.count() >= LARGE, self.outputs[0].dense.layout.len());
+        let count = self.outputs[0].dense.layout.len();
         let (pattern, mut line) = self.choose_pattern(&mut walk);
         let lanes = self.lanes(job, pattern);
-        let may_fold = pattern == Pattern::Columns && is_large;
+        let may_fold = pattern == Pattern::Columns;
         let leftover = may_fold.then(|| fold_narrow_rows(&self.planner.card, &mut walk, &mut line, lanes)).flatten();
         // Each position along a further reduced axis has partial results of its own.
         let mut parts = 1;
@@ -294,18 +347,23 @@ impl Reducing<'_> {
             axis.strides[0] = (parts * count) as isize;
             parts *= axis.len;
         }
-        let sharing = self.share(pattern, walk.count(), line.len, lanes);
+        let may_collect = pattern != Pattern::Short && leftover.is_none();
+        let relayed_chunks = if may_collect { self.most_collected() / parts } else { 0 };
+        let sharing = self.share(pattern, Load { relayed_chunks, ..Load::of(walk.count(), line.len) }, lanes);
         let (main, main_parts) = (Lines { walk, line, sharing }, parts * sharing.chunks);
         let all_parts = main_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks);
-        let targets = self.outputs.iter().map(|output| output.target(self.planner, all_parts));
-        let targets = targets.collect::<Result<Vec<_>>>()?;
+        let collects = all_parts > 1 && sharing.chunks <= relayed_chunks;
+        let targets = match collects {
+            true => self.relayed_targets(all_parts)?,
+            false => self.outputs.iter().map(|output| output.target(self.planner, all_parts)).collect::<Result<_>>()?,
+        };
         let launch = |lines: &Lines, first_part: usize, parts: usize| {
             let lines = lines.writing_to(&targets, first_part * count);
             let outputs = self.outputs.iter().zip(&targets);
             let mut outputs: Vec<_> = outputs.map(|(output, to)| output.parameters(to, parts * count)).collect();
             match pattern {
                 Pattern::Short => self.launch_short(job, lanes, lines, outputs.remove(0)),
-                _ => self.launch_shared(job, pattern, lanes, lines, &outputs),
+                _ => self.launch_shared(job, pattern, lanes, lines, &outputs, &|| self.collecting(&targets, all_parts)),
             }
         };
         launch(&main, 0, parts)?;
@@ -341,6 +399,7 @@ impl Reducing<'_> {
         lanes: usize,
         Lines { walk, ref line, sharing }: Lines,
         outputs: &[ReduceOutput],
+        collecting: &dyn Fn() -> Collecting,
     ) -> Result<()> {
         let is_rows = pattern == Pattern::Rows;
         // So that the chunks' results count when the bounds are checked.
@@ -357,7 +416,10 @@ impl Reducing<'_> {
             let (grid, geometry) = geometry(sharing, walk.count(), columns);
             let outputs = outputs.iter().map(ReduceOutput::copied).collect();
             let (settings, walk) = (job.settings(modes), walk.with_lines(&[line, &chunks]));
-            self.planner.launch(kernel, grid, ReduceParams { outputs, geometry, settings, line: line.clone(), walk })
+            let collecting = Collecting { workers: grid.blocks, ..collecting() };
+            let grid = Grid::of(grid.blocks + (collecting.lines << collecting.lane_bits).div_ceil(THREADS));
+            let params = ReduceParams { outputs, geometry, collecting, settings, line: line.clone(), walk };
+            self.planner.launch(kernel, grid, params)
         })
     }
 
@@ -425,7 +487,12 @@ fn fold_narrow_rows(card: &Card, walk: &mut Walk, line: &mut Axis, lanes: usize)
     const MAX_FOLDED: usize = 4096;
     /// The fewest long rows that repay the launch which merges their parts.
     const MIN_ROWS: usize = 256;
-    let [Axis { len: columns, .. }] = walk.axes[..] else { return None };
+    let [ref row @ Axis { len: columns, .. }] = walk.axes[..] else { return None };
+    // Rows that fill a few packs waste little, so only many of them repay the further launches.
+    let is_worth_it = columns * line.len >= if columns < 2 * lanes { MIN_FOLDED } else { 8 * MIN_FOLDED };
+    if is_reduced(row) || !is_worth_it {
+        return None;
+    }
     let to_fill = |elements: usize| (elements >> columns.trailing_zeros().min(elements.ilog2())).max(1);
     let rows = to_fill(WARP * lanes).min(to_fill(lanes).max(1 << (MAX_FOLDED / columns).max(1).ilog2()));
     if rows == 1 || line.len < MIN_ROWS * rows {
@@ -440,7 +507,7 @@ fn fold_narrow_rows(card: &Card, walk: &mut Walk, line: &mut Axis, lanes: usize)
     walk.axes.push(Axis { len: rows, ..line.clone() });
     line.len = kept;
     line.strides.iter_mut().for_each(|stride| *stride *= rows as isize);
-    let load = Load { lines: columns.div_ceil(lanes), length: left, merge_cost: 1 };
+    let load = Load::of(columns.div_ceil(lanes), left);
     (left > 0).then(|| Lines { walk: leftover, line: short_line, sharing: Sharing::across(card, load, WARP) })
 }
 

@@ -34,6 +34,23 @@ declare! {
             options: ReduceOptions,
             /// The bytes between the partial results of neighbouring chunks; zero if the results are final.
             chunk_stride: i64,
+            /// Whether partial results go to the relay, where each has twice its size.
+            is_relayed: bool,
+        }
+
+        /// For a launch whose last blocks merge the others' partial results, which reach them through the relay.
+        Collecting {
+            /// The blocks before those.
+            workers: u32,
+            /// 2^lane_bits threads share the parts of a line.
+            lane_bits: u32,
+            parts: u32,
+            lines: u32,
+            /// Whether the merged results are left unfinished.
+            stays_partial: bool,
+            /// For each output: a dense `[parts][lines]` array in the relay, and the lines' results.
+            relays: [*mut VolatileWord; MAX_TOGETHER],
+            results: [*mut char; MAX_TOGETHER],
         }
 
         ReduceGeometry {
@@ -50,6 +67,7 @@ declare! {
         ReduceParams<B> {
             outputs: [ReduceOutput; MAX_TOGETHER],
             geometry: ReduceGeometry,
+            collecting: Collecting,
             settings: Settings,
             line: BodyLine<1>,
             walk: BodyWalk<1>,

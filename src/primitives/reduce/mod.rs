@@ -4,6 +4,7 @@ mod cpu;
 mod gpu;
 pub(super) mod range;
 mod sharing;
+mod short_lines;
 
 pub(super) use gpu::options;
 

@@ -10,6 +10,8 @@ use crate::primitives::kernels::reduce::BATCH;
 const MAX_RUN: usize = 16;
 /// A run of this many batches is always quicker than a second launch.
 const SHORT_RUN: usize = 4;
+/// Passing partial results through the relay takes as long as this many batches.
+const RELAY_RUN: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct Sharing {
@@ -25,6 +27,14 @@ pub struct Load {
     pub length: usize,
     /// Where partial results are dear to merge, runs are made this many times as long.
     pub merge_cost: usize,
+    /// The most chunks that the same launch can merge.
+    pub relayed_chunks: usize,
+}
+
+impl Load {
+    pub fn of(lines: usize, length: usize) -> Load {
+        Load { lines, length, merge_cost: 1, relayed_chunks: 1 }
+    }
 }
 
 impl Sharing {
@@ -39,7 +49,8 @@ impl Sharing {
     }
 
     /// A thread steps by `pack` elements, and at most `max_sharers` share a line.
-    fn new(card: &Card, Load { lines, length, merge_cost }: Load, pack: usize, max_sharers: usize) -> Sharing {
+    fn new(card: &Card, load: Load, pack: usize, max_sharers: usize) -> Sharing {
+        let Load { lines, length, merge_cost, relayed_chunks } = load;
         // With the card filled twice over, the last blocks leave little of it idle.
         let (wanted, block_each) = (2 * card.resident_threads(), card.multiprocessors * THREADS);
         let packs = length.div_ceil(pack);
@@ -50,7 +61,15 @@ impl Sharing {
         let batches = packs.div_ceil(BATCH * sharers);
         let is_one_chunk = batches <= SHORT_RUN || (batches <= MAX_RUN && lines * sharers < block_each);
         let balanced = (batches.saturating_mul(lines * sharers) / (wanted / merge_cost)).clamp(1, MAX_RUN);
-        let run = if is_one_chunk { batches } else { batches.div_ceil(batches.div_ceil(balanced)) };
+        // Work that cannot fill the card waits for its loads one after another, and for its launches.
+        let is_small = batches.saturating_mul(lines * sharers) <= card.resident_threads();
+        let relayed = batches.div_ceil(relayed_chunks.max(1));
+        let run = match is_one_chunk {
+            true if is_small && relayed + RELAY_RUN <= batches => relayed,
+            true => batches,
+            false if is_small && relayed <= SHORT_RUN => relayed,
+            false => batches.div_ceil(batches.div_ceil(balanced)),
+        };
         let chunk_length = run * BATCH * sharers * pack;
         Sharing { lane_bits: bits_for(sharers), chunk_length, chunks: length.div_ceil(chunk_length) }
     }

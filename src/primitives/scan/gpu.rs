@@ -6,14 +6,16 @@
 use std::slice::from_ref;
 
 use super::{Operator, Scan};
-use crate::base::layout::{Axis, Track, Walk};
+use crate::base::layout::{Axis, AxisSet, Track, Walk};
 use crate::launch::declare::Mode;
 use crate::launch::fields::{Pack, Pointer};
 use crate::launch::kernel::Taking;
 use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
+use crate::primitives::kernels::lines::SHORT_LINES;
 use crate::primitives::kernels::reduce::ReduceOptions;
 use crate::primitives::kernels::scan::*;
+use crate::primitives::lines::ShortLines;
 use crate::primitives::map::Job;
 use crate::primitives::map::fused::{self, Calls};
 use crate::primitives::reduce::{Statistic, options};
@@ -40,6 +42,9 @@ pub fn scan(planner: &Planner, scan: &Scan) -> Result<()> {
     let Operator::Of(reduction) = scan.operator else {
         return if is_bare || job.can_be_compiled(card) { launch(planner, scan, None) } else { stored() };
     };
+    if let Some(planned) = in_short_lines(planner, scan, reduction) {
+        return planned;
+    }
     let scanning = scanning(reduction, dtype);
     // A narrow element has a narrow index.
     let is_too_long = scan.indices.is_some() && dtype.size() < 8 && u32::try_from(job.shape[scan.axis]).is_err();
@@ -111,6 +116,22 @@ fn launch(planner: &Planner, scan: &Scan, prebuilt: Option<Scanning>) -> Result<
         };
         planner.launch(kernel, Grid::of(groups * chunks), params)
     })
+}
+
+/// `None` unless each thread can have whole lines.
+fn in_short_lines(planner: &Planner, scan: &Scan, reduction: Reduction) -> Option<Result<()>> {
+    // The kernel's body gives elements of the output's type.
+    let (dtype, len) = (scan.dense.dtype, scan.job.shape[scan.axis]);
+    let (job, scanning) = (&scan.job.clone().cast(dtype), scanning(reduction, dtype));
+    (scan.indices.is_none() && len <= scanning.sizes().max_run).then_some(())?;
+    let lines = ShortLines::new(&planner.card, job, AxisSet(1 << scan.axis), from_ref(scan.dense))?;
+    let code = || {
+        let (prelude, statements) = fused::code(job, true, Calls::default());
+        (format!("#include \"scan/short.cuh\"\n{prelude}"), statements)
+    };
+    let arguments = format!("ShortScan<{}>, {}, 0u", scanning.operator(), lines.lines);
+    let kernel = fused::compiled(&SHORT_LINES, arguments, job, lines.style, code);
+    Some(lines.launch(planner, kernel, job, vec![options(Statistic::Of(reduction), dtype, len)]))
 }
 
 fn compiled(&Scan { operator, job, .. }: &Scan, line: &Axis, rank: usize) -> Taking<ScanParams> {

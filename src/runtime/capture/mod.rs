@@ -21,6 +21,7 @@ use smallvec::SmallVec;
 use step::{Action, Step, Use, Work, flattened};
 
 use super::doubt::touches;
+use super::relay::CapturedRelays;
 use super::submit::{Flow, Footing};
 use super::{Access, Buffer, DeviceCheck, Intent, Stream};
 use crate::Result;
@@ -77,6 +78,7 @@ pub struct Recording {
     index_of: FxHashMap<usize, usize>,
     /// The buffers that the capture made and may reuse, by lane and size.
     made: FxHashMap<(usize, usize), Vec<usize>>,
+    relays: CapturedRelays,
     /// How doubts follow the data through the steps, once the record is complete.
     flows: Vec<Flow>,
     checks: Vec<Arc<DeviceCheck>>,
@@ -152,6 +154,12 @@ pub fn token_of(stream: &Stream) -> Result<Option<Arc<Buffer>>> {
 #[inline]
 pub(super) fn allocate(stream: &Stream, bytes: usize) -> Option<Result<Arc<Buffer>>> {
     with_active(|recording| recording.allocate(stream, bytes))
+}
+
+/// A relay for the active capture, if there is one.
+#[inline]
+pub(super) fn relay(stream: &Stream, bytes: usize) -> Option<Result<Arc<Buffer>>> {
+    with_active(|recording| recording.lane(stream).and_then(|_| recording.relays.take(stream, bytes)))
 }
 
 /// Reserves `count` of a generator's counters. Returns the first and, in a capture, the buffer

@@ -1359,6 +1359,12 @@ bind! {
         ByteCount: usize,
         hStream: CUstream,
     ) -> CUresult;
+    pub fn cuMemsetD8Async(
+        dstDevice: CUdeviceptr,
+        uc: ::std::os::raw::c_uchar,
+        N: usize,
+        hStream: CUstream,
+    ) -> CUresult;
     pub fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> CUresult;
     pub fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult;
     pub fn cuMemPoolSetAttribute(
