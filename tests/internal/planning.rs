@@ -341,8 +341,10 @@ fn products() {
             return gram.evaluate("matmul", case.planner).map(drop);
         }
         let large = || [1, 500 + case.below(5000), 500 + case.below(5000), 500 + case.below(5000)].into();
-        let sizes: Vec<_> = match case.below(4) {
+        let with_a_vector = || [1, 1 + case.below(1 << 12), 1, 1 + case.below(1 << 14)].into();
+        let sizes: Vec<_> = match case.below(5) {
             0 => large(),
+            4 => with_a_vector(),
             1 => [1 << case.below(24), 4, 4 << case.below(2), 4].into(),
             _ => case.shape(4),
         };
@@ -351,7 +353,11 @@ fn products() {
         let (a, b) = (case.array(&[batch, rows, depth], dtype)?, case.array(&[batch, depth, columns], dtype)?);
         if case.below(2) == 0 {
             let [a, b] = [a, b].map(|term| term.evaluate("eval", case.planner));
-            let mut sum = Term::product("matmul", Term::array(&a?), Term::array(&b?))?;
+            let mut a = Term::array(&a?);
+            if case.below(3) == 0 {
+                a = Term::apply(Op::Mul, [Term::array(&case.planner.array(&[], dtype)?), a]);
+            }
+            let mut sum = Term::product("matmul", a, Term::array(&b?))?;
             for _ in 0..case.below(3) {
                 sum = Term::apply(Op::Add, [sum, case.array(&[batch, rows, columns][case.below(3)..], dtype)?]);
             }
