@@ -1,9 +1,11 @@
 // Attention for a few queries, whose cost is that of reading the keys and values.
 //
 // A block has one query, and takes turns at its keys with the other blocks of the split. A team of threads shares a
-// key, a pack to each. The teams' results are merged in a fixed order, and then those of the blocks.
+// key, a pack to each. The teams' results are merged in a fixed order, and then those of the blocks: by the
+// first of them if they are a cluster, and otherwise by a second kernel.
 #pragma once
 #include "attention/head.cuh"
+#include "mailbox.cuh"
 
 namespace cuarray {
 
@@ -50,10 +52,18 @@ template <class T> CUARRAY_INLINE void attend_decode(const AttentionParams& p) {
     const u32 row = blockIdx.x / p.splits, split = blockIdx.x % p.splits;
     const i32 query = row % p.query_count, teams = THREADS / p.team, team = threadIdx.x / p.team;
     const i32 column = threadIdx.x % p.team * V, round = teams * DECODE_DEPTH;
+    const bool is_in_cluster = p.splits > 1 && !p.parts;
+    extern __shared__ __align__(16) char shared[];
+    __shared__ Mailbox mailbox;
+    Head head(p, row / p.query_count);
+    if (is_in_cluster) {
+        if (threadIdx.x == 0) mailbox.open(), mailbox.expect(p.splits * (PART_HEADER + p.value_size) * sizeof(R));
+        announce_mailboxes(), wait_for_mailboxes();
+    }
     wait_for_turn();
-    const Head head(p, row / p.query_count);
     Pack own[1];
     load_rows<T>(own, p.queries, head.query(query), column, 0, 1, p.size, p.is_packed);
+    head.read_length();
 
     Softmax<R> softmax = Softmax<R>::empty();
     R means[V] = {};
@@ -96,9 +106,18 @@ template <class T> CUARRAY_INLINE void attend_decode(const AttentionParams& p) {
     __syncthreads();
     const i32 place = threadIdx.x;
     if (place / WARP * WARP >= p.value_size) return;
-    const R mean = merge_parts(of_teams, teams, pitch, min(place, p.value_size - 1), softmax);
+    R mean = merge_parts(of_teams, teams, pitch, min(place, p.value_size - 1), softmax);
+    if (is_in_cluster) {
+        R* of_blocks = reinterpret_cast<R*>(shared);
+        part = of_blocks + split * (PART_HEADER + p.value_size);
+        if (place == 0) mailbox.send(0, part, softmax.largest), mailbox.send(0, part + 1, softmax.total);
+        if (place < p.value_size) mailbox.send(0, part + PART_HEADER + place, mean);
+        if (split > 0) return;
+        mailbox.wait();
+        mean = merge_parts(of_blocks, p.splits, PART_HEADER + p.value_size, min(place, p.value_size - 1), softmax);
+    }
     if (place >= p.value_size) return;
-    if (p.splits == 1) {
+    if (!p.parts) {
         reinterpret_cast<T*>(head.output(query))[place] = cast<T>(softmax.finish(mean));
     } else {
         part = reinterpret_cast<R*>(p.parts) + u64(blockIdx.x) * (PART_HEADER + p.value_size);
@@ -113,8 +132,8 @@ template <class T> CUARRAY_INLINE void attend_merge(const AttentionParams& p) {
     const u32 pitch = PART_HEADER + p.value_size;
     const R* parts = reinterpret_cast<const R*>(p.parts) + u64(blockIdx.x) * p.splits * pitch;
     const i32 place = threadIdx.x;
-    wait_for_turn();
     const Head head(p, blockIdx.x / p.query_count);
+    wait_for_turn();
     Softmax<R> softmax;
     const R mean = merge_parts(parts, p.splits, pitch, min(place, p.value_size - 1), softmax);
     if (place >= p.value_size) return;

@@ -24,9 +24,12 @@ struct Head {
     // The keys that are in use.
     i32 length;
 
-    // `number` counts the heads of all sequences. A length that is out of range is reported, and taken as zero.
+    // `number` counts the heads of all sequences.
     CUARRAY_INLINE Head(const AttentionParams& p, u32 number)
-        : p(p), batch(number / p.head_count), own(number % p.head_count), of_keys(own / p.group), length(p.key_count) {
+        : p(p), batch(number / p.head_count), own(number % p.head_count), of_keys(own / p.group), length(p.key_count) {}
+
+    // One that is out of range is reported, and taken as zero.
+    CUARRAY_INLINE void read_length() {
         if (!p.lengths) return;
         const i64 given = *reinterpret_cast<const i64*>(p.lengths + batch * p.length_stride);
         const bool is_valid = u64(given) <= u64(p.key_count);

@@ -179,16 +179,32 @@ template <class T> struct TiledBlock {
 template <class T> CUARRAY_INLINE void attend_tiled(const AttentionParams& p) {
     using Block = TiledBlock<T>;
     extern __shared__ __align__(16) char shared[];
-    const u32 tiles_across = (p.value_size + Block::COLUMNS - 1) / Block::COLUMNS, number = blockIdx.x / tiles_across;
-    const QueryTile tile(p, number, gridDim.x / tiles_across, TILED_QUERIES);
+    const u32 tiles_across = (p.value_size + Block::COLUMNS - 1) / Block::COLUMNS;
+    const auto queries_of = [&](u32 number) {
+        return QueryTile(p, number / tiles_across, p.tiles / tiles_across, TILED_QUERIES);
+    };
+    const auto is_marked = [&](QueryTile tile) {
+        const i32 query = min(tile.top + i32(threadIdx.x % TILED_QUERIES), p.query_count - 1);
+        return p.redo[u64(tile.head) * p.query_count + query];
+    };
     wait_for_turn();
     if (p.redo) {
-        const i32 query = tile.top + threadIdx.x % TILED_QUERIES;
-        if (!__syncthreads_or(query < p.query_count && p.redo[u64(tile.head) * p.query_count + query])) return;
+        // These loads overlap, as no barrier lies between them.
+        u32 marks = 0;
+#pragma unroll 4
+        for (u32 number = blockIdx.x; number < p.tiles; number += gridDim.x) marks |= is_marked(queries_of(number));
+        if (!__syncthreads_or(marks)) return;
     }
-    const i32 left = blockIdx.x % tiles_across * Block::COLUMNS;
-    const i32 down = threadIdx.x / TILED_PACKS, across = threadIdx.x % TILED_PACKS;
-    Block{p, *reinterpret_cast<Tiles<Wide<T>>*>(shared), Head(p, tile.head), tile.top, left, down, across}.run();
+#pragma unroll 1
+    for (u32 number = blockIdx.x; number < p.tiles; number += gridDim.x) {
+        const QueryTile tile = queries_of(number);
+        if (p.redo && !__syncthreads_or(is_marked(tile))) continue;
+        const i32 left = number % tiles_across * Block::COLUMNS;
+        const i32 down = threadIdx.x / TILED_PACKS, across = threadIdx.x % TILED_PACKS;
+        Head head(p, tile.head);
+        head.read_length();
+        Block{p, *reinterpret_cast<Tiles<Wide<T>>*>(shared), head, tile.top, left, down, across}.run();
+    }
 }
 
 }  // namespace cuarray

@@ -22,6 +22,11 @@ struct Barrier {
         asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes) : "memory");
     }
 
+    // Once this thread's `cp.async` copies so far have landed.
+    CUARRAY_INLINE void arrive_after_copies() {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(shared_address(this)) : "memory");
+    }
+
     // Returns once the latest phase of this parity has ended.
     CUARRAY_INLINE void wait(u32 parity) {
         asm volatile("{\n\t.reg .pred done;\nagain:\n\tmbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;\n\t@!done bra again;\n}" ::"r"(shared_address(this)), "r"(parity) : "memory");

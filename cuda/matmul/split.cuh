@@ -18,6 +18,9 @@ struct alignas(128) Slab {
     struct alignas(8) Range {
         u32 largest, below_smallest;
         CUARRAY_INLINE static Range merge(Range a, Range b) { return {max(a.largest, b.largest), min(a.below_smallest, b.below_smallest)}; }
+        CUARRAY_INLINE Range including(f32 x) const {
+            return merge(*this, {__float_as_uint(fabs(x)), __float_as_uint(fabs(x)) - 1});
+        }
     } range;
 };
 
@@ -65,7 +68,7 @@ CUARRAY_INLINE void split(const SplitParams& p) {
 #pragma unroll
         for (int e = 0; e < 8; ++e) {
             f32 rest = values[i][e];
-            range = Slab::Range::merge(range, {__float_as_uint(fabs(rest)), __float_as_uint(fabs(rest)) - 1});
+            range = range.including(rest);
 #pragma unroll
             for (Pack& part : parts) put(part, e, cast<bf16>(rest)), rest -= wide(cast<bf16>(rest));
         }

@@ -3,10 +3,11 @@
 // Six of the nine products of parts matter. Tensor cores truncate as they accumulate, so they sum only one slab,
 // smallest products first; the slabs' sums are added in registers, rounded to nearest. One warpgroup copies slabs to
 // shared memory, and two take turns on the tensor cores, each with 64 rows of a tile of 128 by 256.
+// Their left operand passes through registers, so they can split it there.
 #pragma once
-#include "matmul/hopper.cuh"
 #include "matmul/sum.cuh"
 #include "matmul/split.cuh"
+#include "matmul/tensor_cores.cuh"
 
 namespace cuarray {
 
@@ -16,7 +17,14 @@ struct SplitProductParams { FIELDS(SplitProductParams); };
 
 struct SplitPipeline {
     static constexpr int STAGES = 3;
-    struct Stage { Slab a, b[2]; } stages[STAGES];
+    struct Stage {
+        union {
+            Slab a;
+            // The padding puts neighbouring rows in different banks.
+            f32 unsplit[Slab::LINES][Slab::DEPTH + 8];
+        };
+        Slab b[2];
+    } stages[STAGES];
     hopper::Barrier full[STAGES], empty[STAGES];
 };
 static_assert(sizeof(SplitPipeline) == PIPELINE_BYTES);
@@ -77,6 +85,37 @@ CUARRAY_INLINE void copy_slabs(const SplitProductParams& p, SplitPipeline& pipel
             pipeline.empty[turn.stage].wait(turn.parity ^ 1);
             full.arrive_expecting(sizeof(stage));
             full.copy(&stage.a, a + step), full.copy(&stage.b[0], b + step), full.copy(&stage.b[1], b + p.slabs + step);
+        }
+    }
+}
+
+// The same for a whole warpgroup, which copies `a` as it is.
+CUARRAY_INLINE void copy_unsplit(const SplitProductParams& p, SplitPipeline& pipeline) {
+    constexpr int ACROSS = Slab::DEPTH / 4, DOWN = hopper::WARPGROUP / ACROSS;
+    const u32 thread = threadIdx.x % hopper::WARPGROUP, row = thread / ACROSS, column = thread % ACROSS * 4;
+    Turn turn;
+    for (u32 number = blockIdx.x; number < p.tiles; number += gridDim.x) {
+        const SplitTile tile(p, number);
+        const i64 top = i64(tile.down) * Slab::LINES + row;
+        const i32 rows = lesser<i64>(p.rows.length - top, Slab::LINES);
+        const char* a = tile.at[1] + top * p.rows.stride[1] + column * 4;
+        const Slab* b = reinterpret_cast<const Slab*>(tile.at[2]) + u64(tile.across) * 2 * p.slabs;
+#pragma unroll 1
+        for (u32 step = 0; step < p.slabs; ++step, turn.advance()) {
+            auto& stage = pipeline.stages[turn.stage];
+            auto& full = pipeline.full[turn.stage];
+            pipeline.empty[turn.stage].wait(turn.parity ^ 1);
+            if (thread == 0) {
+                full.arrive_expecting(sizeof(stage.b));
+                full.copy(&stage.b[0], b + step), full.copy(&stage.b[1], b + p.slabs + step);
+            }
+            const char* from = a + u64(step) * (Slab::DEPTH * 4);
+#pragma unroll 1
+            for (int i = 0; i < Slab::LINES; i += DOWN, from += DOWN * p.rows.stride[1]) {
+                const bool is_inside = i < rows && step * Slab::DEPTH + column < p.unsplit_depth;
+                start_copy_or_clear(&stage.unsplit[row + i][column], from, is_inside);
+            }
+            full.arrive_after_copies();
         }
     }
 }
@@ -192,9 +231,24 @@ CUARRAY_INLINE void multiply_slabs(const SplitProductParams& p, SplitPipeline& p
             const auto& stage = pipeline.stages[turn.stage];
             pipeline.full[turn.stage].wait(turn.parity);
             Pack a[3][STEPS];
+            if (p.unsplit_depth) {
+                const f32* corner = &stage.unsplit[threadIdx.x / 32 * 16 + lane / 4][lane % 4 * 2];
 #pragma unroll
-            for (int i = 0; i < 3 * STEPS; ++i) a[i / STEPS][i % STEPS] = hopper::load_matrices(stage.a.parts[i / STEPS][eighth][i % STEPS * 2 + lane / 16][lane % 8]);
-            a_range = Slab::Range::merge(a_range, stage.a.range);
+                for (int k = 0; k < 4 * STEPS; ++k) {
+                    const f32* own = corner + k % 2 * 8 * (Slab::DEPTH + 8) + k / 2 * 8;
+                    const float2 pair = *reinterpret_cast<const float2*>(own);
+                    const auto word = [&](int part) -> u32& { return a[part][k / 4].word[k % 4]; };
+                    a_range = a_range.including(pair.x).including(pair.y);
+                    split_pair(pair.x, pair.y, word(0), word(1), word(2));
+                }
+            } else {
+#pragma unroll
+                for (int i = 0; i < 3 * STEPS; ++i) {
+                    const auto& part = stage.a.parts[i / STEPS][eighth];
+                    a[i / STEPS][i % STEPS] = hopper::load_matrices(part[i % STEPS * 2 + lane / 16][lane % 8]);
+                }
+                a_range = Slab::Range::merge(a_range, stage.a.range);
+            }
             b_range = Slab::Range::merge(b_range, Slab::Range::merge(stage.b[0].range, stage.b[1].range));
 #pragma unroll
             for (int half = 0; half < 2; ++half) {
@@ -212,6 +266,7 @@ CUARRAY_INLINE void multiply_slabs(const SplitProductParams& p, SplitPipeline& p
                 for (int i = 0; i < 64; ++i) totals[64 * half + i] += sums.of[i];
             }
         }
+        a_range = {__reduce_max_sync(~0u, a_range.largest), __reduce_min_sync(~0u, a_range.below_smallest)};
         const f32 least = least_trusted(a_range, b_range, f32(p.slabs) * Slab::DEPTH);
         write_totals(p, SplitTile(p, number), group, totals, p.neglects_tiny_sums && least == least ? 0 : least);
     }
@@ -220,13 +275,17 @@ CUARRAY_INLINE void multiply_slabs(const SplitProductParams& p, SplitPipeline& p
 CUARRAY_INLINE void product_split(const SplitProductParams& p) {
     extern __shared__ __align__(128) char shared[];
     auto& pipeline = *reinterpret_cast<SplitPipeline*>(shared);
-    if (threadIdx.x < SplitPipeline::STAGES) pipeline.full[threadIdx.x].init(1), pipeline.empty[threadIdx.x].init(2 * hopper::WARPGROUP);
+    if (threadIdx.x < SplitPipeline::STAGES) {
+        pipeline.full[threadIdx.x].init(p.unsplit_depth ? 1 + hopper::WARPGROUP : 1);
+        pipeline.empty[threadIdx.x].init(2 * hopper::WARPGROUP);
+    }
     __syncthreads();
     wait_for_turn();
     const u32 group = __shfl_sync(~0u, threadIdx.x / hopper::WARPGROUP, 0);
     if (group == 2) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
-        if (threadIdx.x % hopper::WARPGROUP == 0) copy_slabs(p, pipeline);
+        if (p.unsplit_depth) copy_unsplit(p, pipeline);
+        else if (threadIdx.x % hopper::WARPGROUP == 0) copy_slabs(p, pipeline);
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
         multiply_slabs(p, pipeline, group);

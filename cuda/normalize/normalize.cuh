@@ -43,6 +43,10 @@ template <class T, Packing PACKING> struct Share {
         length = item < p.walk.count ? p.line.length : 0;
         p.walk.locate(lesser(item, p.walk.count - 1), at);
         p.lookahead.fetch();
+        // A layer's gain and bias are needed last, and with few lines nothing would hide their way from memory.
+        if (PACKING == Packing::WHOLE && blockIdx.x == 0 && at[3]) {
+            each_pack([&](char*, Span<W, V> span) { prefetch(address(2, span)), prefetch(address(3, span)); });
+        }
         wait_for_turn();
         each_pack([&](char* kept, Span<W, V> span) {
             const char* from = address(1, span);

@@ -143,4 +143,24 @@ template <int W> CUARRAY_INLINE void put_write(const PutParams& p) {
     }
 }
 
+struct PutFewParams { FIELDS(PutFewParams); };
+
+// For up to a warp of indices, which all lines share. Each warp checks them all, and elects its own winners.
+template <int W> CUARRAY_INLINE void put_few(const PutFewParams& p) {
+    const u32 item = blockIdx.x * THREADS + threadIdx.x, lane = threadIdx.x % WARP;
+    char* at[PUT_OPERANDS];
+    p.walk.locate(lesser(item, p.walk.count - 1), at);
+    // The lanes past the last index repeat it.
+    const u32 last = p.count.length - 1, position = reinterpret_cast<u64>(at[POSITION]);
+    const char* own = p.indices + lesser(lane, last) * p.count.stride[0];
+    wait_for_turn();
+    const Pack value = load<W>(at[VALUE]);
+    const i64 index = p.has_short_indices ? get<i32>(load<4>(own), 0) : get<i64>(load<8>(own), 0);
+    const u64 place = index + (index < 0 ? p.length : 0);
+    if (__any_sync(~0u, place >= p.length)) return p.report->fail_if(place >= p.length && item < WARP, index);
+    const u32 winners = __ballot_sync(~0u, lesser<u32>(WARP - 1 - __clz(__match_any_sync(~0u, place)), last) == lane);
+    char* to = at[TARGET] + __shfl_sync(~0u, place, position) * p.stride;
+    if (item < p.walk.count && winners >> position & 1) store<W>(to, value);
+}
+
 }  // namespace cuarray

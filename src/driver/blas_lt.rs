@@ -31,6 +31,8 @@ pub struct Extras {
     /// Between the batch's biases. Each is a contiguous column, aligned to 16 bytes.
     pub bias_stride: Option<i64>,
     pub has_relu: bool,
+    /// Its approximation by tanh, in place of relu.
+    pub has_gelu: bool,
 }
 
 /// A GEMM with its extras, and the algorithm that the heuristics chose for it.
@@ -111,6 +113,8 @@ fn layout(
 
 fn operation(context: &Context, gemm: &Gemm, extras: &Extras) -> Result<Owned<lt::cublasLtMatmulDesc_t>> {
     let epilogue = match (extras.bias_stride.is_some(), extras.has_relu) {
+        (false, _) if extras.has_gelu => lt::CUBLASLT_EPILOGUE_GELU,
+        (true, _) if extras.has_gelu => lt::CUBLASLT_EPILOGUE_GELU_BIAS,
         (false, false) => lt::CUBLASLT_EPILOGUE_DEFAULT,
         (false, true) => lt::CUBLASLT_EPILOGUE_RELU,
         (true, false) => lt::CUBLASLT_EPILOGUE_BIAS,
@@ -181,7 +185,7 @@ fn keeps_nan(context: &Context, algorithm: &lt::cublasLtMatmulAlgo_t) -> bool {
 /// The first suggestion. But for the halves with extras, tiles of 256 by 128 beat the others unless they leave more of the card
 /// idle in the last wave.
 fn best(gemm: &Gemm, extras: &Extras, suggestions: &[Suggestion]) -> Option<Suggestion> {
-    let has_extras = extras.has_relu || extras.bias_stride.is_some();
+    let has_extras = extras.has_relu || extras.has_gelu || extras.bias_stride.is_some();
     let (first, busy_share) = (suggestions.first()?, |own: &Suggestion| own.wavesCount / own.wavesCount.ceil());
     let is_better = |other: &&Suggestion| {
         let has_large_tiles = attribute(&other.algo, lt::CUBLASLT_ALGO_CONFIG_TILE_ID) == TILE_256_BY_128;

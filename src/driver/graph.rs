@@ -106,7 +106,7 @@ impl Queue {
         unsafe {
             call!(context, cuGraphConditionalHandleCreate(&mut handle, graph, context.raw(), 0, 0))?;
             let set = |queue: &Queue| {
-                let one = Geometry { blocks: [1; 3], threads: [1; 3], shared_bytes: 0 };
+                let one = Geometry { blocks: [1; 3], threads: [1; 3], shared_bytes: 0, cluster: 1 };
                 let (mut handle, mut flag) = (handle, flag);
                 setter.launch(queue, &one, &mut [(&raw mut handle).cast(), (&raw mut flag).cast()])
             };

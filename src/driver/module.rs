@@ -56,6 +56,8 @@ pub struct Geometry {
     pub blocks: [u32; 3],
     pub threads: [u32; 3],
     pub shared_bytes: u32,
+    /// The neighbouring blocks that run as a cluster; one leaves that to the kernel.
+    pub cluster: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -120,12 +122,13 @@ impl Function {
     /// `parameters` must point to values of the kernel's parameter types, for which it is sound to run.
     #[inline]
     pub unsafe fn launch(&self, queue: &Queue, geometry: &Geometry, parameters: &mut [*mut c_void]) -> Result<()> {
-        let mut early = cuda::CUlaunchAttribute {
-            id: cuda::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            ..Default::default()
-        };
-        early.value.programmaticStreamSerializationAllowed = 1;
-        let Geometry { blocks, threads, shared_bytes } = *geometry;
+        let Geometry { blocks, threads, shared_bytes, cluster } = *geometry;
+        let mut attributes =
+            [cuda::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, cuda::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION]
+                .map(|id| cuda::CUlaunchAttribute { id, ..Default::default() });
+        attributes[0].value.programmaticStreamSerializationAllowed = 1;
+        attributes[1].value.clusterDim = cuda::CUlaunchAttributeValue_union__bindgen_ty_1 { x: cluster, y: 1, z: 1 };
+        let attributes = &mut attributes[usize::from(!self.starts_early)..1 + usize::from(cluster > 1)];
         let config = cuda::CUlaunchConfig {
             gridDimX: blocks[0],
             gridDimY: blocks[1],
@@ -135,8 +138,8 @@ impl Function {
             blockDimZ: threads[2],
             sharedMemBytes: shared_bytes,
             hStream: queue.raw(),
-            attrs: &mut early,
-            numAttrs: self.starts_early.into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
         };
         // SAFETY: the caller's.
         queue.in_turn(|| unsafe {

@@ -1,5 +1,5 @@
 //! Finds the steps around a matrix product that it can take as its epilogue: host scalars that multiply an operand or
-//! the result, then up to two addends, then relu. A term is taken whole or not at all: a map that followed would do
+//! the result, then up to two addends, then an activation. A term is taken whole or not at all: a map that followed would do
 //! those steps for nothing.
 
 use smallvec::SmallVec;
@@ -10,7 +10,7 @@ use super::product::{multiply, multiply_by_reducing};
 use super::term::{Kind, Node};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::MAX_ADDENDS;
-use crate::primitives::matmul::{Addend, DeviceFactor, Epilogue, moderate_limit};
+use crate::primitives::matmul::{Activation, Addend, DeviceFactor, Epilogue, moderate_limit};
 use crate::runtime::RawArray;
 use crate::{Complex, DType, Op, Precision, Result, Scalar};
 
@@ -186,7 +186,7 @@ pub(super) struct Fused<'a> {
     precision: Precision,
     alpha: Factor,
     addends: Vec<Scaled<'a>>,
-    has_relu: bool,
+    activation: Activation,
 }
 
 impl<'a> Fused<'a> {
@@ -194,13 +194,14 @@ impl<'a> Fused<'a> {
     pub fn of(root: &'a Term, is_used_once: &dyn Fn(&Term) -> bool) -> Option<Self> {
         let may_take = |term: &Term| std::ptr::eq(term, root) || is_used_once(term);
         let is_zero = |term: &Term| matches!(*term, Term::Scalar(value) if Magnitude::of(value) == Magnitude::Zero);
-        let inside_relu = match root.as_operation() {
-            Some((Op::Relu, [sum])) => Some(sum),
-            Some((Op::Maximum, [x, y])) => [(x, y), (y, x)].into_iter().find(|pair| is_zero(pair.1)).map(|pair| pair.0),
-            _ => None,
+        let (activation, sum) = match root.as_operation() {
+            Some((Op::Relu, [sum])) => (Activation::Relu, sum),
+            Some((Op::Maximum, [sum, zero] | [zero, sum])) if is_zero(zero) => (Activation::Relu, sum),
+            Some((Op::GeluTanh, [sum])) if sum.dtype().ok()?.size() == 2 => (Activation::GeluTanh, sum),
+            _ => (Activation::None, root),
         };
-        let sum = Scaled { term: inside_relu.unwrap_or(root), factor: Factor::default() };
-        let fused = Fused { has_relu: inside_relu.is_some(), ..Fused::of_sum(sum, MAX_ADDENDS, &may_take)? };
+        let sum = Scaled { term: sum, factor: Factor::default() };
+        let fused = Fused { activation, ..Fused::of_sum(sum, MAX_ADDENDS, &may_take)? };
         // Sums of nothing are just zeros.
         let has_depth = fused.node().operands[0].shape().ok()?.last() != Some(&0);
         (fused.product.shape().ok()? == root.shape().ok()? && has_depth).then_some(fused)
@@ -210,7 +211,13 @@ impl<'a> Fused<'a> {
     fn of_sum(sum: Scaled<'a>, room: usize, may_take: &dyn Fn(&Term) -> bool) -> Option<Self> {
         let Scaled { term, factor } = sum.peeled(Role::Sums, may_take);
         if let Kind::Product(precision) = term.as_node().filter(|_| may_take(term))?.kind {
-            return Some(Fused { product: term, precision, alpha: factor, addends: Vec::new(), has_relu: false });
+            return Some(Fused {
+                product: term,
+                precision,
+                alpha: factor,
+                addends: Vec::new(),
+                activation: Activation::None,
+            });
         }
         // Only a sign passes into a sum, as scaled parts might overflow where their sum does not.
         let signed = |term| Scaled { term, factor: factor.clone() };
@@ -261,12 +268,17 @@ impl<'a> Fused<'a> {
         };
         let addends: Vec<_> = self.addends.iter().map(addend).collect::<Result<_>>()?;
         let are_plain = addends.iter().all(|addend| addend.factor.is_none() && !addend.is_in(c));
-        let on_device = self.on_device(operands).filter(|_| are_plain);
+        // The kernel for an extreme factor has no gelu.
+        let on_device = self.on_device(operands).filter(|_| are_plain && self.activation != Activation::GeluTanh);
         if let Some(OnDevice { side, array, .. }) = &on_device {
             (operands[*side], self.alpha) = (array.term, array.factor.clone());
         }
-        let epilogue =
-            Epilogue { alpha: self.alpha.value(runner, c.dtype), on_device: None, addends, has_relu: self.has_relu };
+        let epilogue = Epilogue {
+            alpha: self.alpha.value(runner, c.dtype),
+            on_device: None,
+            addends,
+            activation: self.activation,
+        };
         let is_streamed = |side: usize| {
             operands[side].as_node().is_some() && operands[side].takes_any_view() && node.reads_once(side)
         };

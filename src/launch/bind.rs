@@ -217,14 +217,14 @@ impl LoadedPlan {
         let bits = |pack: &Pack| pack.slot.map_or(pack.bits, |(slot, dtype)| scalar(slot).cast(dtype).repeated());
         let mut functions = self.functions.get().expect("a plan is loaded before it is launched").iter();
         self.plan.steps.iter().try_for_each(|Step { action, places, packs }| match action {
-            Action::Launch { grid, parameters, .. } => {
+            Action::Launch { grid, cluster, parameters, .. } => {
                 let mut room = ArrayVec::<u8, MAX_PARAMETER_BYTES>::new();
                 room.try_extend_from_slice(parameters).expect("the planner has checked the size");
                 let bytes = &mut room[..];
                 places.iter().for_each(|(at, place)| bytes[*at..][..8].copy_from_slice(&address(place).to_ne_bytes()));
                 packs.iter().for_each(|(at, pack)| bytes[*at..][..16].copy_from_slice(bytemuck::bytes_of(&bits(pack))));
                 // SAFETY: the caller's.
-                unsafe { launch(queue, functions.next().expect("each launch has a function"), *grid, bytes) }
+                unsafe { launch(queue, functions.next().expect("each launch has a function"), *grid, *cluster, bytes) }
             }
             Action::Library(call) => {
                 let addresses: SmallVec<[_; 4]> = places.iter().map(|(_, place)| address(place)).collect();
@@ -235,9 +235,9 @@ impl LoadedPlan {
 }
 
 #[inline]
-unsafe fn launch(queue: &Queue, function: &Function, grid: Grid, parameters: &[u8]) -> Result<()> {
+unsafe fn launch(queue: &Queue, function: &Function, grid: Grid, cluster: usize, parameters: &[u8]) -> Result<()> {
     let [blocks, threads] = [grid.blocks, grid.threads].map(|count| [count as u32, 1, 1]);
-    let geometry = Geometry { blocks, threads, shared_bytes: grid.shared_bytes as u32 };
+    let geometry = Geometry { blocks, threads, shared_bytes: grid.shared_bytes as u32, cluster: cluster as u32 };
     // SAFETY: the caller's; the driver only reads the parameters.
     unsafe { function.launch(queue, &geometry, &mut [parameters.as_ptr().cast_mut().cast()]) }
 }
@@ -254,7 +254,7 @@ pub unsafe fn launch_at_once<P: Field>(
 ) -> Result<()> {
     let (function, encoded) = (load::function(queue.context, kernel.0)?, Encoder::of::<P>(&parameters, kernel.0.body));
     // SAFETY: the caller's.
-    unsafe { launch(queue, &function, grid, &encoded.bytes) }
+    unsafe { launch(queue, &function, grid, 1, &encoded.bytes) }
 }
 
 impl Stream {

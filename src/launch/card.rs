@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 use super::fields::{Lookahead, Pointer};
 use crate::driver::{Context, Specs};
 
+/// The most blocks that any card with clusters allows in one.
+pub const MAX_CLUSTER: usize = 8;
+
 /// What becomes of work that NVRTC could compile a kernel for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fusion {
@@ -85,6 +88,11 @@ impl Card {
     /// The threads that fill the card.
     pub fn resident_threads(&self) -> usize {
         self.multiprocessors * self.threads_per_multiprocessor
+    }
+
+    /// The blocks that a prebuilt kernel can have in a cluster.
+    pub fn most_in_cluster(&self) -> usize {
+        if self.has_clusters && self.has_hopper_kernels { MAX_CLUSTER } else { 1 }
     }
 
     /// The shared memory that a launch can ask for, beside a kernel's own variables.

@@ -55,7 +55,7 @@ pub type Formula = Box<dyn Fn(&[Scalar]) -> Scalar + Send + Sync>;
 pub(super) const FIRST_DERIVED: usize = 1 << 8;
 
 pub(super) enum Action {
-    Launch { kernel: &'static Kernel, grid: Grid, parameters: Vec<u8> },
+    Launch { kernel: &'static Kernel, grid: Grid, cluster: usize, parameters: Vec<u8> },
     Library(LibraryCall),
 }
 
@@ -185,10 +185,16 @@ impl Planner {
     }
 
     /// The kernel must touch no memory but what its parameters reach.
-    pub fn launch<P: Field>(
+    pub fn launch<P: Field>(&self, kernel: Taking<P>, grid: Grid, parameters: P::Value) -> Result<()> {
+        self.launch_in_clusters(kernel, grid, 1, parameters)
+    }
+
+    /// Each `cluster` neighbouring blocks run together, and can reach one another's shared memory.
+    pub fn launch_in_clusters<P: Field>(
         &self,
         Taking { 0: kernel, .. }: Taking<P>,
         grid: Grid,
+        cluster: usize,
         parameters: P::Value,
     ) -> Result<()> {
         let Encoder { mut bytes, pointers, packs, has_overflowed, .. } = Encoder::of::<P>(&parameters, kernel.body);
@@ -198,10 +204,11 @@ impl Planner {
             if limits.takes_all_shared_memory { self.card.dynamic_shared_bytes() } else { PLAIN_SHARED_BYTES };
         let fits = blocks > 0 && (1..=limits.threads).contains(&threads) && shared_bytes <= most_shared;
         let runs = bytes.len() <= MAX_PARAMETER_BYTES && (self.card.has_hopper_kernels || !limits.is_hopper_only);
-        ensure!(fits && runs, Cuda, "a bug in cuarray: {name} cannot run as {grid:?} on {:?}", self.card);
+        let divides = blocks.is_multiple_of(cluster) && cluster <= self.card.most_in_cluster();
+        ensure!(fits && runs && divides, Cuda, "a bug in cuarray: {name} cannot run as {grid:?} on {:?}", self.card);
         // Thousands of plans may be kept.
         bytes.shrink_to_fit();
-        self.push(name.as_str(), Action::Launch { kernel, grid, parameters: bytes }, pointers, packs)
+        self.push(name.as_str(), Action::Launch { kernel, grid, cluster, parameters: bytes }, pointers, packs)
     }
 
     /// A call of one of NVIDIA's libraries. It must only submit work, which touches no memory but what `pointers` reach.

@@ -65,6 +65,11 @@ fn puts() {
         let picked = with_length(&shape, axis, 1 + case.below(2 * shape[axis]));
         let indices = &case.input(&picked, case.one_of(&[DType::I32, DType::I64]))?;
         let (target, values) = (&case.output(&shape, dtype)?, &case.input(&picked, dtype)?);
+        case.planner.apply(&Put { target, axis, indices, values, check: case.check })?;
+        // A few indices that all lines share have a kernel of their own.
+        let few = with_length(&vec![1; shape.len()], axis, picked[axis].min(3));
+        let values = &values.narrowed(axis, ..few[axis])?;
+        let indices = &case.planner.array(&few, DType::I64)?.broadcast(values.shape())?;
         case.planner.apply(&Put { target, axis, indices, values, check: case.check })
     });
 }

@@ -334,6 +334,9 @@ fn normalisations() {
 #[test]
 fn products() {
     plan_for_all("matmul", |case| {
+        // Random shapes seldom suit the skinny kernel.
+        let [x, weights] = [[3, 1024], [1024, 520]].map(|shape| case.planner.array(&shape, DType::BF16));
+        Term::product("matmul", Term::array(&x?), Term::array(&weights?))?.evaluate("matmul", case.planner)?;
         if case.below(8) == 0 {
             let shape = case.one_of(&[[1 << (18 + case.below(8)), 8], [3000, 2500]]);
             let tall = case.planner.array(&shape, DType::F32)?;

@@ -13,10 +13,11 @@ use crate::samples::{FORMS, Form, WRITABLE, arrange, seeded};
 
 crate::tests! {
     Both: small_products_match_their_steps, deep_products_match_their_steps, square_products_match_their_steps,
-        layers_keep_their_bound, relu_keeps_nan, repeated_calls_bind_their_scalars, extreme_factors_stay_where_they_are,
+        layers_keep_their_bound, gelu_follows_the_sums,
+        relu_keeps_nan, repeated_calls_bind_their_scalars, extreme_factors_stay_where_they_are,
         products_feed_one_another, shallow_products_are_reduced, vector_products_copy_nothing,
         device_factors_copy_nothing, device_factors_have_any_size, layers_replay, mistakes_wait_for_the_run;
-    Gpu: large_products_match_their_steps, large_relu_keeps_nan;
+    Gpu: skinny_products_match_their_steps, large_products_match_their_steps, large_relu_keeps_nan;
 }
 
 /// The same number, or NaN for NaN. The sign of a zero follows the order of the additions.
@@ -196,11 +197,33 @@ fn square_products_match_their_steps(stream: &Stream) -> Result<()> {
     match_their_steps(stream, 120, &TYPES, &shapes)
 }
 
+/// A few rows of halves, on both sides of each limit of their kernel, and with each size of cluster.
+fn skinny_products_match_their_steps(stream: &Stream) -> Result<()> {
+    let shapes: [[&[usize]; 2]; 11] = [
+        [&[256], &[256, 64]],
+        [&[1, 248], &[248, 64]],
+        [&[2, 264], &[264, 56]],
+        [&[3, 776], &[776, 72]],
+        [&[8, 264], &[264, 2312]],
+        [&[9, 3080], &[3080, 776]],
+        [&[16, 768], &[768, 4401]],
+        [&[16, 1000], &[1000, 9001]],
+        [&[17, 768], &[768, 128]],
+        [&[1, 5, 256], &[256, 131]],
+        [&[4, 16_384], &[16_384, 128]],
+    ];
+    match_their_steps(stream, 220, &[DType::F16, DType::BF16], &shapes)
+}
+
 /// Those that an H100 splits, whole and in parts of the depth.
 fn large_products_match_their_steps(stream: &Stream) -> Result<()> {
-    let shapes: [[&[usize]; 2]; 3] =
-        [[&[2040, 260], &[260, 2001]], [&[1000, 4099], &[4099, 1000]], [&[2, 1024, 288], &[2, 288, 2048]]];
-    match_their_steps(stream, 30, &[DType::F32, DType::F32, DType::C32], &shapes)
+    let shapes: [[&[usize]; 2]; 4] = [
+        [&[2040, 260], &[260, 2001]],
+        [&[1000, 4099], &[4099, 1000]],
+        [&[1000, 4100], &[4100, 1000]],
+        [&[2, 1024, 288], &[2, 288, 2048]],
+    ];
+    match_their_steps(stream, 40, &[DType::F32, DType::F32, DType::C32], &shapes)
 }
 
 fn normal(stream: &Stream, shape: &[usize], dtype: DType) -> Result<DynTensor> {
@@ -231,6 +254,38 @@ fn layers_keep_their_bound(stream: &Stream) -> Result<()> {
             [if dtype.size() == 2 { DType::F32 } else { dtype }, dtype].map(|d| epsilon_and_tiniest(d).0);
         let bound = &sizes * (working * (depth + 2) as f64) + (product.abs() + exact.clone()) * (own / 2.0);
         assert!((typed(layer(operands))? - exact).abs().less_equal(bound).all()?.item()?, "{dtype} {rows}");
+    }
+    Ok(())
+}
+
+/// By the thin kernel, the skinny one and cuBLASLt. The sums are exact, and some far beyond where gelu bends.
+fn gelu_follows_the_sums(stream: &Stream) -> Result<()> {
+    let sizes = [[9, 24, 5], [9, 768, 136], [1, 3001, 1501], [200, 136, 160], [201, 131, 161], [600, 64, 1024]];
+    for (dtype, [rows, depth, columns]) in FLOATS.into_iter().flat_map(|dtype| sizes.map(|size| (dtype, size))) {
+        let eighths = |shape: &[usize]| {
+            let values: CuTensor<f64> = normal(stream, shape, DType::F64)?.into_typed()?;
+            ((values * 4.0).round() / 8.0).eval()
+        };
+        let (x, weights, mut bias) = (eighths(&[rows, depth])?, eighths(&[depth, columns])?, eighths(&[columns])?);
+        let far = if dtype == DType::F16 { 2f64.powi(15) } else { 2f64.powi(100) };
+        bias.slice_mut(..3)?.assign(CuVector::from_slice(stream, &[far, -far, f64::NAN])?)?;
+        let [a, b, c] = [&x, &weights, &bias].map(|array| DynExpr::from(array).cast(dtype).eval());
+        let (mut a, one) = (DynExpr::from(a?), DynTensor::filled(stream, &[], Scalar::from(1).cast(dtype))?);
+        // A short product has a kernel of its own for a factor on the device.
+        if depth < 32 {
+            a = DynExpr::apply(Op::Mul, [one.into(), a]);
+        }
+        let layer = DynExpr::apply(Op::Add, [a.matmul_expr(b?.into()), c?.into()]);
+        let actual = DynExpr::apply(Op::GeluTanh, [layer]).eval()?;
+        let actual: CuTensor<f64> = DynExpr::from(actual).cast(DType::F64).eval()?.into_typed()?;
+
+        // The sums may be rounded to the type, with or without the bias. Gelu's own bound is that of docs/numerics.md.
+        let product = x.matmul(&weights)?;
+        let (sums, roundings) = (&product + &bias, if dtype.size() == 2 { 2.0 } else { 16.0 });
+        let bound = (product.abs() + sums.clone().abs()) * (roundings * epsilon_and_tiniest(dtype).0);
+        let is_right =
+            sums.clone().is_nan().select(actual.is_nan(), (&actual - sums.gelu_tanh()).abs().less_equal(bound));
+        assert!(is_right.all()?.item()?, "{dtype} {rows}");
     }
     Ok(())
 }

@@ -96,8 +96,7 @@ impl<T: Float> Block<T> {
     }
 
     fn feed_forward(&self, x: &CuMatrix<T>) -> Result<CuMatrix<T>> {
-        let mut hidden = self.to_hidden.of(&self.before_hidden.of(x)?).eval()?;
-        hidden.update(|hidden| hidden.gelu_tanh())?;
+        let hidden = self.to_hidden.of(&self.before_hidden.of(x)?).gelu_tanh().eval()?;
         (self.from_hidden.of(&hidden) + x).eval()
     }
 }

@@ -151,7 +151,7 @@ impl Kernel {
         if blocks.contains(&0) {
             return Ok(());
         }
-        let geometry = Geometry { blocks: blocks.map(|count| count as u32), threads, shared_bytes };
+        let geometry = Geometry { blocks: blocks.map(|count| count as u32), threads, shared_bytes, cluster: 1 };
         let numbers = arguments.iter().filter(|argument| argument.address().is_null()).map(|argument| &argument.bytes);
         capture::note(|digest| (function.id(), blocks, threads, shared_bytes, Vec::from_iter(numbers)).hash(digest));
         let (function, module) = (*function, module.clone());

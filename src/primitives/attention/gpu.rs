@@ -1,13 +1,15 @@
 //! Chooses how a GPU attends. The first of these that applies is taken:
 //! 1. A few queries, with heads that fit a warp's packs, each have a block of the *decoding* kernel. Where those would
-//!    not fill the card, several split the keys, and a second kernel merges their results.
-//! 2. Halves in whole packs go to the *flash* kernel, on tensor cores. The tiled one follows, for what that marks.
+//!    not fill the card, several split the keys. They merge their results as a cluster, or a second kernel does.
+//! 2. Halves in whole packs go to a *flash* kernel, on tensor cores, and on Hopper so do small heads of `f32`. The tiled
+//!    one follows, for what that marks.
 //! 3. The *tiled* kernel takes anything.
 
 use std::ops::RangeInclusive;
 
 use super::{Attend, Sizes, byte_strides};
 use crate::launch::fields::Pointer;
+use crate::launch::kernel::Taking;
 use crate::launch::{Grid, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::attention::*;
@@ -16,8 +18,8 @@ use crate::{DType, Result};
 
 /// Each of these reads the keys for itself. More are quicker in a tile, though they leave most of it empty.
 const MAX_DECODED_QUERIES: usize = 8;
-/// Keys are split until each multiprocessor has this many blocks.
-const DECODING_BLOCKS: usize = 4;
+/// Keys are split until each multiprocessor has this many blocks, which it can hold at once.
+const DECODING_BLOCKS: usize = 2;
 /// A warp merges the parts of a block's teams, or of a query's splits, with a thread for each.
 const MAX_PARTS: usize = WARP;
 /// The flash kernel scales a row's largest product to find its largest score, so the scale is positive and ordinary.
@@ -30,11 +32,19 @@ pub fn attend(planner: &Planner, task: &Attend) -> Result<()> {
     if queries <= MAX_DECODED_QUERIES && team <= WARP {
         return decode(planner, task, team);
     }
-    let suits_flash = planner.card.has_bf16_tensor_cores && is_packed(task) && FLASH_SCALES.contains(&task.scale);
-    match Flash::all().into_iter().find(|kernel| suits_flash && kernel.dtype == dtype && kernel.size >= widest) {
-        Some(kernel) => flash(planner, task, kernel),
-        None => tiled(planner, task, Pointer::default()),
+    let (card, has_masks) = (&planner.card, task.mask.is_some() || task.bias.is_some());
+    if card.has_bf16_tensor_cores && is_packed(task) && FLASH_SCALES.contains(&task.scale) {
+        let groups = Groups::all().into_iter().find(|kernel| kernel.dtype == dtype && kernel.size >= widest);
+        if let Some(kernel) = groups.filter(|_| card.has_hopper_kernels) {
+            let block = Grid { blocks: 1, threads: GROUPS_THREADS, shared_bytes: kernel.shared_bytes(has_masks) };
+            return flash(planner, task, GROUPS.of(kernel), block, GROUPS_QUERIES);
+        }
+        if let Some(kernel) = Flash::all().into_iter().find(|kernel| kernel.dtype == dtype && kernel.size >= widest) {
+            let block = Grid { blocks: 1, threads: FLASH_THREADS, shared_bytes: kernel.shared_bytes(has_masks) };
+            return flash(planner, task, FLASH.of(kernel), block, kernel.queries());
+        }
     }
+    tiled(planner, task, None)
 }
 
 fn decode(planner: &Planner, task: &Attend, team: usize) -> Result<()> {
@@ -42,8 +52,10 @@ fn decode(planner: &Planner, task: &Attend, team: usize) -> Result<()> {
     let (rows, rounds) = (batch * heads * queries, keys.div_ceil(THREADS / team * DECODE_DEPTH));
     let splits = (DECODING_BLOCKS * planner.card.multiprocessors / rows).clamp(1, rounds.min(MAX_PARTS));
     let params = |parts| AttentionParams { parts, splits, team, ..params(task) };
-    if splits == 1 {
-        return planner.launch(DECODE.of(dtype), Grid::of(rows), params(Pointer::default()));
+    if splits <= planner.card.most_in_cluster() {
+        let grid =
+            Grid { shared_bytes: splits * (PART_HEADER + value_size) * dtype.wide().size(), ..Grid::of(rows * splits) };
+        return planner.launch_in_clusters(DECODE.of(dtype), grid, splits, params(Pointer::default()));
     }
     let parts = planner.array(&[rows, splits, PART_HEADER + value_size], dtype.wide())?;
     planner.launch(DECODE.of(dtype), Grid::of(rows * splits), params(parts.pointer()))?;
@@ -51,26 +63,22 @@ fn decode(planner: &Planner, task: &Attend, team: usize) -> Result<()> {
     planner.launch(MERGE.of(dtype), grid, params(parts.pointer()))
 }
 
-fn flash(planner: &Planner, task: &Attend, kernel: Flash) -> Result<()> {
+/// A `block` takes `height` queries.
+fn flash(planner: &Planner, task: &Attend, kernel: Taking<AttentionParams>, block: Grid, height: usize) -> Result<()> {
     let Sizes { batch, heads, queries, .. } = task.sizes();
     let redo = planner.array(&[batch, heads, queries], DType::U8)?;
-    let grid = Grid {
-        blocks: batch * heads * queries.div_ceil(kernel.queries()),
-        threads: FLASH_THREADS,
-        shared_bytes: kernel.shared_bytes(task.mask.is_some() || task.bias.is_some()),
-    };
-    planner.launch(FLASH.of(kernel), grid, AttentionParams { redo: redo.pointer(), ..params(task) })?;
-    tiled(planner, task, redo.pointer())
+    let grid = Grid { blocks: batch * heads * queries.div_ceil(height), ..block };
+    planner.launch(kernel, grid, AttentionParams { redo: redo.pointer(), ..params(task) })?;
+    tiled(planner, task, Some(redo.pointer()))
 }
 
-fn tiled(planner: &Planner, task: &Attend, redo: Pointer) -> Result<()> {
+fn tiled(planner: &Planner, task: &Attend, redo: Option<Pointer>) -> Result<()> {
     let (Sizes { batch, heads, queries, value_size, .. }, dtype) = (task.sizes(), task.output.dtype);
-    let grid = Grid {
-        blocks: batch * heads * queries.div_ceil(TILED_QUERIES) * value_size.div_ceil(tiled_columns(dtype)),
-        threads: TILED_THREADS,
-        shared_bytes: tiled_shared_bytes(dtype),
-    };
-    planner.launch(TILED.of(dtype), grid, AttentionParams { redo, ..params(task) })
+    let tiles = batch * heads * queries.div_ceil(TILED_QUERIES) * value_size.div_ceil(tiled_columns(dtype));
+    // There is seldom anything to redo, which one wave of blocks finds soonest.
+    let blocks = if redo.is_some() { tiles.min(tiled_blocks(dtype) * planner.card.multiprocessors) } else { tiles };
+    let grid = Grid { blocks, threads: TILED_THREADS, shared_bytes: tiled_shared_bytes(dtype) };
+    planner.launch(TILED.of(dtype), grid, AttentionParams { redo: redo.unwrap_or_default(), tiles, ..params(task) })
 }
 
 fn is_packed(task: &Attend) -> bool {
@@ -101,6 +109,7 @@ fn params(task: &Attend) -> AttentionParams {
         length_stride,
         report: lengths.map(|lengths| lengths.check.pointer()).unwrap_or_default(),
         scale: task.scale,
+        scale_in_bits: ((task.scale * std::f64::consts::LOG2_E) as f32).to_bits() as usize,
         head_count: heads,
         group,
         query_count: queries,

@@ -16,6 +16,9 @@ declare! {
         FLASH_KEYS = 64;
         /// The results of one block: its queries times its head size.
         FLASH_RESULTS = 8192;
+        /// On Hopper a block has two warpgroups, each with 64 queries.
+        GROUPS_THREADS = 256;
+        GROUPS_QUERIES = 128;
     }
     structs {
         /// An array of four axes, with its strides in bytes. One that is not given starts at null.
@@ -39,9 +42,13 @@ declare! {
             report: *mut Report,
             /// Null, or a byte for each query of each head, which the flash kernel sets for the tiled one.
             redo: *mut u8,
-            /// For each query and split, what the decoding kernel leaves to be merged.
+            /// For each query and split, what the decoding kernel leaves to be merged. Null if the splits are a cluster.
             parts: *mut char,
             scale: f64,
+            /// The bits of an `f32`: the scale over ln 2.
+            scale_in_bits: u32,
+            /// Those of the tiled kernel, which a smaller grid may share out.
+            tiles: u32,
             head_count: u32,
             /// The heads of queries that share one of keys.
             group: u32,
@@ -61,7 +68,7 @@ declare! {
         TILED<DType, AttentionParams> =
             Kernels::new("attention/tiled.cuh", "attend_tiled", || types(DType::is_float))
                 .threads(TILED_THREADS)
-                .occupancy(|dtype| Occupancy::Blocks(if dtype == DType::F64 { 2 } else { 3 }))
+                .occupancy(|dtype| Occupancy::Blocks(tiled_blocks(dtype)))
                 .taking_all_shared_memory()
                 .assuming(|dtype| format!("sizeof(Tiles<{}>) == {}", dtype.wide(), tiled_shared_bytes(dtype)));
         DECODE<DType, AttentionParams> =
@@ -72,7 +79,18 @@ declare! {
             .occupancy(|_| Occupancy::Blocks(2))
             .taking_all_shared_memory()
             .assuming(|flash| format!("sizeof(FlashTiles<{}>) == {}", flash.arguments(), flash.shared_bytes(true)));
+        GROUPS<Groups, AttentionParams> = Kernels::new("attention/warpgroups.cuh", "attend_warpgroups", Groups::all)
+            .threads(GROUPS_THREADS)
+            .occupancy(|Groups { dtype, size }| Occupancy::Blocks(if dtype.size() * size == 128 { 2 } else { 1 }))
+            .taking_all_shared_memory()
+            .hopper_only()
+            .assuming(|own| format!("sizeof(GroupTiles<{}>) == {}", own.arguments(), own.shared_bytes(true)));
     }
+}
+
+/// Those of the tiled kernel that share a multiprocessor.
+pub fn tiled_blocks(dtype: DType) -> usize {
+    if dtype == DType::F64 { 2 } else { 3 }
 }
 
 /// The keys, and the columns of the queries or the values, in a tile of the tiled kernel.
@@ -112,6 +130,34 @@ impl Flash {
 }
 
 impl Variant for Flash {
+    fn arguments(self) -> String {
+        format!("{}, {}", self.dtype, self.size)
+    }
+}
+
+/// Hopper's flash kernel, for heads of up to `size`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Groups {
+    pub dtype: DType,
+    pub size: usize,
+}
+
+impl Groups {
+    /// The smallest heads come first. The parts of a larger one of `f32` would not fit in registers.
+    pub fn all() -> Vec<Groups> {
+        let halves = Flash::all().into_iter().map(|Flash { dtype, size }| Groups { dtype, size });
+        halves.chain([Groups { dtype: DType::F32, size: 64 }]).collect()
+    }
+
+    /// The stages' keys and values, the queries of halves, and last what masks add to the scores.
+    pub fn shared_bytes(self, has_masks: bool) -> usize {
+        let (stages, parts, queries) = if self.dtype == DType::F32 { (2, 3, 0) } else { (4, 1, GROUPS_QUERIES) };
+        let addends = if has_masks { GROUPS_QUERIES * (FLASH_KEYS + 8) * self.dtype.size() } else { 0 };
+        (queries + stages * 2 * parts * FLASH_KEYS) * self.size * 2 + addends
+    }
+}
+
+impl Variant for Groups {
     fn arguments(self) -> String {
         format!("{}, {}", self.dtype, self.size)
     }

@@ -7,7 +7,7 @@ use super::usage::Usage;
 use crate::Result;
 use crate::base::layout::{Axis, AxisSet, Walk};
 use crate::launch::declare::Mode;
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP};
+use crate::launch::{Card, Grid, MAX_CLUSTER, MAX_POSITIONS, Planner, THREADS, WARP};
 use crate::primitives::kernels::lines::*;
 use crate::primitives::map::fused::Style;
 use crate::primitives::map::{Job, Value, is_contiguous};
@@ -25,8 +25,6 @@ const USUAL_ELEMENTS: usize = 32;
 const MAX_ELEMENTS: usize = 64;
 /// A thread's steps are unrolled over its elements. This bounds the product, and so the compile time.
 const MAX_UNROLLED: usize = 1024;
-/// The most blocks that any card with clusters allows in one.
-const MAX_CLUSTER: usize = 8;
 /// A shorter line has too many of its elements outside whole packs. This many leave a thread for each of those.
 const MIN_PEELED_PACKS: usize = 64;
 /// Up to this many elements, one launch beats several whatever the layout.

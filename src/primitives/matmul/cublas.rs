@@ -5,7 +5,7 @@
 
 use std::ptr::from_ref;
 
-use super::{Addend, Epilogue, Product, gpu, matrix_strides};
+use super::{Activation, Addend, Epilogue, Product, gpu, matrix_strides};
 use crate::base::layout::{Axis, BlasForm, PerOperand, Walk, with_length};
 use crate::driver::Queue;
 use crate::driver::blas::{ADVISED_WORKSPACE, Gemm, Matrices};
@@ -200,7 +200,7 @@ fn with_epilogue(planner: &Planner, product: &Product) -> Result<bool> {
             return Ok(false);
         }
     }
-    let is_suited = match bias.is_some() || epilogue.has_relu {
+    let is_suited = match bias.is_some() || epilogue.activation != Activation::None {
         true => has_bias_epilogue(c.dtype),
         false => epilogue.addends.iter().any(|addend| !addend.is_in(c)),
     };
@@ -219,12 +219,13 @@ pub fn with_algorithm(
     let extras = Extras {
         residual: calls.matrices(residual.unwrap_or(0)),
         bias_stride: bias.map(|bias| calls.matrices(bias).batch_stride),
-        has_relu: product.epilogue.has_relu,
+        has_relu: product.epilogue.activation == Activation::Relu,
+        has_gelu: product.epilogue.activation == Activation::GeluTanh,
     };
     // With no GPU there is no library to ask, and the plan is only looked at.
     let fused = match planner.device.context().map(|context| FusedGemm::new(context, &calls.gemm(), &extras)) {
         Some(Ok(None)) => return Ok(false),
-        None if extras.has_relu && !planner.card.has_hopper_kernels => return Ok(false),
+        None if (extras.has_relu || extras.has_gelu) && !planner.card.has_hopper_kernels => return Ok(false),
         answer => answer.transpose()?.flatten(),
     };
     let workspace_bytes = fused.as_ref().map_or(0, |fused| fused.workspace_bytes);

@@ -9,7 +9,7 @@ use crate::primitives::map::{Job, Value};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Result, Scalar};
 
-/// `alpha sums + addends`, and then perhaps relu. A factor that is `None` is one. The others are not zero, for which
+/// `alpha sums + addends`, and then the activation. A factor that is `None` is one. The others are not zero, for which
 /// BLAS would skip an operand and its NaNs; a plan depends on no more of their values.
 #[derive(Clone, Default)]
 pub struct Epilogue {
@@ -19,8 +19,21 @@ pub struct Epilogue {
     pub on_device: Option<RawArray>,
     /// At most `MAX_ADDENDS`, such as a bias and a residual. One of them may coincide with `c`.
     pub addends: Vec<Addend>,
-    /// Only for floats.
-    pub has_relu: bool,
+    /// A product takes relu only for floats, and gelu only for the halves.
+    pub activation: Activation,
+}
+
+/// The function that a layer applies last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Activation {
+    /// The identity.
+    #[default]
+    None,
+    /// [`relu`](crate::Math::relu), which keeps NaN.
+    Relu,
+    /// Gelu's approximation by tanh.
+    GeluTanh,
 }
 
 #[derive(Clone)]
@@ -47,7 +60,7 @@ impl Epilogue {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.scales() && self.addends.is_empty() && !self.has_relu
+        !self.scales() && self.addends.is_empty() && self.activation == Activation::None
     }
 
     /// With a view of each addend.
@@ -56,21 +69,21 @@ impl Epilogue {
         Ok(Epilogue { addends: addends.collect::<Result<_>>()?, on_device: self.on_device.clone(), ..*self })
     }
 
-    /// For a kernel that keeps its sums in `dtype`.
+    /// For a kernel that keeps its sums in `dtype`. It leaves out gelu, which few kernels have.
     pub(super) fn params(&self, dtype: DType) -> EpilogueParams {
         EpilogueParams {
             alpha: or_one(self.alpha, dtype).into(),
             device_alpha: self.on_device.as_ref().map(RawArray::pointer).unwrap_or_default(),
             factors: self.addends.iter().map(|addend| or_one(addend.factor, dtype).into()).collect(),
             addends: self.addends.len(),
-            has_relu: self.has_relu,
+            has_relu: self.activation == Activation::Relu,
             is_empty: self.is_empty(),
         }
     }
 
     /// As a map from stored sums to `c`, which may be the same array.
     pub fn apply(&self, runner: &dyn Runner, sums: &RawArray, c: &RawArray) -> Result<()> {
-        // Relu alone rounds nothing.
+        // An activation alone rounds only once anyway.
         let dtype = if !self.scales() && self.addends.is_empty() { sums.dtype } else { sums.dtype.wide() };
         let cast = |job: &mut Job, value, to| if job.dtype(value) == to { value } else { job.push_cast(value, to) };
         let scalar = |job: &mut Job, factor: Scalar| {
@@ -97,9 +110,11 @@ impl Epilogue {
                 None => job.push(Op::Add, &[total, values]),
             };
         }
-        if self.has_relu {
-            total = job.push(Op::Relu, &[total]);
-        }
+        total = match self.activation {
+            Activation::None => total,
+            Activation::Relu => job.push(Op::Relu, &[total]),
+            Activation::GeluTanh => job.push(Op::GeluTanh, &[total]),
+        };
         job.results[0] = cast(&mut job, total, c.dtype);
         runner.compute(&job, from_ref(c))
     }

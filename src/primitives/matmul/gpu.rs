@@ -1,12 +1,13 @@
 //! Chooses how a GPU multiplies.
 //!
+//! A few rows of halves times a matrix go to `skinny.rs`.
 //! A large matrix of narrow elements times a vector goes to `ragged.rs`, unless it lies in long runs of packs.
 //! A small or thin product, which cuBLAS's large tiles would mostly waste, goes to `thin.rs`. Any other of integers
 //! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The
 //! rest go to `cublas.rs`; for `i8` into `i32`, by way of `bytes.rs`.
 
 use super::symmetric::Savings;
-use super::{Product, bytes, cublas, ragged, split, thin};
+use super::{Product, bytes, cublas, ragged, skinny, split, thin};
 use crate::launch::fields::Pointer;
 use crate::launch::{Grid, MAX_POSITIONS, Planner};
 use crate::primitives::kernels::matmul::{PRODUCT_TILE, ProductParams, TILED};
@@ -14,11 +15,14 @@ use crate::{DType, Result};
 
 pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let product = product.along_rows()?;
+    if skinny::suits(&planner.card, &product) {
+        return skinny::product(planner, &product);
+    }
     if ragged::suits(&product) {
-        return ragged::product(planner, product);
+        return product.with_gelu_after(planner, |product| ragged::product(planner, product));
     }
     if thin::suits(&product) {
-        return thin::product(planner, product);
+        return product.with_gelu_after(planner, |product| thin::product(planner, product));
     }
     if product.widens() && product.a.dtype == DType::I8 {
         return bytes::product(planner, product);

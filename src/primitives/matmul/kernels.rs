@@ -16,6 +16,10 @@ declare! {
         MIRROR_TILE = 32;
         /// Those of a thread in the ragged kernel.
         RAGGED_ROWS = 4;
+        /// A cluster of the skinny kernel has this many columns, and a warp takes this much of the depth at once.
+        SKINNY_COLUMNS = 64;
+        SKINNY_STEP = 32;
+        SKINNY_THREADS = 384;
         /// A slab is the split form of this many rows or columns, over this much of the depth.
         SLAB_LINES = 128;
         SLAB_DEPTH = 32;
@@ -93,6 +97,19 @@ declare! {
             batch: Walk<PRODUCT_OPERANDS, USUAL_RANK>,
         }
 
+        SkinnyParams {
+            epilogue: EpilogueParams,
+            has_gelu: bool,
+            /// A cluster has 2^split_bits blocks.
+            split_bits: u32,
+            /// For `b`.
+            lookahead: Lookahead,
+            operands: [*mut char; PRODUCT_OPERANDS],
+            rows: Line<PRODUCT_OPERANDS>,
+            columns: Line<PRODUCT_OPERANDS>,
+            depth: Line<PRODUCT_OPERANDS>,
+        }
+
         /// Of the partial sums of `a b`, where `a` is column-major and `b` row-major, and both are long and narrow.
         DeepParams {
             /// One row-major matrix for each warp.
@@ -158,6 +175,8 @@ declare! {
             is_upper: bool,
             /// Whether sums stand that may have lost bits to underflow.
             neglects_tiny_sums: bool,
+            /// If this is not zero, `a` is no slabs but a real matrix whose rows are this long, in whole packs.
+            unsplit_depth: u32,
             rows: Line<PRODUCT_OPERANDS>,
             columns: Line<PRODUCT_OPERANDS>,
             batch: Walk<PRODUCT_OPERANDS>,
@@ -188,6 +207,10 @@ declare! {
         RAGGED<DType, RaggedParams> =
             Kernels::new("matmul/ragged.cuh", "product_ragged", || vec![DType::I8, DType::U16, DType::F16, DType::BF16])
                 .occupancy(|_| Occupancy::Blocks(4));
+        SKINNY<Skinny, SkinnyParams> = Kernels::new("matmul/skinny.cuh", "product_skinny", Skinny::all)
+            .threads(SKINNY_THREADS)
+            .taking_all_shared_memory()
+            .hopper_only();
         SPLIT<(), SplitParams> = Kernels::one("matmul/split.cuh", "split").assuming(|()| format!("sizeof(Slab) == {SLAB_BYTES}"));
         SPLIT_PRODUCT<(), SplitProductParams> = Kernels::one("matmul/split_product.cuh", "product_split")
             .threads(SPLIT_THREADS)
@@ -228,5 +251,24 @@ impl Share {
 impl Variant for Share {
     fn arguments(self) -> String {
         format!("{}, {}, {}", self.0, self.1, thin_columns(self.0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Skinny {
+    pub dtype: DType,
+    /// Whether `b` is. It is column-major otherwise.
+    pub is_row_major: bool,
+}
+
+impl Skinny {
+    fn all() -> Vec<Skinny> {
+        [DType::F16, DType::BF16].map(|dtype| [false, true].map(|is_row_major| Skinny { dtype, is_row_major })).concat()
+    }
+}
+
+impl Variant for Skinny {
+    fn arguments(self) -> String {
+        format!("{}, {}", self.dtype, self.is_row_major)
     }
 }

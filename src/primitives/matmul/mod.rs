@@ -7,11 +7,12 @@ mod epilogue;
 mod gpu;
 mod ragged;
 mod scaled;
+mod skinny;
 mod split;
 mod symmetric;
 mod thin;
 
-pub use epilogue::{Addend, Epilogue};
+pub use epilogue::{Activation, Addend, Epilogue};
 pub use scaled::{DeviceFactor, ScaledProduct, moderate_limit};
 
 use super::kernels::matmul::{FIRST_ADDEND, PRODUCT_OPERANDS};
@@ -82,7 +83,7 @@ impl Product {
             let (a, b) = (self.a.narrowed(last, range)?, self.b.narrowed(last - 1, range)?);
             Ok(Product { epilogue, ..self.bare(a, b, self.c.clone()) })
         };
-        let first = Epilogue { has_relu: false, ..self.epilogue.clone() };
+        let first = Epilogue { activation: Activation::None, ..self.epilogue.clone() };
         let second =
             Epilogue { addends: vec![Addend { factor: None, array: self.c.clone() }], ..self.epilogue.clone() };
         Ok([part((..index).into(), first)?, part((index..).into(), second)?])
@@ -149,6 +150,15 @@ impl Product {
         if rest.is_empty() { Ok(()) } else { rest.apply(runner, &sums, &c) }
     }
 
+    /// For a `multiply` that has all of an epilogue but gelu, which a map in place then applies.
+    fn with_gelu_after(mut self, runner: &dyn Runner, multiply: impl FnOnce(Product) -> Result<()>) -> Result<()> {
+        if self.epilogue.activation != Activation::GeluTanh {
+            return multiply(self);
+        }
+        let (c, activation) = (self.c.clone(), std::mem::take(&mut self.epilogue.activation));
+        multiply(self).and_then(|()| Epilogue { activation, ..Epilogue::default() }.apply(runner, &c, &c))
+    }
+
     /// `alpha` and `beta` as BLAS takes them, where `beta` is the factor of this operand, or zero if there is none.
     fn blas_factors(&self, residual: Option<usize>) -> [Scalar; 2] {
         let (dtype, addend) =
@@ -170,6 +180,16 @@ fn matrix_strides(matrices: &RawArray) -> [isize; 2] {
     let mut strides = matrices.layout.axes().rev().map(|(len, stride)| if len > 1 { stride } else { 1 });
     let across = strides.next().unwrap_or(1);
     [strides.next().unwrap_or(1), across]
+}
+
+/// Whether the columns (axis 0) or the rows (axis 1) of some matrices are whole and aligned packs.
+fn has_packs_along(matrices: &RawArray, axis: usize) -> bool {
+    let (pack, own) = (16 / matrices.dtype.size(), matrices.layout.rank() - 2 + axis);
+    let suits = |(number, (len, stride)): (usize, (usize, isize))| match number == own {
+        true => stride == 1 && len.is_multiple_of(pack),
+        false => len == 1 || stride.unsigned_abs().is_multiple_of(pack),
+    };
+    matrices.address().is_multiple_of(16) && matrices.layout.axes().enumerate().all(suits)
 }
 
 /// A factor as a number of type `dtype`.

@@ -2,9 +2,10 @@
 //!
 //! One kernel splits each operand into slabs of three `bf16` parts, and another multiplies the slabs. The tiled kernel
 //! then redoes the tiles whose numbers could not be split. With few tiles, the depth is cut into parts too.
+//! Where the rows of `a` are packs, the multiplying kernel splits them itself, which saves their slabs.
 
 use super::symmetric::{self, Savings};
-use super::{Addend, Product, gpu, matrix_strides, thin};
+use super::{Addend, Product, gpu, has_packs_along, matrix_strides, thin};
 use crate::base::layout::{Axis, MAX_RANK, Walk};
 use crate::launch::{Card, Grid, Planner};
 use crate::primitives::Runner;
@@ -19,6 +20,7 @@ const WORKSPACE_LIMIT: usize = 1 << 30;
 /// In shorter sums of very unlike terms, the tensor cores' truncation can outweigh cuBLAS's rounding.
 const MIN_DEPTH: usize = 256;
 const MAX_PARTS: usize = 64;
+const PACK: usize = 4;
 
 pub struct Split {
     /// The rows, the columns and the depth of the real product.
@@ -46,7 +48,7 @@ impl Split {
         let (reals, batch) = (dtype.size() / 4, product.batch());
         let mut distinct =
             [1, 2].map(|i| batch.axes.iter().filter(|axis| axis.strides[i] != 0).map(|axis| axis.len).product());
-        if shares_slabs(product) {
+        if shares_slabs(product) || leaves_a_unsplit(product) {
             distinct[0] = 0;
         }
         let whole = Split {
@@ -114,7 +116,8 @@ impl Split {
             };
         }
         let (depth, last) = (product.sizes()[2], product.c.layout.rank() - 1);
-        let (each, c) = (depth / self.parts, &product.c);
+        let (unit, c) = (if leaves_a_unsplit(&product) { PACK } else { 1 }, &product.c);
+        let each = depth / self.parts / unit * unit;
         let sums = planner.array(&[&[self.parts], c.shape()].concat(), c.dtype)?;
         // The parts of the depth, as a new first axis.
         let in_parts = |array: &RawArray, axis: usize| {
@@ -156,10 +159,15 @@ impl Split {
     fn launch(&self, planner: &Planner, product: &Product) -> Result<()> {
         let (c, [tiles_down, tiles_across]) = (&product.c, self.tiles());
         let b = self.split(planner, product, 1)?;
-        let a = if shares_slabs(product) { b.clone() } else { self.split(planner, product, 0)? };
-        let [mut rows, mut columns, _] = product.axes();
+        let ([mut rows, mut columns, mut depth], is_unsplit) = (product.axes(), leaves_a_unsplit(product));
         // The kernel finds its slabs by their numbers.
-        (rows.strides[1], columns.strides[2]) = (0, 0);
+        (columns.strides[2], depth.strides[2]) = (0, 0);
+        let a = if is_unsplit {
+            product.a.clone()
+        } else {
+            (rows.strides[1], depth.strides[1]) = (0, 0);
+            if shares_slabs(product) { b.clone() } else { self.split(planner, product, 0)? }
+        };
         let redo = planner
             .array(&[self.matrices, rows.len.div_ceil(PRODUCT_TILE), columns.len.div_ceil(PRODUCT_TILE)], DType::U8)?;
         if self.savings.is_upper {
@@ -168,7 +176,7 @@ impl Split {
         let operands = [c, &a, &b].into_iter().chain(product.operands().skip(FIRST_ADDEND));
         let batch = Walk::new(&c.shape()[..c.layout.rank() - 2], operands.map(RawArray::track))
             .merged()
-            .with_lines(&[&rows, &columns]);
+            .with_lines(&[&rows, &columns, &depth]);
 
         let (tiles, redo) = (self.wanted_tiles() * self.matrices, redo.pointer());
         let grid = Grid {
@@ -187,6 +195,7 @@ impl Split {
             is_complex: self.is_complex,
             is_upper: self.savings.is_upper,
             neglects_tiny_sums: self.savings.neglects_tiny_sums,
+            unsplit_depth: if is_unsplit { depth.len } else { 0 },
             rows,
             columns,
             batch,
@@ -199,6 +208,10 @@ impl Split {
 /// Whether the slabs of `b` serve for `a` too. Complex numbers are split differently on the two sides.
 fn shares_slabs(product: &Product) -> bool {
     product.has_one_operand() && !product.a.dtype.is_complex()
+}
+
+fn leaves_a_unsplit(product: &Product) -> bool {
+    product.a.dtype == DType::F32 && has_packs_along(&product.a, 1) && !shares_slabs(product)
 }
 
 /// Two products that need less workspace, and together make this one.

@@ -6,7 +6,7 @@
 use super::Put;
 use crate::base::layout::{Axis, Dims, Track, Walk, with_length};
 use crate::launch::kernel::Taking;
-use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, bits_for};
+use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::put::*;
 use crate::{DType, Layout, Result};
@@ -31,6 +31,15 @@ pub fn put(planner: &Planner, put: &Put) -> Result<()> {
     let numbers = [Track::counting(1, &first_keys), Track::counting(1, &along)];
     let walk_over = |shape: &[usize]| Walk::new(shape, put.tracks(&line_strides).into_iter().chain(numbers)).merged();
 
+    // Where whole rows are indexed, neighbouring elements move together, up to 16 bytes of them.
+    let (mut writing, mut width) = (walk_over(shape), put.values.dtype.size());
+    if writing.axes.first().is_some_and(|row| row.strides[PutOperand::Index as usize] == 0) {
+        width = writing.widen([PutOperand::Value as usize, PutOperand::Target as usize], width, put.stride() as usize);
+    }
+    if count == shape[axis] && count <= WARP && writing.count() <= planner.card.resident_threads() {
+        return at_few_indices(planner, put, writing, Width(width));
+    }
+
     // A hash table has two entries, of two words, for each position.
     let hash_bits = if keys <= 4 << bits_for(count) { 0 } else { bits_for(count) + 1 };
     let table_words = if hash_bits == 0 { keys } else { 2 << hash_bits };
@@ -44,7 +53,6 @@ pub fn put(planner: &Planner, put: &Put) -> Result<()> {
 
     let election = || Election { table: table.pointer(), hash_bits, is_screened, has_duplicates };
     let launch = |kernel: &dyn Fn() -> Taking<PutParams>, walk: &Walk, depth: usize, most_blocks: usize| {
-        let indexed = Axis { len: put.length(), strides: [0, 0, put.stride()][..].into() };
         walk.clone().pieces(MAX_POSITIONS).into_iter().try_for_each(|mut walk| {
             let further = spread(&mut walk, depth);
             let params = PutParams {
@@ -57,7 +65,7 @@ pub fn put(planner: &Planner, put: &Put) -> Result<()> {
                 stride: put.stride(),
                 key_stride: numbering.strides()[axis].unsigned_abs(),
                 further,
-                walk: walk.with_lines(&[&indexed]),
+                walk: walk.with_lines(&[&put.indexed_axis()]),
             };
             planner.launch(kernel(), Grid::of(walk.count().div_ceil(THREADS).min(most_blocks)), params)
         })
@@ -71,13 +79,32 @@ pub fn put(planner: &Planner, put: &Put) -> Result<()> {
     }
     launch(&|| PUT_ELECT.of(()), &voting, 1, filling)?;
 
-    // Where whole rows are indexed, neighbouring elements move together, up to 16 bytes of them.
-    let (mut writing, mut width) = (walk_over(shape), put.values.dtype.size());
-    if writing.axes.first().is_some_and(|row| row.strides[PutOperand::Index as usize] == 0) {
-        width = writing.widen([PutOperand::Value as usize, PutOperand::Target as usize], width, put.stride() as usize);
-    }
     let depth = if writing.count() > planner.card.resident_threads() { PUT_DEPTH } else { 1 };
     launch(&|| PUT_WRITE.of(Width(width)), &writing, depth, usize::MAX)
+}
+
+/// One launch, in which each warp holds an election of its own.
+fn at_few_indices(planner: &Planner, put: &Put, writing: Walk, width: Width) -> Result<()> {
+    let (len, index_bytes) = (put.values.shape()[put.axis], put.indices.dtype.size());
+    let step = if len > 1 { put.indices.layout.strides()[put.axis] * index_bytes as isize } else { 0 };
+    let grid = Grid::of(writing.count().div_ceil(THREADS));
+    let params = PutFewParams {
+        report: put.check.pointer(),
+        indices: put.indices.pointer(),
+        count: Axis { len, strides: [step][..].into() },
+        has_short_indices: index_bytes == 4,
+        length: put.length(),
+        stride: put.stride(),
+        walk: writing.with_lines(&[&put.indexed_axis()]),
+    };
+    planner.launch(PUT_FEW.of(width), grid, params)
+}
+
+impl Put<'_> {
+    /// What a kernel may reach of the target, beyond its walk.
+    fn indexed_axis(&self) -> Axis {
+        Axis { len: self.length(), strides: [0, 0, self.stride()][..].into() }
+    }
 }
 
 /// Shortens a walk's first axis so that each thread takes `depth` positions of it, far apart, and a warp's accesses

@@ -42,18 +42,37 @@ declare! {
             further: Line<PUT_OPERANDS>,
             walk: Walk<PUT_OPERANDS>,
         }
+
+        PutFewParams {
+            report: *mut Report,
+            /// One vector serves every line.
+            indices: *const char,
+            count: Line<1>,
+            has_short_indices: bool,
+            /// Of the indexed axis in the target.
+            length: u64,
+            stride: Stride,
+            walk: Walk<PUT_OPERANDS>,
+        }
     }
     kernels {
         PUT_SCREEN<(), PutParams> = Kernels::one("put/put.cuh", "put_screen");
         PUT_CLEAR<(), ClearElectionParams> = Kernels::one("put/put.cuh", "put_clear");
         PUT_ELECT<(), PutParams> = Kernels::one("put/put.cuh", "put_elect");
-        PUT_WRITE<Width, PutParams> = Kernels::new("put/put.cuh", "put_write", || [1, 2, 4, 8, 16].map(Width).into());
+        PUT_WRITE<Width, PutParams> = Kernels::new("put/put.cuh", "put_write", Width::all);
+        PUT_FEW<Width, PutFewParams> = Kernels::new("put/put.cuh", "put_few", Width::all);
     }
 }
 
 /// The bytes that move together.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Width(pub usize);
+
+impl Width {
+    fn all() -> Vec<Width> {
+        [1, 2, 4, 8, 16].map(Width).into()
+    }
+}
 
 impl Variant for Width {
     fn arguments(self) -> String {

@@ -1,6 +1,7 @@
 //! Attention, rotary embedding, RMS norm and batch norm, against their plain formulas in `f64`.
 
 mod attention;
+mod decoding;
 mod layers;
 
 use cuarray::prelude::*;
@@ -11,7 +12,7 @@ use crate::samples::cpu;
 const FLOATS: [DType; 4] = [DType::F16, DType::BF16, DType::F32, DType::F64];
 
 pub fn tests() -> Vec<crate::Test> {
-    attention::tests().into_iter().chain(layers::tests()).collect()
+    attention::tests().into_iter().chain(decoding::tests()).chain(layers::tests()).collect()
 }
 
 /// On the CPU.

@@ -32,12 +32,28 @@ template <class T> CUARRAY_INLINE void multiply_add(f32 (&sums)[4], const Pack& 
 #undef MULTIPLY_ADD
 }
 
+// Starts to copy a pack to shared memory. Unless it `is_inside`, nothing is read and zeros are written.
+CUARRAY_INLINE void start_copy_or_clear(void* shared, const char* from, bool is_inside) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(hopper::shared_address(shared)), "l"(from),
+                 "r"(is_inside ? 16 : 0) : "memory");
+}
+
 // Two neighbouring elements as one word.
 template <class T> CUARRAY_INLINE u32 round_pair(f32 first, f32 second) {
     u32 pair;
     if constexpr (is_same<T, f16>) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
     else asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
     return pair;
+}
+
+// Two neighbouring numbers as the sums of three bf16 parts, with the leading ones first.
+CUARRAY_INLINE void split_pair(f32 first, f32 second, u32& leading, u32& middle, u32& last) {
+    const auto take = [&] {
+        const u32 pair = round_pair<bf16>(first, second);
+        first -= __uint_as_float(pair << 16), second -= __uint_as_float(pair & 0xffff0000);
+        return pair;
+    };
+    leading = take(), middle = take(), last = take();
 }
 
 // Within two units in the last place, and zero where it would be subnormal.
