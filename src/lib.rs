@@ -103,7 +103,7 @@ pub use crate::api::linalg::{DynFactors, Factors, Linalg, Triangular};
 #[cfg(feature = "nccl")]
 pub use crate::api::nccl;
 #[cfg(feature = "nn")]
-pub use crate::api::nn::{Attention, Convolution, Nn, Pooling};
+pub use crate::api::nn::{Activation, Attention, Convolution, Nn, Pooling};
 pub use crate::api::nvtx::NvtxRange;
 pub use crate::api::pinned::{Download, PinnedBuffer, PinnedGuard};
 pub use crate::api::random::{Curand, CurandKind, Replacement, Rng};
@@ -151,13 +151,13 @@ pub mod prelude {
     #[cfg(feature = "fft")]
     pub use crate::Fft;
     pub use crate::Iir;
+    #[cfg(feature = "nn")]
+    pub use crate::{Activation, Attention, Convolution, Nn, Pairing, Pooling};
     pub use crate::{
         Array, Complex, CuMatrix, CuScalar, CuTensor, CuVector, DType, Device, DynTensor, Element, Expr, Float, Graph,
         Math, NewAxis, Outputs, PinnedBuffer, Products, Rank, RankChecked, Rearrange, Reduce, Rng, Stream, Update2,
         Update3, Update4, Update5, Update6, bf16, concat, concat_expr, f16, indices, scalar, stack, stack_expr, step,
     };
-    #[cfg(feature = "nn")]
-    pub use crate::{Attention, Convolution, Nn, Pairing, Pooling};
     pub use crate::{Bins, Group};
     pub use crate::{Border, Functions, GridOrder, Patterns, Replacement, Statistics, meshgrid};
     pub use crate::{Contract, einsum, einsum_expr};

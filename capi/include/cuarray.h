@@ -282,6 +282,11 @@ typedef struct {
 #endif
 
 #if defined(CUARRAY_HAS_NN)
+// The function that a layer applies last.
+typedef int32_t cuarray_activation;
+#endif
+
+#if defined(CUARRAY_HAS_NN)
 // Which two elements a rotary embedding turns together.
 typedef int32_t cuarray_pairing;
 #endif
@@ -416,6 +421,18 @@ typedef struct {
 #if defined(CUARRAY_HAS_LINALG)
 // The sum of the singular values.
 #define CUARRAY_MATRIX_NORM_NUCLEAR 4
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+#define CUARRAY_ACTIVATION_NONE 0
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+#define CUARRAY_ACTIVATION_RELU 1
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+#define CUARRAY_ACTIVATION_GELU_TANH 2
 #endif
 
 #if defined(CUARRAY_HAS_NN)
@@ -1378,6 +1395,16 @@ cuarray_status cuarray_conv2d(cuarray_expr *images,
                               cuarray_expr *weights,
                               cuarray_convolution how,
                               cuarray_array **out);
+#endif
+
+#if defined(CUARRAY_HAS_NN)
+// `activation(conv2d + bias)`, with an element of the bias for each channel of the result.
+cuarray_status cuarray_conv2d_layer(cuarray_expr *images,
+                                    cuarray_expr *weights,
+                                    cuarray_expr *bias,
+                                    cuarray_activation activation,
+                                    cuarray_convolution how,
+                                    cuarray_array **out);
 #endif
 
 #if defined(CUARRAY_HAS_NN)

@@ -1,6 +1,6 @@
 //! The layers of neural networks.
 
-use cuarray::prelude::{Attention, Convolution, Pairing, Pooling};
+use cuarray::prelude::{Activation, Attention, Convolution, Pairing, Pooling};
 
 use crate::array::{cuarray_array, new_array};
 use crate::expr::{build, cuarray_expr, take};
@@ -45,6 +45,32 @@ pub unsafe extern "C" fn cuarray_conv2d(
 ) -> cuarray_status {
     let [images, weights] = take([images, weights]);
     new_array(out, || images?.conv2d(weights?, how.into()))
+}
+
+/// The function that a layer applies last.
+pub type cuarray_activation = i32;
+pub const CUARRAY_ACTIVATION_NONE: cuarray_activation = 0;
+pub const CUARRAY_ACTIVATION_RELU: cuarray_activation = 1;
+pub const CUARRAY_ACTIVATION_GELU_TANH: cuarray_activation = 2;
+
+/// `activation(conv2d + bias)`, with an element of the bias for each channel of the result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn cuarray_conv2d_layer(
+    images: *mut cuarray_expr,
+    weights: *mut cuarray_expr,
+    bias: *mut cuarray_expr,
+    activation: cuarray_activation,
+    how: cuarray_convolution,
+    out: *mut *mut cuarray_array,
+) -> cuarray_status {
+    let [images, weights, bias] = take([images, weights, bias]);
+    let activation = match activation {
+        CUARRAY_ACTIVATION_NONE => Ok(Activation::None),
+        CUARRAY_ACTIVATION_RELU => Ok(Activation::Relu),
+        CUARRAY_ACTIVATION_GELU_TANH => Ok(Activation::GeluTanh),
+        _ => Err(bad_argument(format!("{activation} is no activation"))),
+    };
+    new_array(out, || images?.conv2d_layer(weights?, bias?, activation?, how.into()))
 }
 
 /// The gradient at a convolution's input, whose images have these rows and columns.

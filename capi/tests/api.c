@@ -627,6 +627,12 @@ static void optional_features_compute(void) {
   cuarray_array *image = LAST;
   OK(cuarray_conv2d(OF(image), OF(image), (cuarray_convolution){{1, 1}, {0, 1}, {1, 1}, 1}, keep()));
   HOLDS(LAST, -6, 25, -6);
+  OK(cuarray_from_host(stream, CUARRAY_F32, SIZES(1), (float[]){2}, 4, keep()));
+  cuarray_array *bias = LAST;
+  cuarray_convolution padded = {{1, 1}, {0, 1}, {1, 1}, 1};
+  OK(cuarray_conv2d_layer(OF(image), OF(image), OF(bias), CUARRAY_ACTIVATION_RELU, padded, keep()));
+  HOLDS(LAST, 0, 27, 0);
+  FAILS(ARGUMENT, "no activation", cuarray_conv2d_layer(OF(image), OF(image), OF(bias), 9, padded, keep()));
   OK(cuarray_avg_pool2d(OF(image), (cuarray_pooling){{2, 1}, {1, 1}, {0, 0}}, keep()));
   HOLDS(LAST, -0.5, 3);
   cuarray_attention_options evenly = {.is_causal = true, .scale = &(double){0}};

@@ -2,6 +2,7 @@
 #pragma once
 #include "collective.cuh"
 #include "conv/declared.cuh"
+#include "rare_functors.cuh"
 #include "reduce/range.cuh"
 
 namespace cuarray {
@@ -76,7 +77,10 @@ template <class T> CUARRAY_INLINE void convolve(const ConvolveParams& p) {
         else sum = fma(read(p.input, t, first + at.channel, row, column), read(p.output, t, at.outer, i, j), sum);
     }
     sum = merge_neighbours(sum, 1 << p.lane_bits, Plus{});
-    if (lane == 0 && position < r.count) reinterpret_cast<T*>(r.start)[position] = cast<T>(sum);
+    if (lane > 0 || position >= r.count) return;
+    if (p.bias.start) sum += read(p.bias, 0, at.channel, 0, 0);
+    sum = p.has_gelu ? ops::gelu_tanh(sum) : p.has_relu ? ops::relu(sum) : sum;
+    reinterpret_cast<T*>(r.start)[position] = cast<T>(sum);
 }
 
 struct PoolParams {

@@ -5,6 +5,8 @@ pub mod blas;
 pub mod blas_lt;
 mod context;
 pub mod curand;
+#[cfg(feature = "nn")]
+pub mod dnn;
 mod fence;
 mod graph;
 mod heap;

@@ -30,6 +30,11 @@ impl<H: Copy + Default> Owned<H> {
         Owned { raw, destroy, context: None }
     }
 
+    /// From now on, dropping it first waits for the card.
+    pub fn outlive_kernels(&mut self, context: &'static Context) {
+        self.context = Some(context);
+    }
+
     /// Fails with `create`'s status. With a context, both calls run while nothing is being captured.
     ///
     /// # Safety

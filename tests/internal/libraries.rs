@@ -217,7 +217,7 @@ mod conv {
     use crate::DType;
     use crate::planning::{Case, plan_for_all};
     use crate::primitives::Runner;
-    use crate::primitives::conv::{Convolution, Convolve, Pass, Pool, PoolGrad, Windows, gpu, new_images};
+    use crate::primitives::conv::{Convolution, Convolve, Finish, Pass, Pool, PoolGrad, Windows, gpu, new_images};
 
     /// With the shapes of the input, the weights and the output. `None` if a layer would refuse them.
     fn windows(case: &Case, pools: bool) -> Option<(Windows, [[usize; 4]; 3])> {
@@ -251,8 +251,10 @@ mod conv {
             });
             let (x, w, y, takes_largest) = (&x?, &w?, &y?, case.below(2) == 0);
             if !pools {
-                // Our kernel takes any size for which cuDNN has no algorithm.
-                gpu::convolve(case.planner, &Convolve { pass, windows, arrays: [x, w, y] })
+                // Our kernel takes any size for which cuDNN has no engine.
+                let bias = &case.input(&[1, shapes[2][1], 1, 1], dtype)?;
+                let finish = (pass == Pass::Forward).then_some(Finish { bias, activation: Default::default() });
+                gpu::convolve(case.planner, &Convolve { pass, windows, arrays: [x, w, y], finish })
             } else if pass == Pass::Forward {
                 case.planner.apply(&Pool { takes_largest, windows, input: x, output: y })
             } else {

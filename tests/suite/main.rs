@@ -10,6 +10,8 @@ mod by_rows;
 mod choices;
 mod compiling;
 mod contractions;
+#[cfg(feature = "nn")]
+mod convolution;
 mod distributions;
 mod drivers;
 mod epilogue;
@@ -182,6 +184,8 @@ fn main() -> std::process::ExitCode {
         bricks::tests(),
         by_rows::tests(),
         contractions::tests(),
+        #[cfg(feature = "nn")]
+        convolution::tests(),
         passes::tests(),
         api::tests(),
         epilogue::tests(),

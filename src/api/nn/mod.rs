@@ -6,7 +6,8 @@ pub use transformer::Attention;
 
 use crate::base::error::{ensure, error};
 pub use crate::primitives::conv::Convolution;
-use crate::primitives::conv::{Convolve, Pass, Pool, PoolGrad, Windows, has_channels_last, new_images};
+use crate::primitives::conv::{Convolve, Finish, Pass, Pool, PoolGrad, Windows, has_channels_last, new_images};
+pub use crate::primitives::matmul::Activation;
 use crate::primitives::{Primitive, Runner, check_type};
 use crate::runtime::RawArray;
 use crate::{Array, CuTensor, DynExpr, DynTensor, Expr, Float, Math, Operand, Pairing, Result, Stream, Value};
@@ -64,6 +65,34 @@ pub trait Nn<'a>: Math<'a, Element: Float> {
     /// An operand does not have four axes, the channels do not make the groups, or a window does not fit.
     fn conv2d(self, weights: impl Value<Self::Element>, how: Convolution) -> Result<CuTensor<Self::Element>> {
         self.expr().into_untyped().conv2d(DynExpr::new(weights.into_term()), how).map(Array::retag)
+    }
+
+    /// `activation(conv2d(weights) + bias)`, with an element of the bias for each channel of the result. On a GPU the
+    /// sums are not stored, unless a second pass is quicker. The activation keeps NaN.
+    ///
+    /// ```
+    /// use cuarray::prelude::*;
+    ///
+    /// let stream = Device::best().stream();
+    /// let (image, weights) = (CuTensor::<f32>::ones(&stream, [1, 1, 2, 2])?, CuTensor::ones(&stream, [2, 1, 2, 2])?);
+    /// let bias = CuVector::from_slice(&stream, &[1.0, -5.0])?;
+    /// let result = image.conv2d_layer(&weights, &bias, Activation::Relu, Convolution::default())?;
+    /// assert_eq!(result.to_vec()?, [5.0, 0.0]);
+    /// # Ok::<(), cuarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`conv2d`](Self::conv2d), or the bias has another shape.
+    #[doc(alias("cudnn_convolution_relu", "conv_bias_activation"))]
+    fn conv2d_layer(
+        self,
+        weights: impl Value<Self::Element>,
+        bias: impl Value<Self::Element>,
+        activation: Activation,
+        how: Convolution,
+    ) -> Result<CuTensor<Self::Element>> {
+        let (weights, bias) = (DynExpr::new(weights.into_term()), DynExpr::new(bias.into_term()));
+        self.expr().into_untyped().conv2d_layer(weights, bias, activation, how).map(Array::retag)
     }
 
     /// From this gradient at a convolution's output, the one at its input, whose images have `size`. It is also the
@@ -264,6 +293,7 @@ impl Layer {
         pass: Pass,
         [input, weights]: [[usize; 4]; 2],
         other: &RawArray,
+        finish: Option<Finish>,
         how: Convolution,
     ) -> Result<DynTensor> {
         let (what, groups) = (self.what, how.groups);
@@ -274,11 +304,15 @@ impl Layer {
             self.check_upstream([input[0], weights[0]], &windows)?;
         }
         let shape = [input, weights, [input[0], weights[0], windows.output[0], windows.output[1]]][pass as usize];
-        self.compute(shape, other.layout.is_empty(), |result| {
-            let first = &self.first;
+        let (first, is_of_nothing) = (&self.first, other.layout.is_empty() || self.first.layout.is_empty());
+        let result = self.compute(shape, is_of_nothing, |result| {
             let arrays = [[result, other, first], [other, result, first], [first, other, result]][pass as usize];
-            Convolve { pass, windows, arrays }.perform(&self.stream)
-        })
+            Convolve { pass, windows, arrays, finish }.perform(&self.stream)
+        })?;
+        if let Some(finish) = finish.filter(|_| is_of_nothing && !result.is_empty()) {
+            finish.apply(&self.stream, &result.raw(), &result.raw())?;
+        }
+        Ok(result)
     }
 
     fn pool(&self, takes_largest: bool, how: Pooling) -> Result<DynTensor> {
@@ -303,7 +337,22 @@ impl DynExpr<'_> {
     pub fn conv2d(self, weights: DynExpr, how: Convolution) -> Result<DynTensor> {
         let layer = Layer::new("conv2d", self)?;
         let (weights, shape) = layer.operand(weights)?;
-        layer.convolve(Pass::Forward, [layer.shape, shape], &weights, how)
+        layer.convolve(Pass::Forward, [layer.shape, shape], &weights, None, how)
+    }
+
+    /// See [`Nn::conv2d_layer`].
+    pub fn conv2d_layer(
+        self,
+        weights: DynExpr,
+        bias: DynExpr,
+        activation: Activation,
+        how: Convolution,
+    ) -> Result<DynTensor> {
+        let layer = Layer::new("conv2d_layer", self)?;
+        let ((weights, shape), given) = (layer.operand(weights)?, bias.shape()?);
+        ensure!(given == [shape[0]], Shape, "conv2d_layer: a bias of {given:?} does not suit weights of {shape:?}");
+        let (bias, _) = layer.operand(bias.reshape([1, shape[0], 1, 1]))?;
+        layer.convolve(Pass::Forward, [layer.shape, shape], &weights, Some(Finish { bias: &bias, activation }), how)
     }
 
     /// See [`Nn::conv2d_input_grad`].
@@ -311,7 +360,7 @@ impl DynExpr<'_> {
         let layer = Layer::new("conv2d_input_grad", self)?;
         let (weights, shape) = layer.operand(weights)?;
         let input = [layer.shape[0], shape[1].saturating_mul(how.groups), size[0], size[1]];
-        layer.convolve(Pass::InputGrad, [input, shape], &weights, how)
+        layer.convolve(Pass::InputGrad, [input, shape], &weights, None, how)
     }
 
     /// See [`Nn::conv2d_weight_grad`].
@@ -319,7 +368,7 @@ impl DynExpr<'_> {
         let layer = Layer::new("conv2d_weight_grad", self)?;
         let (input, shape) = layer.operand(input)?;
         let weights = [layer.shape[1], shape[1] / how.groups.max(1), size[0], size[1]];
-        layer.convolve(Pass::WeightGrad, [shape, weights], &input, how)
+        layer.convolve(Pass::WeightGrad, [shape, weights], &input, None, how)
     }
 
     /// See [`Nn::max_pool2d`].

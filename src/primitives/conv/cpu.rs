@@ -113,7 +113,7 @@ fn compute(
     })
 }
 
-pub fn convolve(stream: &Stream, &Convolve { pass, windows, arrays: [x, w, y] }: &Convolve) -> Result<()> {
+pub fn convolve(stream: &Stream, &Convolve { pass, windows, arrays: [x, w, y], .. }: &Convolve) -> Result<()> {
     // In each group.
     let (inputs, outputs, batch) = (w.shape()[1], w.shape()[0] / windows.how.groups, x.shape()[0]);
     match pass {

@@ -1,21 +1,88 @@
-//! Convolutions through cuDNN, by the first deterministic algorithm that its heuristics offer.
-
-use std::sync::Arc;
+//! Convolutions through cuDNN's graph API, with their bias and activation where it has an engine for the whole.
 
 use cuarray_sys::cudnn::*;
-use parking_lot::Mutex;
 
 use super::{Convolve, Pass, Windows, has_channels_last, new_images, shape_of};
-use crate::driver::plans::{Owned, Plans};
-use crate::driver::{Context, library_error};
+use crate::driver::Context;
+use crate::driver::dnn::Value::{Constant, Factor, Flag, Integers, Part, Type};
+use crate::driver::dnn::{ALIGNMENT, Descriptor, Execution};
+use crate::driver::plans::Plans;
 use crate::primitives::Runner;
+use crate::primitives::matmul::Activation;
 use crate::runtime::RawArray;
-use crate::{DType, Precision, Result, Scalar, Stream};
+use crate::{DType, Precision, Result, Stream};
 
 const WORKSPACE_LIMIT: usize = 1 << 30;
+/// What an engine must not do. Winograd's larger tiles lose several bits.
+const FORBIDDEN: [cudnnBackendNumericalNote_t; 4] = [
+    CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC,
+    CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS,
+    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6,
+    CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13,
+];
 
+/// A pass's kind of operation, and the names of its attributes.
+struct Names {
+    kind: cudnnBackendDescriptorType_t,
+    /// Of the input, the weights and the output.
+    tensors: [cudnnBackendAttributeName_t; 3],
+    convolution: cudnnBackendAttributeName_t,
+    alpha: cudnnBackendAttributeName_t,
+    beta: cudnnBackendAttributeName_t,
+}
+
+fn names(pass: Pass) -> Names {
+    match pass {
+        Pass::InputGrad => Names {
+            kind: CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+            tensors: [
+                CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+                CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+                CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+            ],
+            convolution: CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+            alpha: CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+            beta: CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
+        },
+        Pass::WeightGrad => Names {
+            kind: CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+            tensors: [
+                CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+                CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+                CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+            ],
+            convolution: CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+            alpha: CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+            beta: CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA,
+        },
+        Pass::Forward => Names {
+            kind: CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+            tensors: [
+                CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+                CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+                CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
+            ],
+            convolution: CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+            alpha: CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+            beta: CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
+        },
+    }
+}
+
+/// The tensors of a graph, by their numbers. Those after the bias are never stored.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Tensor {
+    Input,
+    Weights,
+    Output,
+    Bias,
+    Sums,
+    Biased,
+}
+
+/// All that decides the engine.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
+struct Problem {
     device: usize,
     pass: Pass,
     windows: Windows,
@@ -24,172 +91,162 @@ struct Key {
     dtype: DType,
     channels_last: bool,
     allows_tf32: bool,
+    /// What follows the bias, if there is one.
+    activation: Option<Activation>,
 }
 
-struct Plan {
-    /// Locked from setting its stream until its kernels are launched.
-    handle: Arc<Mutex<Owned<cudnnHandle_t>>>,
-    images: [Owned<cudnnTensorDescriptor_t>; 2],
-    weights: Owned<cudnnFilterDescriptor_t>,
-    convolution: Owned<cudnnConvolutionDescriptor_t>,
-    /// With its workspace's bytes; `None` if there is no suitable one.
-    algorithm: Option<(u32, usize)>,
-}
-
-fn check(context: &Context, function: &str, status: cudnnStatus_t) -> Result<()> {
-    context.check_library(&LIBRARY, function, status, CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
-}
-
-impl Plan {
-    fn new(context: &'static Context, key: &Key) -> Result<Plan> {
-        static HANDLES: Plans<usize, Mutex<Owned<cudnnHandle_t>>> = Plans::new(2);
-        let failed = |status| library_error(&LIBRARY, "cudnnCreate", status);
-        let (data, compute) = match key.dtype {
-            DType::F16 => (CUDNN_DATA_HALF, CUDNN_DATA_FLOAT),
-            DType::BF16 => (CUDNN_DATA_BFLOAT16, CUDNN_DATA_FLOAT),
-            DType::F32 => (CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT),
-            _ => (CUDNN_DATA_DOUBLE, CUDNN_DATA_DOUBLE),
+impl Problem {
+    fn tensor(&self, context: &Context, tensor: Tensor) -> Result<Descriptor> {
+        let shape = match tensor {
+            Tensor::Bias => [1, self.shapes[2][1], 1, 1],
+            _ => self.shapes[(tensor as usize).min(2)],
         };
-        let (format, how) = (if key.channels_last { CUDNN_TENSOR_NHWC } else { CUDNN_TENSOR_NCHW }, key.windows.how);
-        let [input, [k, c, r, s], output] = key.shapes.map(|shape| shape.map(|len| len as i32));
-        let [pad, step, gap] = [how.padding, how.stride, how.dilation].map(|pair| pair.map(|count| count as i32));
-        // SAFETY: each pair of functions belongs together, and the rest take live descriptors and numbers.
-        unsafe {
-            let images = |[n, c, h, w]: [i32; 4]| {
-                let images =
-                    Owned::new(None, cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor).map_err(failed)?;
-                let status = cudnnSetTensor4dDescriptor(images.raw, format, data, n, c, h, w);
-                check(context, "cudnnSetTensor4dDescriptor", status).map(|()| images)
-            };
-            let handle = || Owned::new(Some(context), cudnnCreate, cudnnDestroy).map(Mutex::new).map_err(failed);
-            let mut plan = Plan {
-                handle: HANDLES.get(&context.ordinal, 0, || context.new_handle(&LIBRARY, handle))?,
-                images: [images(input)?, images(output)?],
-                weights: Owned::new(None, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor).map_err(failed)?,
-                convolution: Owned::new(None, cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor)
-                    .map_err(failed)?,
-                algorithm: None,
-            };
-            let (raw, mode) = (plan.convolution.raw, CUDNN_CROSS_CORRELATION);
-            for status in [
-                cudnnSetFilter4dDescriptor(plan.weights.raw, data, format, k, c, r, s),
-                cudnnSetConvolution2dDescriptor(raw, pad[0], pad[1], step[0], step[1], gap[0], gap[1], mode, compute),
-                cudnnSetConvolutionGroupCount(raw, how.groups as i32),
-            ] {
-                check(context, "describing a convolution to cuDNN", status)?;
-            }
-            plan.algorithm = context.enter(|| plan.choose(key));
-            Ok(plan)
-        }
+        let (shape @ [_, c, h, w], is_virtual) = (shape.map(|len| len as i64), tensor > Tensor::Bias);
+        let strides = if self.channels_last { [h * w * c, 1, w * c, c] } else { [c * h * w, h * w, w, 1] };
+        let dtype = if is_virtual { self.dtype.wide() } else { self.dtype };
+        let attributes = [
+            (CUDNN_ATTR_TENSOR_UNIQUE_ID, Integers(&[tensor as i64])),
+            (CUDNN_ATTR_TENSOR_DATA_TYPE, Type(dtype)),
+            (CUDNN_ATTR_TENSOR_DIMENSIONS, Integers(&shape)),
+            (CUDNN_ATTR_TENSOR_STRIDES, Integers(&strides)),
+            (CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, Integers(&[ALIGNMENT as i64])),
+            (CUDNN_ATTR_TENSOR_IS_VIRTUAL, Flag(is_virtual)),
+        ];
+        Descriptor::new(context, CUDNN_BACKEND_TENSOR_DESCRIPTOR, &attributes)
     }
 
-    /// Leaves the convolution with the algorithm's kind of arithmetic.
-    fn choose(&self, key: &Key) -> Option<(u32, usize)> {
-        let (handle, [x, y]) = (self.handle.lock(), self.images.each_ref().map(|images| images.raw));
-        let (w, convolution) = (self.weights.raw, self.convolution.raw);
-        let forbids_tf32 = key.dtype == DType::F32 && !key.allows_tf32;
-        let preferred = match key.dtype {
-            DType::F16 | DType::BF16 => CUDNN_TENSOR_OP_MATH,
-            _ if forbids_tf32 => CUDNN_FMA_MATH,
-            _ => CUDNN_DEFAULT_MATH,
-        };
-        macro_rules! first_suitable {
-            ($list:ident, $size:ident, $lossy:ident, ($a:expr, $b:expr, $c:expr)) => {{
-                let (mut offers, mut count) = ([Default::default(); 16], 0);
-                cudnnSetConvolutionMathType(convolution, preferred);
-                $list(handle.raw, $a, $b, convolution, $c, offers.len() as i32, &mut count, offers.as_mut_ptr());
-                offers.iter().take(count as usize).find_map(|offer| {
-                    // Winograd's larger tiles lose several bits.
-                    let suits = offer.status == CUDNN_STATUS_SUCCESS
-                        && offer.determinism == CUDNN_DETERMINISTIC
-                        && offer.algo != $lossy;
-                    let (mut bytes, math) = (0, if forbids_tf32 { preferred } else { offer.mathType });
-                    let is_ready = suits
-                        && cudnnSetConvolutionMathType(convolution, math) == CUDNN_STATUS_SUCCESS
-                        && $size(handle.raw, $a, $b, convolution, $c, offer.algo, &mut bytes) == CUDNN_STATUS_SUCCESS;
-                    (is_ready && bytes <= WORKSPACE_LIMIT).then_some((offer.algo, bytes))
-                })
-            }};
-        }
-        // SAFETY: the descriptors are live, and the list has the length that is given.
-        unsafe {
-            // The handle's last stream may be gone.
-            cudnnSetStream(handle.raw, std::ptr::null_mut());
-            match key.pass {
-                Pass::Forward => first_suitable!(
-                    cudnnGetConvolutionForwardAlgorithm_v7,
-                    cudnnGetConvolutionForwardWorkspaceSize,
-                    CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED,
-                    (x, w, y)
-                ),
-                Pass::InputGrad => first_suitable!(
-                    cudnnGetConvolutionBackwardDataAlgorithm_v7,
-                    cudnnGetConvolutionBackwardDataWorkspaceSize,
-                    CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED,
-                    (w, y, x)
-                ),
-                Pass::WeightGrad => first_suitable!(
-                    cudnnGetConvolutionBackwardFilterAlgorithm_v7,
-                    cudnnGetConvolutionBackwardFilterWorkspaceSize,
-                    CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED,
-                    (x, y, w)
-                ),
+    fn convolution(&self, context: &Context, output: Tensor) -> Result<Descriptor> {
+        let (how, names) = (self.windows.how, names(self.pass));
+        let [padding, stride, dilation] =
+            [how.padding, how.stride, how.dilation].map(|pair| pair.map(|count| count as i64));
+        // The groups follow from the shapes.
+        let attributes = [
+            (CUDNN_ATTR_CONVOLUTION_COMP_TYPE, Type(self.dtype.wide())),
+            (CUDNN_ATTR_CONVOLUTION_CONV_MODE, Constant(CUDNN_TYPE_CONVOLUTION_MODE, CUDNN_CROSS_CORRELATION)),
+            (CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, Integers(&[2])),
+            (CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, Integers(&padding)),
+            (CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, Integers(&padding)),
+            (CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, Integers(&stride)),
+            (CUDNN_ATTR_CONVOLUTION_DILATIONS, Integers(&dilation)),
+        ];
+        let windows = Descriptor::new(context, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, &attributes)?;
+        let attributes = [
+            (names.tensors[0], Part(&self.tensor(context, Tensor::Input)?)),
+            (names.tensors[1], Part(&self.tensor(context, Tensor::Weights)?)),
+            (names.tensors[2], Part(&self.tensor(context, output)?)),
+            (names.convolution, Part(&windows)),
+            (names.alpha, Factor(1.0, self.dtype)),
+            (names.beta, Factor(0.0, self.dtype)),
+        ];
+        Descriptor::new(context, names.kind, &attributes)
+    }
+
+    fn pointwise(
+        &self,
+        context: &Context,
+        mode: cudnnPointwiseMode_t,
+        operands: &[Tensor],
+        result: Tensor,
+    ) -> Result<Descriptor> {
+        let attributes = [
+            (CUDNN_ATTR_POINTWISE_MODE, Constant(CUDNN_TYPE_POINTWISE_MODE, mode)),
+            (CUDNN_ATTR_POINTWISE_MATH_PREC, Type(self.dtype.wide())),
+            // cuDNN deprecates this, but without it the relu of some engines makes zero of NaN.
+            (CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, Constant(CUDNN_TYPE_NAN_PROPOGATION, CUDNN_PROPAGATE_NAN)),
+        ];
+        let function = Descriptor::new(context, CUDNN_BACKEND_POINTWISE_DESCRIPTOR, &attributes)?;
+        let operands = operands.iter().map(|&operand| self.tensor(context, operand)).collect::<Result<Vec<_>>>()?;
+        let result = self.tensor(context, result)?;
+        let mut attributes = vec![
+            (CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, Part(&function)),
+            (CUDNN_ATTR_OPERATION_POINTWISE_YDESC, Part(&result)),
+        ];
+        let names = [CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_ATTR_OPERATION_POINTWISE_BDESC];
+        attributes.extend(names.into_iter().zip(operands.iter().map(Part)));
+        Descriptor::new(context, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, &attributes)
+    }
+
+    fn operations(&self, context: &Context) -> Result<Vec<Descriptor>> {
+        use Tensor::*;
+        let add_bias = |result| (CUDNN_POINTWISE_ADD, &[Sums, Bias][..], result);
+        let steps: &[(_, &[Tensor], _)] = match self.activation {
+            None => return Ok(vec![self.convolution(context, Output)?]),
+            Some(Activation::None) => &[add_bias(Output)],
+            Some(Activation::Relu) => &[add_bias(Biased), (CUDNN_POINTWISE_RELU_FWD, &[Biased], Output)],
+            Some(Activation::GeluTanh) => {
+                &[add_bias(Biased), (CUDNN_POINTWISE_GELU_APPROX_TANH_FWD, &[Biased], Output)]
             }
+        };
+        let steps = steps.iter().map(|&(mode, operands, result)| self.pointwise(context, mode, operands, result));
+        [self.convolution(context, Sums)].into_iter().chain(steps).collect()
+    }
+
+    fn suits_tensor_cores(&self) -> bool {
+        self.dtype.size() == 2 || self.allows_tf32
+    }
+
+    /// Whether an engine for the whole layer beats the plain one and a map. Those for groups are many times slower. So
+    /// are those on tensor cores, if they must reorder the images or, with an activation, pad their channels.
+    fn is_worth_fusing(&self, activation: Activation) -> bool {
+        let has_packs = (self.shapes[0][1] * self.dtype.size()).is_multiple_of(ALIGNMENT);
+        let is_tidy = self.channels_last && (has_packs || activation == Activation::None);
+        let is_accurate = match activation {
+            Activation::None => true,
+            // Some engines on tensor cores make zero of NaN, whatever they are told.
+            Activation::Relu => !self.suits_tensor_cores(),
+            // cuDNN's gelu is only as accurate as a half.
+            Activation::GeluTanh => self.dtype.size() == 2,
+        };
+        self.windows.how.groups == 1 && is_accurate && (is_tidy || !self.suits_tensor_cores())
+    }
+
+    fn execution(&self, context: &'static Context) -> Result<Option<Execution>> {
+        if self.activation.is_some_and(|activation| !self.is_worth_fusing(activation)) {
+            return Ok(None);
         }
+        // In `f64` tensor cores round nothing more, but their relu is in doubt.
+        let allows_tensor_cores = self.suits_tensor_cores() || self.dtype == DType::F64 && self.activation.is_none();
+        let suits =
+            |note| !FORBIDDEN.contains(&note) && (allows_tensor_cores || note != CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+        Execution::new(context, &self.operations(context)?, WORKSPACE_LIMIT, |notes| notes.iter().copied().all(suits))
     }
 }
 
-/// Returns false, having done nothing, if cuDNN has no deterministic algorithm within the workspace's limit.
-pub fn convolve(stream: &Stream, &Convolve { pass, windows, arrays }: &Convolve) -> Result<bool> {
-    static PLANS: Plans<Key, Plan> = Plans::new(128);
-    let (context, result) = (stream.gpu_queue().context, arrays[pass as usize]);
-    let key = Key {
+/// Returns false, having done nothing, if cuDNN has no suitable engine.
+pub fn convolve(stream: &Stream, task: &Convolve) -> Result<bool> {
+    static PLANS: Plans<Problem, Option<Execution>> = Plans::new(128);
+    let (&Convolve { pass, windows, arrays, finish }, context) = (task, stream.gpu_queue().context);
+    let problem = Problem {
         device: context.ordinal,
         pass,
         windows,
         shapes: arrays.map(shape_of),
-        dtype: result.dtype,
+        dtype: task.result().dtype,
         channels_last: has_channels_last(arrays[if pass == Pass::Forward { 0 } else { 2 }]),
-        allows_tf32: Precision::current() == Precision::Tf32,
+        allows_tf32: task.result().dtype == DType::F32 && Precision::current() == Precision::Tf32,
+        activation: finish.map(|finish| finish.activation),
     };
-    let plan = PLANS.get(&key, 0, || Plan::new(context, &key))?;
-    let Some((algorithm, bytes)) = plan.algorithm else { return Ok(false) };
+    let plan = PLANS.get(&problem, 0, || problem.execution(context))?;
+    let Some(Execution { workspace_bytes, .. }) = *plan else { return Ok(false) };
 
     // The result is packed already.
-    let packed = |place: usize| {
-        let (array, order) = (arrays[place], if key.channels_last { [0, 2, 3, 1] } else { [0, 1, 2, 3] });
-        if array.layout.permute(order)?.is_contiguous() && array.address().is_multiple_of(16) {
+    let packed = |array: &RawArray| {
+        let order = if problem.channels_last { [0, 2, 3, 1] } else { [0, 1, 2, 3] };
+        if array.layout.permute(order)?.is_contiguous() && array.address().is_multiple_of(ALIGNMENT) {
             return Ok(array.clone());
         }
-        let copy = new_images(stream, key.shapes[place], array.dtype, key.channels_last)?;
+        let copy = new_images(stream, shape_of(array), array.dtype, problem.channels_last)?;
         stream.copy(&copy, array).map(|()| copy)
     };
-    let (packed, workspace) = ([packed(0)?, packed(1)?, packed(2)?], RawArray::new(stream, &[bytes], DType::U8)?);
-    let addresses = [&packed[0], &packed[1], &packed[2], &workspace].map(RawArray::address);
-    let factors = [1.0, 0.0].map(|factor| Scalar::of(factor, result.dtype.wide()).repeated());
-    let task = Convolve { pass, windows, arrays: packed.each_ref() };
-    stream.submit(&[&task.accesses()[..], &[workspace.write()]].concat(), move |stream| {
-        let (handle, queue) = (plan.handle.lock(), stream.gpu_queue());
-        let [xs, ys] = plan.images.each_ref().map(|images| images.raw);
-        let (raw, ws, how) = (handle.raw, plan.weights.raw, plan.convolution.raw);
-        let [one, zero] = factors.each_ref().map(|factor| factor.as_ptr().cast());
-        let [x, w, y, work] = addresses.map(|address| address as *mut std::ffi::c_void);
-        // SAFETY: the plan describes these arrays, which `submit` has ordered.
-        context.enter(|| unsafe {
-            check(context, "cudnnSetStream", cudnnSetStream(raw, queue.raw()))?;
-            let status = queue.in_turn(|| match pass {
-                Pass::Forward => {
-                    cudnnConvolutionForward(raw, one, xs, x, ws, w, how, algorithm, work, bytes, zero, ys, y)
-                }
-                Pass::InputGrad => {
-                    cudnnConvolutionBackwardData(raw, one, ws, w, ys, y, how, algorithm, work, bytes, zero, xs, x)
-                }
-                Pass::WeightGrad => {
-                    cudnnConvolutionBackwardFilter(raw, one, xs, x, ys, y, how, algorithm, work, bytes, zero, ws, w)
-                }
-            });
-            check(context, "a convolution in cuDNN", status)
-        })
+    let packed = task.operands().map(packed).collect::<Result<Vec<_>>>()?;
+    let workspace = RawArray::new(stream, &[workspace_bytes], DType::U8)?;
+    let (addresses, scratch) = (Vec::from_iter(packed.iter().map(RawArray::address)), workspace.address());
+    let mut accesses = super::accesses(pass, &packed);
+    accesses.push(workspace.write());
+    stream.submit(&accesses, move |stream| {
+        let execution = Option::as_ref(&plan).expect("there is an engine");
+        // SAFETY: the problem describes these arrays, which `submit` has ordered.
+        unsafe { execution.run(stream.gpu_queue(), &addresses, scratch) }
     })?;
     Ok(true)
 }

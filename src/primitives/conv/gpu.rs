@@ -3,6 +3,7 @@
 use super::{Convolve, Pool, PoolGrad, Windows, has_channels_last, new_images, shape_of};
 use crate::launch::{Grid, Planner, THREADS, bits_for};
 use crate::primitives::kernels::conv::*;
+use crate::primitives::matmul::Activation;
 use crate::runtime::RawArray;
 use crate::{DType, Result, Scalar};
 
@@ -30,7 +31,7 @@ fn images(array: &RawArray) -> Images {
 }
 
 /// The lengths of the three axes that the terms of each result run over.
-fn term_shape(&Convolve { pass, ref windows, arrays: [x, w, _] }: &Convolve) -> [usize; 3] {
+fn term_shape(&Convolve { pass, ref windows, arrays: [x, w, _], .. }: &Convolve) -> [usize; 3] {
     match pass {
         Pass::Forward => [w.shape()[1], windows.size[0], windows.size[1]],
         Pass::InputGrad => [w.shape()[0] / windows.how.groups, windows.size[0], windows.size[1]],
@@ -39,11 +40,11 @@ fn term_shape(&Convolve { pass, ref windows, arrays: [x, w, _] }: &Convolve) -> 
 }
 
 pub fn is_small(task: &Convolve) -> bool {
-    task.arrays[task.pass as usize].layout.len() * term_shape(task).iter().product::<usize>() <= SMALL
+    task.result().layout.len() * term_shape(task).iter().product::<usize>() <= SMALL
 }
 
 pub fn convolve(planner: &Planner, task: &Convolve) -> Result<()> {
-    let (&Convolve { pass, ref windows, arrays }, [outer, term_rows, term_columns]) = (task, term_shape(task));
+    let (&Convolve { pass, ref windows, arrays, finish }, [outer, term_rows, term_columns]) = (task, term_shape(task));
     let ([_, w, _], result) = (arrays, arrays[pass as usize]);
     let (terms, count) = (outer * term_rows * term_columns, result.layout.len());
     // Threads share a sum if the card would otherwise be idle, or if the sum is long.
@@ -63,6 +64,9 @@ pub fn convolve(planner: &Planner, task: &Convolve) -> Result<()> {
         terms,
         lane_bits,
         pass,
+        bias: finish.map(|finish| images(finish.bias)).unwrap_or_default(),
+        has_relu: finish.is_some_and(|finish| finish.activation == Activation::Relu),
+        has_gelu: finish.is_some_and(|finish| finish.activation == Activation::GeluTanh),
     };
     planner.launch(CONVOLVE.of(result.dtype), Grid::of(count.div_ceil(THREADS >> lane_bits)), params)
 }

@@ -55,6 +55,10 @@ declare! {
             /// 2^lane_bits threads share a sum.
             lane_bits: u32,
             pass: Pass,
+            /// Starts at null if there is none.
+            bias: Images,
+            has_relu: bool,
+            has_gelu: bool,
         }
 
         PoolParams {

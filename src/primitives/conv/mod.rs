@@ -7,6 +7,7 @@ mod cudnn;
 pub mod gpu;
 
 pub use super::kernels::conv::Pass;
+use super::matmul::{Activation, Addend, Epilogue};
 use super::{Accesses, Primitive, Runner, planned};
 use crate::base::error::{ensure, error};
 use crate::runtime::RawArray;
@@ -60,32 +61,76 @@ impl Windows {
     }
 }
 
+/// What the forward pass does to its sums.
+#[derive(Clone, Copy)]
+pub struct Finish<'a> {
+    /// `[1, channels, 1, 1]`.
+    pub bias: &'a RawArray,
+    pub activation: Activation,
+}
+
+impl Finish<'_> {
+    /// As a map from stored sums to the result, which may be the same array.
+    pub fn apply(self, stream: &Stream, sums: &RawArray, result: &RawArray) -> Result<()> {
+        let bias = Addend { factor: None, array: self.bias.viewed(self.bias.layout.broadcast(result.shape())?) };
+        Epilogue { addends: vec![bias], activation: self.activation, ..Epilogue::default() }.apply(stream, sums, result)
+    }
+}
+
+#[derive(Clone, Copy)]
 pub struct Convolve<'a> {
     pub pass: Pass,
     pub windows: Windows,
     /// The input, the weights and the output, or their gradients. `pass` numbers the one to write.
     pub arrays: [&'a RawArray; 3],
+    pub finish: Option<Finish<'a>>,
 }
 
 impl Convolve<'_> {
-    fn accesses(&self) -> Accesses<'_> {
-        (0..3).map(|i| if i == self.pass as usize { self.arrays[i].write() } else { self.arrays[i].read() }).collect()
+    fn result(&self) -> &RawArray {
+        self.arrays[self.pass as usize]
+    }
+
+    /// The three arrays, and any bias.
+    fn operands(&self) -> impl Iterator<Item = &RawArray> {
+        self.arrays.into_iter().chain(self.finish.map(|finish| finish.bias))
+    }
+
+    /// Returns false, having done nothing, if cuDNN cannot even compute the sums.
+    fn by_cudnn(self, stream: &Stream) -> Result<bool> {
+        if cudnn::convolve(stream, &self)? {
+            return Ok(true);
+        }
+        let Some(finish) = self.finish else { return Ok(false) };
+        if !cudnn::convolve(stream, &Convolve { finish: None, ..self })? {
+            return Ok(false);
+        }
+        finish.apply(stream, self.result(), self.result()).map(|()| true)
     }
 }
 
-/// It is not [`Planned`](super::Planned), because only cuDNN can say whether it has a suitable algorithm.
+fn accesses<'a>(pass: Pass, operands: impl IntoIterator<Item = &'a RawArray>) -> Accesses<'a> {
+    let access =
+        |(place, array): (usize, &'a RawArray)| if place == pass as usize { array.write() } else { array.read() };
+    operands.into_iter().enumerate().map(access).collect()
+}
+
+/// It is not [`Planned`](super::Planned), because only cuDNN can say whether it has a suitable engine.
 impl Primitive for Convolve<'_> {
     type Output = ();
 
     fn on_cpu(self, stream: &Stream) -> Result<()> {
-        cpu::convolve(stream, &self)
+        let Some(finish) = self.finish else { return cpu::convolve(stream, &self) };
+        let ([input, weights, output], sums) = (self.arrays, stream.array(self.result().shape(), DType::F64)?);
+        cpu::convolve(stream, &Convolve { arrays: [input, weights, &sums], ..self })?;
+        finish.apply(stream, &sums, output)
     }
 
     fn on_gpu(self, stream: &Stream) -> Result<()> {
-        if !gpu::is_small(&self) && cudnn::convolve(stream, &self)? {
+        if !gpu::is_small(&self) && self.by_cudnn(stream)? {
             return Ok(());
         }
-        stream.plan(&self.accesses(), &[], |planner| gpu::convolve(planner, &self))
+        stream.plan(&accesses(self.pass, self.operands()), &[], |planner| gpu::convolve(planner, &self))
     }
 }
 

@@ -85,129 +85,422 @@ pub const CUDNN_DATA_UINT32: cudnnDataType_t = 19;
 pub const CUDNN_DATA_COMPLEX_FP32: cudnnDataType_t = 20;
 pub const CUDNN_DATA_COMPLEX_FP64: cudnnDataType_t = 21;
 pub type cudnnDataType_t = ::std::os::raw::c_uint;
-pub const CUDNN_DEFAULT_MATH: cudnnMathType_t = 0;
-pub const CUDNN_TENSOR_OP_MATH: cudnnMathType_t = 1;
-pub const CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION: cudnnMathType_t = 2;
-pub const CUDNN_FMA_MATH: cudnnMathType_t = 3;
-pub type cudnnMathType_t = ::std::os::raw::c_uint;
-pub const CUDNN_TENSOR_NCHW: cudnnTensorFormat_t = 0;
-pub const CUDNN_TENSOR_NHWC: cudnnTensorFormat_t = 1;
-pub const CUDNN_TENSOR_NCHW_VECT_C: cudnnTensorFormat_t = 2;
-pub type cudnnTensorFormat_t = ::std::os::raw::c_uint;
+pub const CUDNN_NOT_PROPAGATE_NAN: cudnnNanPropagation_t = 0;
+pub const CUDNN_PROPAGATE_NAN: cudnnNanPropagation_t = 1;
+pub type cudnnNanPropagation_t = ::std::os::raw::c_uint;
 pub const CUDNN_CONVOLUTION: cudnnConvolutionMode_t = 0;
 pub const CUDNN_CROSS_CORRELATION: cudnnConvolutionMode_t = 1;
 pub type cudnnConvolutionMode_t = ::std::os::raw::c_uint;
-#[repr(C)]
-#[derive(Debug)]
-pub struct cudnnTensorStruct {
-    _unused: [u8; 0],
-}
-pub type cudnnTensorDescriptor_t = *mut cudnnTensorStruct;
-#[repr(C)]
-#[derive(Debug)]
-pub struct cudnnFilterStruct {
-    _unused: [u8; 0],
-}
-pub type cudnnFilterDescriptor_t = *mut cudnnFilterStruct;
-pub const CUDNN_NON_DETERMINISTIC: cudnnDeterminism_t = 0;
-pub const CUDNN_DETERMINISTIC: cudnnDeterminism_t = 1;
-pub type cudnnDeterminism_t = ::std::os::raw::c_uint;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM: cudnnConvolutionFwdAlgo_t = 0;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM: cudnnConvolutionFwdAlgo_t = 1;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_GEMM: cudnnConvolutionFwdAlgo_t = 2;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_DIRECT: cudnnConvolutionFwdAlgo_t = 3;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_FFT: cudnnConvolutionFwdAlgo_t = 4;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING: cudnnConvolutionFwdAlgo_t = 5;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD: cudnnConvolutionFwdAlgo_t = 6;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED: cudnnConvolutionFwdAlgo_t = 7;
-pub const CUDNN_CONVOLUTION_FWD_ALGO_COUNT: cudnnConvolutionFwdAlgo_t = 8;
-pub type cudnnConvolutionFwdAlgo_t = ::std::os::raw::c_uint;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_0: cudnnConvolutionBwdFilterAlgo_t = 0;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1: cudnnConvolutionBwdFilterAlgo_t = 1;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT: cudnnConvolutionBwdFilterAlgo_t = 2;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3: cudnnConvolutionBwdFilterAlgo_t = 3;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD: cudnnConvolutionBwdFilterAlgo_t = 4;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED: cudnnConvolutionBwdFilterAlgo_t = 5;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING: cudnnConvolutionBwdFilterAlgo_t = 6;
-pub const CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT: cudnnConvolutionBwdFilterAlgo_t = 7;
-pub type cudnnConvolutionBwdFilterAlgo_t = ::std::os::raw::c_uint;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_0: cudnnConvolutionBwdDataAlgo_t = 0;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_1: cudnnConvolutionBwdDataAlgo_t = 1;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT: cudnnConvolutionBwdDataAlgo_t = 2;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT_TILING: cudnnConvolutionBwdDataAlgo_t = 3;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD: cudnnConvolutionBwdDataAlgo_t = 4;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED: cudnnConvolutionBwdDataAlgo_t = 5;
-pub const CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT: cudnnConvolutionBwdDataAlgo_t = 6;
-pub type cudnnConvolutionBwdDataAlgo_t = ::std::os::raw::c_uint;
-#[repr(C)]
-#[derive(Debug)]
-pub struct cudnnConvolutionStruct {
-    _unused: [u8; 0],
-}
-pub type cudnnConvolutionDescriptor_t = *mut cudnnConvolutionStruct;
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct cudnnConvolutionFwdAlgoPerfStruct {
-    pub algo: cudnnConvolutionFwdAlgo_t,
-    pub status: cudnnStatus_t,
-    pub time: f32,
-    pub memory: usize,
-    pub determinism: cudnnDeterminism_t,
-    pub mathType: cudnnMathType_t,
-    pub reserved: [::std::os::raw::c_int; 3usize],
-}
-impl Default for cudnnConvolutionFwdAlgoPerfStruct {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-pub type cudnnConvolutionFwdAlgoPerf_t = cudnnConvolutionFwdAlgoPerfStruct;
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct cudnnConvolutionBwdDataAlgoPerfStruct {
-    pub algo: cudnnConvolutionBwdDataAlgo_t,
-    pub status: cudnnStatus_t,
-    pub time: f32,
-    pub memory: usize,
-    pub determinism: cudnnDeterminism_t,
-    pub mathType: cudnnMathType_t,
-    pub reserved: [::std::os::raw::c_int; 3usize],
-}
-impl Default for cudnnConvolutionBwdDataAlgoPerfStruct {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-pub type cudnnConvolutionBwdDataAlgoPerf_t = cudnnConvolutionBwdDataAlgoPerfStruct;
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct cudnnConvolutionBwdFilterAlgoPerfStruct {
-    pub algo: cudnnConvolutionBwdFilterAlgo_t,
-    pub status: cudnnStatus_t,
-    pub time: f32,
-    pub memory: usize,
-    pub determinism: cudnnDeterminism_t,
-    pub mathType: cudnnMathType_t,
-    pub reserved: [::std::os::raw::c_int; 3usize],
-}
-impl Default for cudnnConvolutionBwdFilterAlgoPerfStruct {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-pub type cudnnConvolutionBwdFilterAlgoPerf_t = cudnnConvolutionBwdFilterAlgoPerfStruct;
+pub type cudnnBackendDescriptor_t = *mut ::std::os::raw::c_void;
+pub const CUDNN_POINTWISE_ADD: cudnnPointwiseMode_t = 0;
+pub const CUDNN_POINTWISE_ADD_SQUARE: cudnnPointwiseMode_t = 5;
+pub const CUDNN_POINTWISE_DIV: cudnnPointwiseMode_t = 6;
+pub const CUDNN_POINTWISE_MAX: cudnnPointwiseMode_t = 3;
+pub const CUDNN_POINTWISE_MIN: cudnnPointwiseMode_t = 2;
+pub const CUDNN_POINTWISE_MOD: cudnnPointwiseMode_t = 7;
+pub const CUDNN_POINTWISE_MUL: cudnnPointwiseMode_t = 1;
+pub const CUDNN_POINTWISE_POW: cudnnPointwiseMode_t = 8;
+pub const CUDNN_POINTWISE_SUB: cudnnPointwiseMode_t = 9;
+pub const CUDNN_POINTWISE_ABS: cudnnPointwiseMode_t = 10;
+pub const CUDNN_POINTWISE_CEIL: cudnnPointwiseMode_t = 11;
+pub const CUDNN_POINTWISE_COS: cudnnPointwiseMode_t = 12;
+pub const CUDNN_POINTWISE_EXP: cudnnPointwiseMode_t = 13;
+pub const CUDNN_POINTWISE_FLOOR: cudnnPointwiseMode_t = 14;
+pub const CUDNN_POINTWISE_LOG: cudnnPointwiseMode_t = 15;
+pub const CUDNN_POINTWISE_NEG: cudnnPointwiseMode_t = 16;
+pub const CUDNN_POINTWISE_RSQRT: cudnnPointwiseMode_t = 17;
+pub const CUDNN_POINTWISE_SIN: cudnnPointwiseMode_t = 18;
+pub const CUDNN_POINTWISE_SQRT: cudnnPointwiseMode_t = 4;
+pub const CUDNN_POINTWISE_TAN: cudnnPointwiseMode_t = 19;
+pub const CUDNN_POINTWISE_ERF: cudnnPointwiseMode_t = 20;
+pub const CUDNN_POINTWISE_IDENTITY: cudnnPointwiseMode_t = 21;
+pub const CUDNN_POINTWISE_RECIPROCAL: cudnnPointwiseMode_t = 22;
+pub const CUDNN_POINTWISE_ATAN2: cudnnPointwiseMode_t = 23;
+pub const CUDNN_POINTWISE_RELU_FWD: cudnnPointwiseMode_t = 100;
+pub const CUDNN_POINTWISE_TANH_FWD: cudnnPointwiseMode_t = 101;
+pub const CUDNN_POINTWISE_SIGMOID_FWD: cudnnPointwiseMode_t = 102;
+pub const CUDNN_POINTWISE_ELU_FWD: cudnnPointwiseMode_t = 103;
+pub const CUDNN_POINTWISE_GELU_FWD: cudnnPointwiseMode_t = 104;
+pub const CUDNN_POINTWISE_SOFTPLUS_FWD: cudnnPointwiseMode_t = 105;
+pub const CUDNN_POINTWISE_SWISH_FWD: cudnnPointwiseMode_t = 106;
+pub const CUDNN_POINTWISE_GELU_APPROX_TANH_FWD: cudnnPointwiseMode_t = 107;
+pub const CUDNN_POINTWISE_RELU_BWD: cudnnPointwiseMode_t = 200;
+pub const CUDNN_POINTWISE_TANH_BWD: cudnnPointwiseMode_t = 201;
+pub const CUDNN_POINTWISE_SIGMOID_BWD: cudnnPointwiseMode_t = 202;
+pub const CUDNN_POINTWISE_ELU_BWD: cudnnPointwiseMode_t = 203;
+pub const CUDNN_POINTWISE_GELU_BWD: cudnnPointwiseMode_t = 204;
+pub const CUDNN_POINTWISE_SOFTPLUS_BWD: cudnnPointwiseMode_t = 205;
+pub const CUDNN_POINTWISE_SWISH_BWD: cudnnPointwiseMode_t = 206;
+pub const CUDNN_POINTWISE_GELU_APPROX_TANH_BWD: cudnnPointwiseMode_t = 207;
+pub const CUDNN_POINTWISE_CMP_EQ: cudnnPointwiseMode_t = 300;
+pub const CUDNN_POINTWISE_CMP_NEQ: cudnnPointwiseMode_t = 301;
+pub const CUDNN_POINTWISE_CMP_GT: cudnnPointwiseMode_t = 302;
+pub const CUDNN_POINTWISE_CMP_GE: cudnnPointwiseMode_t = 303;
+pub const CUDNN_POINTWISE_CMP_LT: cudnnPointwiseMode_t = 304;
+pub const CUDNN_POINTWISE_CMP_LE: cudnnPointwiseMode_t = 305;
+pub const CUDNN_POINTWISE_LOGICAL_AND: cudnnPointwiseMode_t = 400;
+pub const CUDNN_POINTWISE_LOGICAL_OR: cudnnPointwiseMode_t = 401;
+pub const CUDNN_POINTWISE_LOGICAL_NOT: cudnnPointwiseMode_t = 402;
+pub const CUDNN_POINTWISE_GEN_INDEX: cudnnPointwiseMode_t = 501;
+pub const CUDNN_POINTWISE_BINARY_SELECT: cudnnPointwiseMode_t = 601;
+pub type cudnnPointwiseMode_t = ::std::os::raw::c_uint;
+pub const CUDNN_ATTR_POINTWISE_MODE: cudnnBackendAttributeName_t = 0;
+pub const CUDNN_ATTR_POINTWISE_MATH_PREC: cudnnBackendAttributeName_t = 1;
+pub const CUDNN_ATTR_POINTWISE_NAN_PROPAGATION: cudnnBackendAttributeName_t = 2;
+pub const CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP: cudnnBackendAttributeName_t = 3;
+pub const CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP: cudnnBackendAttributeName_t = 4;
+pub const CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE: cudnnBackendAttributeName_t = 5;
+pub const CUDNN_ATTR_POINTWISE_ELU_ALPHA: cudnnBackendAttributeName_t = 6;
+pub const CUDNN_ATTR_POINTWISE_SOFTPLUS_BETA: cudnnBackendAttributeName_t = 7;
+pub const CUDNN_ATTR_POINTWISE_SWISH_BETA: cudnnBackendAttributeName_t = 8;
+pub const CUDNN_ATTR_POINTWISE_AXIS: cudnnBackendAttributeName_t = 9;
+pub const CUDNN_ATTR_CONVOLUTION_COMP_TYPE: cudnnBackendAttributeName_t = 100;
+pub const CUDNN_ATTR_CONVOLUTION_CONV_MODE: cudnnBackendAttributeName_t = 101;
+pub const CUDNN_ATTR_CONVOLUTION_DILATIONS: cudnnBackendAttributeName_t = 102;
+pub const CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES: cudnnBackendAttributeName_t = 103;
+pub const CUDNN_ATTR_CONVOLUTION_POST_PADDINGS: cudnnBackendAttributeName_t = 104;
+pub const CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS: cudnnBackendAttributeName_t = 105;
+pub const CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS: cudnnBackendAttributeName_t = 106;
+pub const CUDNN_ATTR_ENGINEHEUR_MODE: cudnnBackendAttributeName_t = 200;
+pub const CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH: cudnnBackendAttributeName_t = 201;
+pub const CUDNN_ATTR_ENGINEHEUR_RESULTS: cudnnBackendAttributeName_t = 202;
+pub const CUDNN_ATTR_ENGINEHEUR_SM_COUNT_TARGET: cudnnBackendAttributeName_t = 203;
+pub const CUDNN_ATTR_ENGINEHEUR_DEVICEPROP: cudnnBackendAttributeName_t = 204;
+pub const CUDNN_ATTR_ENGINECFG_ENGINE: cudnnBackendAttributeName_t = 300;
+pub const CUDNN_ATTR_ENGINECFG_INTERMEDIATE_INFO: cudnnBackendAttributeName_t = 301;
+pub const CUDNN_ATTR_ENGINECFG_KNOB_CHOICES: cudnnBackendAttributeName_t = 302;
+pub const CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE: cudnnBackendAttributeName_t = 303;
+pub const CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: cudnnBackendAttributeName_t = 304;
+pub const CUDNN_ATTR_EXECUTION_PLAN_HANDLE: cudnnBackendAttributeName_t = 400;
+pub const CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG: cudnnBackendAttributeName_t = 401;
+pub const CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE: cudnnBackendAttributeName_t = 402;
+pub const CUDNN_ATTR_EXECUTION_PLAN_COMPUTED_INTERMEDIATE_UIDS: cudnnBackendAttributeName_t = 403;
+pub const CUDNN_ATTR_EXECUTION_PLAN_RUN_ONLY_INTERMEDIATE_UIDS: cudnnBackendAttributeName_t = 404;
+pub const CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION: cudnnBackendAttributeName_t = 405;
+pub const CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE: cudnnBackendAttributeName_t = 406;
+pub const CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP: cudnnBackendAttributeName_t = 407;
+pub const CUDNN_ATTR_INTERMEDIATE_INFO_UNIQUE_ID: cudnnBackendAttributeName_t = 500;
+pub const CUDNN_ATTR_INTERMEDIATE_INFO_SIZE: cudnnBackendAttributeName_t = 501;
+pub const CUDNN_ATTR_INTERMEDIATE_INFO_DEPENDENT_DATA_UIDS: cudnnBackendAttributeName_t = 502;
+pub const CUDNN_ATTR_INTERMEDIATE_INFO_DEPENDENT_ATTRIBUTES: cudnnBackendAttributeName_t = 503;
+pub const CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE: cudnnBackendAttributeName_t = 600;
+pub const CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE: cudnnBackendAttributeName_t = 601;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA: cudnnBackendAttributeName_t = 700;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA: cudnnBackendAttributeName_t = 701;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC: cudnnBackendAttributeName_t = 702;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W: cudnnBackendAttributeName_t = 703;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X: cudnnBackendAttributeName_t = 704;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y: cudnnBackendAttributeName_t = 705;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA: cudnnBackendAttributeName_t = 706;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA: cudnnBackendAttributeName_t = 707;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC: cudnnBackendAttributeName_t = 708;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W: cudnnBackendAttributeName_t = 709;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX: cudnnBackendAttributeName_t = 710;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY: cudnnBackendAttributeName_t = 711;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA: cudnnBackendAttributeName_t = 712;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA: cudnnBackendAttributeName_t = 713;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC: cudnnBackendAttributeName_t = 714;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW: cudnnBackendAttributeName_t = 715;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X: cudnnBackendAttributeName_t = 716;
+pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY: cudnnBackendAttributeName_t = 717;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR: cudnnBackendAttributeName_t = 750;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_XDESC: cudnnBackendAttributeName_t = 751;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_BDESC: cudnnBackendAttributeName_t = 752;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_YDESC: cudnnBackendAttributeName_t = 753;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1: cudnnBackendAttributeName_t = 754;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2: cudnnBackendAttributeName_t = 755;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_DXDESC: cudnnBackendAttributeName_t = 756;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_DYDESC: cudnnBackendAttributeName_t = 757;
+pub const CUDNN_ATTR_OPERATION_POINTWISE_TDESC: cudnnBackendAttributeName_t = 758;
+pub const CUDNN_ATTR_OPERATION_GENSTATS_MODE: cudnnBackendAttributeName_t = 770;
+pub const CUDNN_ATTR_OPERATION_GENSTATS_MATH_PREC: cudnnBackendAttributeName_t = 771;
+pub const CUDNN_ATTR_OPERATION_GENSTATS_XDESC: cudnnBackendAttributeName_t = 772;
+pub const CUDNN_ATTR_OPERATION_GENSTATS_SUMDESC: cudnnBackendAttributeName_t = 773;
+pub const CUDNN_ATTR_OPERATION_GENSTATS_SQSUMDESC: cudnnBackendAttributeName_t = 774;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_STATS_MODE: cudnnBackendAttributeName_t = 780;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_MATH_PREC: cudnnBackendAttributeName_t = 781;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SUM_DESC: cudnnBackendAttributeName_t = 782;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SQ_SUM_DESC: cudnnBackendAttributeName_t = 783;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_SCALE_DESC: cudnnBackendAttributeName_t = 784;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_BIAS_DESC: cudnnBackendAttributeName_t = 785;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t = 786;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_VAR_DESC: cudnnBackendAttributeName_t = 787;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t = 788;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_VAR_DESC: cudnnBackendAttributeName_t = 789;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_MEAN_DESC: cudnnBackendAttributeName_t = 790;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_INV_STD_DESC: cudnnBackendAttributeName_t = 791;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_SCALE_DESC: cudnnBackendAttributeName_t = 792;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_BIAS_DESC: cudnnBackendAttributeName_t = 793;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_ACCUM_COUNT_DESC: cudnnBackendAttributeName_t = 794;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EPSILON_DESC: cudnnBackendAttributeName_t = 795;
+pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EXP_AVERATE_FACTOR_DESC: cudnnBackendAttributeName_t = 796;
+pub const CUDNN_ATTR_OPERATIONGRAPH_HANDLE: cudnnBackendAttributeName_t = 800;
+pub const CUDNN_ATTR_OPERATIONGRAPH_OPS: cudnnBackendAttributeName_t = 801;
+pub const CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT: cudnnBackendAttributeName_t = 802;
+pub const CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED: cudnnBackendAttributeName_t = 803;
+pub const CUDNN_ATTR_OPERATIONGRAPH_IS_SAME_TOPOLOGY: cudnnBackendAttributeName_t = 804;
+pub const CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT: cudnnBackendAttributeName_t = 900;
+pub const CUDNN_ATTR_TENSOR_DATA_TYPE: cudnnBackendAttributeName_t = 901;
+pub const CUDNN_ATTR_TENSOR_DIMENSIONS: cudnnBackendAttributeName_t = 902;
+pub const CUDNN_ATTR_TENSOR_STRIDES: cudnnBackendAttributeName_t = 903;
+pub const CUDNN_ATTR_TENSOR_VECTOR_COUNT: cudnnBackendAttributeName_t = 904;
+pub const CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION: cudnnBackendAttributeName_t = 905;
+pub const CUDNN_ATTR_TENSOR_UNIQUE_ID: cudnnBackendAttributeName_t = 906;
+pub const CUDNN_ATTR_TENSOR_IS_VIRTUAL: cudnnBackendAttributeName_t = 907;
+pub const CUDNN_ATTR_TENSOR_IS_BY_VALUE: cudnnBackendAttributeName_t = 908;
+pub const CUDNN_ATTR_TENSOR_REORDERING_MODE: cudnnBackendAttributeName_t = 909;
+pub const CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC: cudnnBackendAttributeName_t = 913;
+pub const CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS: cudnnBackendAttributeName_t = 1000;
+pub const CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS: cudnnBackendAttributeName_t = 1001;
+pub const CUDNN_ATTR_VARIANT_PACK_INTERMEDIATES: cudnnBackendAttributeName_t = 1002;
+pub const CUDNN_ATTR_VARIANT_PACK_WORKSPACE: cudnnBackendAttributeName_t = 1003;
+pub const CUDNN_ATTR_LAYOUT_INFO_TENSOR_UID: cudnnBackendAttributeName_t = 1100;
+pub const CUDNN_ATTR_LAYOUT_INFO_TYPES: cudnnBackendAttributeName_t = 1101;
+pub const CUDNN_ATTR_KNOB_INFO_TYPE: cudnnBackendAttributeName_t = 1200;
+pub const CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE: cudnnBackendAttributeName_t = 1201;
+pub const CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE: cudnnBackendAttributeName_t = 1202;
+pub const CUDNN_ATTR_KNOB_INFO_STRIDE: cudnnBackendAttributeName_t = 1203;
+pub const CUDNN_ATTR_ENGINE_OPERATION_GRAPH: cudnnBackendAttributeName_t = 1300;
+pub const CUDNN_ATTR_ENGINE_GLOBAL_INDEX: cudnnBackendAttributeName_t = 1301;
+pub const CUDNN_ATTR_ENGINE_KNOB_INFO: cudnnBackendAttributeName_t = 1302;
+pub const CUDNN_ATTR_ENGINE_NUMERICAL_NOTE: cudnnBackendAttributeName_t = 1303;
+pub const CUDNN_ATTR_ENGINE_LAYOUT_INFO: cudnnBackendAttributeName_t = 1304;
+pub const CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE: cudnnBackendAttributeName_t = 1305;
+pub const CUDNN_ATTR_ENGINE_SM_COUNT_TARGET: cudnnBackendAttributeName_t = 1306;
+pub const CUDNN_ATTR_ENGINE_DEVICEPROP: cudnnBackendAttributeName_t = 1307;
+pub const CUDNN_ATTR_MATMUL_COMP_TYPE: cudnnBackendAttributeName_t = 1500;
+pub const CUDNN_ATTR_MATMUL_PADDING_VALUE: cudnnBackendAttributeName_t = 1503;
+pub const CUDNN_ATTR_OPERATION_MATMUL_ADESC: cudnnBackendAttributeName_t = 1520;
+pub const CUDNN_ATTR_OPERATION_MATMUL_BDESC: cudnnBackendAttributeName_t = 1521;
+pub const CUDNN_ATTR_OPERATION_MATMUL_CDESC: cudnnBackendAttributeName_t = 1522;
+pub const CUDNN_ATTR_OPERATION_MATMUL_DESC: cudnnBackendAttributeName_t = 1523;
+pub const CUDNN_ATTR_OPERATION_MATMUL_IRREGULARLY_STRIDED_BATCH_COUNT: cudnnBackendAttributeName_t = 1524;
+pub const CUDNN_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC: cudnnBackendAttributeName_t = 1525;
+pub const CUDNN_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC: cudnnBackendAttributeName_t = 1526;
+pub const CUDNN_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC: cudnnBackendAttributeName_t = 1527;
+pub const CUDNN_ATTR_REDUCTION_OPERATOR: cudnnBackendAttributeName_t = 1600;
+pub const CUDNN_ATTR_REDUCTION_COMP_TYPE: cudnnBackendAttributeName_t = 1601;
+pub const CUDNN_ATTR_REDUCTION_IS_DETERMINISTIC: cudnnBackendAttributeName_t = 1602;
+pub const CUDNN_ATTR_OPERATION_REDUCTION_XDESC: cudnnBackendAttributeName_t = 1610;
+pub const CUDNN_ATTR_OPERATION_REDUCTION_YDESC: cudnnBackendAttributeName_t = 1611;
+pub const CUDNN_ATTR_OPERATION_REDUCTION_DESC: cudnnBackendAttributeName_t = 1612;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_MATH_PREC: cudnnBackendAttributeName_t = 1620;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_MEAN_DESC: cudnnBackendAttributeName_t = 1621;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_INVSTD_DESC: cudnnBackendAttributeName_t = 1622;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_BN_SCALE_DESC: cudnnBackendAttributeName_t = 1623;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_X_DESC: cudnnBackendAttributeName_t = 1624;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DY_DESC: cudnnBackendAttributeName_t = 1625;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DBN_SCALE_DESC: cudnnBackendAttributeName_t = 1626;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DBN_BIAS_DESC: cudnnBackendAttributeName_t = 1627;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_DY_SCALE_DESC: cudnnBackendAttributeName_t = 1628;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_X_SCALE_DESC: cudnnBackendAttributeName_t = 1629;
+pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_BIAS: cudnnBackendAttributeName_t = 1630;
+pub const CUDNN_ATTR_RESAMPLE_MODE: cudnnBackendAttributeName_t = 1700;
+pub const CUDNN_ATTR_RESAMPLE_COMP_TYPE: cudnnBackendAttributeName_t = 1701;
+pub const CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS: cudnnBackendAttributeName_t = 1702;
+pub const CUDNN_ATTR_RESAMPLE_POST_PADDINGS: cudnnBackendAttributeName_t = 1703;
+pub const CUDNN_ATTR_RESAMPLE_PRE_PADDINGS: cudnnBackendAttributeName_t = 1704;
+pub const CUDNN_ATTR_RESAMPLE_STRIDES: cudnnBackendAttributeName_t = 1705;
+pub const CUDNN_ATTR_RESAMPLE_WINDOW_DIMS: cudnnBackendAttributeName_t = 1706;
+pub const CUDNN_ATTR_RESAMPLE_NAN_PROPAGATION: cudnnBackendAttributeName_t = 1707;
+pub const CUDNN_ATTR_RESAMPLE_PADDING_MODE: cudnnBackendAttributeName_t = 1708;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC: cudnnBackendAttributeName_t = 1710;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC: cudnnBackendAttributeName_t = 1711;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC: cudnnBackendAttributeName_t = 1712;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_ALPHA: cudnnBackendAttributeName_t = 1713;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_BETA: cudnnBackendAttributeName_t = 1714;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC: cudnnBackendAttributeName_t = 1716;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC: cudnnBackendAttributeName_t = 1720;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DYDESC: cudnnBackendAttributeName_t = 1721;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC: cudnnBackendAttributeName_t = 1722;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_ALPHA: cudnnBackendAttributeName_t = 1723;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_BETA: cudnnBackendAttributeName_t = 1724;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC: cudnnBackendAttributeName_t = 1725;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC: cudnnBackendAttributeName_t = 1726;
+pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC: cudnnBackendAttributeName_t = 1727;
+pub const CUDNN_ATTR_OPERATION_CONCAT_AXIS: cudnnBackendAttributeName_t = 1800;
+pub const CUDNN_ATTR_OPERATION_CONCAT_INPUT_DESCS: cudnnBackendAttributeName_t = 1801;
+pub const CUDNN_ATTR_OPERATION_CONCAT_INPLACE_INDEX: cudnnBackendAttributeName_t = 1802;
+pub const CUDNN_ATTR_OPERATION_CONCAT_OUTPUT_DESC: cudnnBackendAttributeName_t = 1803;
+pub const CUDNN_ATTR_OPERATION_SIGNAL_MODE: cudnnBackendAttributeName_t = 1900;
+pub const CUDNN_ATTR_OPERATION_SIGNAL_FLAGDESC: cudnnBackendAttributeName_t = 1901;
+pub const CUDNN_ATTR_OPERATION_SIGNAL_VALUE: cudnnBackendAttributeName_t = 1902;
+pub const CUDNN_ATTR_OPERATION_SIGNAL_XDESC: cudnnBackendAttributeName_t = 1903;
+pub const CUDNN_ATTR_OPERATION_SIGNAL_YDESC: cudnnBackendAttributeName_t = 1904;
+pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_CONTAINER_DESC: cudnnBackendAttributeName_t = 1950;
+pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_YDESC: cudnnBackendAttributeName_t = 1951;
+pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_SEQUENCE_DESC: cudnnBackendAttributeName_t = 1952;
+pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_PAGE_TABLE_DESC: cudnnBackendAttributeName_t = 1953;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_MODE: cudnnBackendAttributeName_t = 2000;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_PHASE: cudnnBackendAttributeName_t = 2001;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_XDESC: cudnnBackendAttributeName_t = 2002;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC: cudnnBackendAttributeName_t = 2003;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC: cudnnBackendAttributeName_t = 2004;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_SCALE_DESC: cudnnBackendAttributeName_t = 2005;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_BIAS_DESC: cudnnBackendAttributeName_t = 2006;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_EPSILON_DESC: cudnnBackendAttributeName_t = 2007;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_EXP_AVG_FACTOR_DESC: cudnnBackendAttributeName_t = 2008;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_INPUT_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t = 2009;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_INPUT_RUNNING_VAR_DESC: cudnnBackendAttributeName_t = 2010;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t = 2011;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_VAR_DESC: cudnnBackendAttributeName_t = 2012;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_YDESC: cudnnBackendAttributeName_t = 2013;
+pub const CUDNN_ATTR_OPERATION_NORM_FWD_PEER_STAT_DESCS: cudnnBackendAttributeName_t = 2014;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_MODE: cudnnBackendAttributeName_t = 2100;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_XDESC: cudnnBackendAttributeName_t = 2101;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_MEAN_DESC: cudnnBackendAttributeName_t = 2102;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_INV_VARIANCE_DESC: cudnnBackendAttributeName_t = 2103;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_DYDESC: cudnnBackendAttributeName_t = 2104;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_SCALE_DESC: cudnnBackendAttributeName_t = 2105;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_EPSILON_DESC: cudnnBackendAttributeName_t = 2106;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_DSCALE_DESC: cudnnBackendAttributeName_t = 2107;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_DBIAS_DESC: cudnnBackendAttributeName_t = 2108;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_DXDESC: cudnnBackendAttributeName_t = 2109;
+pub const CUDNN_ATTR_OPERATION_NORM_BWD_PEER_STAT_DESCS: cudnnBackendAttributeName_t = 2110;
+pub const CUDNN_ATTR_OPERATION_RESHAPE_XDESC: cudnnBackendAttributeName_t = 2200;
+pub const CUDNN_ATTR_OPERATION_RESHAPE_YDESC: cudnnBackendAttributeName_t = 2201;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_XDESC: cudnnBackendAttributeName_t = 2250;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_YDESC: cudnnBackendAttributeName_t = 2251;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_LOWER_BANDWIDTH: cudnnBackendAttributeName_t = 2252;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_UPPER_BANDWIDTH: cudnnBackendAttributeName_t = 2253;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_AXIS: cudnnBackendAttributeName_t = 2254;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_PAD_VALUE: cudnnBackendAttributeName_t = 2255;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_KV_TOKEN_OFFSET_DESC: cudnnBackendAttributeName_t = 2256;
+pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_SPECULATIVE_MASK_DESC: cudnnBackendAttributeName_t = 2257;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_XDESC: cudnnBackendAttributeName_t = 2270;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_YDESC: cudnnBackendAttributeName_t = 2271;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_LOWER_BANDWIDTH: cudnnBackendAttributeName_t = 2272;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_UPPER_BANDWIDTH: cudnnBackendAttributeName_t = 2273;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_AXIS: cudnnBackendAttributeName_t = 2274;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_PAD_VALUE: cudnnBackendAttributeName_t = 2275;
+pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MAX_TOKEN_VALUE: cudnnBackendAttributeName_t = 2276;
+pub const CUDNN_ATTR_RNG_DISTRIBUTION: cudnnBackendAttributeName_t = 2300;
+pub const CUDNN_ATTR_RNG_NORMAL_DIST_MEAN: cudnnBackendAttributeName_t = 2301;
+pub const CUDNN_ATTR_RNG_NORMAL_DIST_STANDARD_DEVIATION: cudnnBackendAttributeName_t = 2302;
+pub const CUDNN_ATTR_RNG_UNIFORM_DIST_MAXIMUM: cudnnBackendAttributeName_t = 2303;
+pub const CUDNN_ATTR_RNG_UNIFORM_DIST_MINIMUM: cudnnBackendAttributeName_t = 2304;
+pub const CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY: cudnnBackendAttributeName_t = 2305;
+pub const CUDNN_ATTR_OPERATION_RNG_YDESC: cudnnBackendAttributeName_t = 2310;
+pub const CUDNN_ATTR_OPERATION_RNG_SEED: cudnnBackendAttributeName_t = 2311;
+pub const CUDNN_ATTR_OPERATION_RNG_DESC: cudnnBackendAttributeName_t = 2312;
+pub const CUDNN_ATTR_OPERATION_RNG_OFFSET_DESC: cudnnBackendAttributeName_t = 2313;
+pub const CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH: cudnnBackendAttributeName_t = 2400;
+pub const CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED: cudnnBackendAttributeName_t = 2401;
+pub const CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION: cudnnBackendAttributeName_t = 2402;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_XDESC: cudnnBackendAttributeName_t = 2500;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_YDESC: cudnnBackendAttributeName_t = 2501;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_SCALE_DESC: cudnnBackendAttributeName_t = 2502;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_MATH_PREC: cudnnBackendAttributeName_t = 2503;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_BLOCK_SIZE: cudnnBackendAttributeName_t = 2504;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC: cudnnBackendAttributeName_t = 2600;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC: cudnnBackendAttributeName_t = 2601;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC: cudnnBackendAttributeName_t = 2602;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC: cudnnBackendAttributeName_t = 2603;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE: cudnnBackendAttributeName_t = 2604;
+pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE: cudnnBackendAttributeName_t = 2605;
+pub const CUDNN_ATTR_DEVICEPROP_DEVICE_ID: cudnnBackendAttributeName_t = 2700;
+pub const CUDNN_ATTR_DEVICEPROP_HANDLE: cudnnBackendAttributeName_t = 2701;
+pub const CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION: cudnnBackendAttributeName_t = 2702;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC: cudnnBackendAttributeName_t = 2800;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC: cudnnBackendAttributeName_t = 2801;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC: cudnnBackendAttributeName_t = 2802;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_ODESC: cudnnBackendAttributeName_t = 2803;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC: cudnnBackendAttributeName_t = 2804;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC: cudnnBackendAttributeName_t = 2805;
+pub const CUDNN_ATTR_OPERATION_SDPA_FWD_BLOCK_MASK_DESC: cudnnBackendAttributeName_t = 2806;
+pub type cudnnBackendAttributeName_t = ::std::os::raw::c_uint;
+pub const CUDNN_TYPE_HANDLE: cudnnBackendAttributeType_t = 0;
+pub const CUDNN_TYPE_DATA_TYPE: cudnnBackendAttributeType_t = 1;
+pub const CUDNN_TYPE_BOOLEAN: cudnnBackendAttributeType_t = 2;
+pub const CUDNN_TYPE_INT64: cudnnBackendAttributeType_t = 3;
+pub const CUDNN_TYPE_FLOAT: cudnnBackendAttributeType_t = 4;
+pub const CUDNN_TYPE_DOUBLE: cudnnBackendAttributeType_t = 5;
+pub const CUDNN_TYPE_VOID_PTR: cudnnBackendAttributeType_t = 6;
+pub const CUDNN_TYPE_CONVOLUTION_MODE: cudnnBackendAttributeType_t = 7;
+pub const CUDNN_TYPE_HEUR_MODE: cudnnBackendAttributeType_t = 8;
+pub const CUDNN_TYPE_KNOB_TYPE: cudnnBackendAttributeType_t = 9;
+pub const CUDNN_TYPE_NAN_PROPOGATION: cudnnBackendAttributeType_t = 10;
+pub const CUDNN_TYPE_NUMERICAL_NOTE: cudnnBackendAttributeType_t = 11;
+pub const CUDNN_TYPE_LAYOUT_TYPE: cudnnBackendAttributeType_t = 12;
+pub const CUDNN_TYPE_ATTRIB_NAME: cudnnBackendAttributeType_t = 13;
+pub const CUDNN_TYPE_POINTWISE_MODE: cudnnBackendAttributeType_t = 14;
+pub const CUDNN_TYPE_BACKEND_DESCRIPTOR: cudnnBackendAttributeType_t = 15;
+pub const CUDNN_TYPE_GENSTATS_MODE: cudnnBackendAttributeType_t = 16;
+pub const CUDNN_TYPE_BN_FINALIZE_STATS_MODE: cudnnBackendAttributeType_t = 17;
+pub const CUDNN_TYPE_REDUCTION_OPERATOR_TYPE: cudnnBackendAttributeType_t = 18;
+pub const CUDNN_TYPE_BEHAVIOR_NOTE: cudnnBackendAttributeType_t = 19;
+pub const CUDNN_TYPE_TENSOR_REORDERING_MODE: cudnnBackendAttributeType_t = 20;
+pub const CUDNN_TYPE_RESAMPLE_MODE: cudnnBackendAttributeType_t = 21;
+pub const CUDNN_TYPE_PADDING_MODE: cudnnBackendAttributeType_t = 22;
+pub const CUDNN_TYPE_INT32: cudnnBackendAttributeType_t = 23;
+pub const CUDNN_TYPE_CHAR: cudnnBackendAttributeType_t = 24;
+pub const CUDNN_TYPE_SIGNAL_MODE: cudnnBackendAttributeType_t = 25;
+pub const CUDNN_TYPE_FRACTION: cudnnBackendAttributeType_t = 26;
+pub const CUDNN_TYPE_NORM_MODE: cudnnBackendAttributeType_t = 27;
+pub const CUDNN_TYPE_NORM_FWD_PHASE: cudnnBackendAttributeType_t = 28;
+pub const CUDNN_TYPE_RNG_DISTRIBUTION: cudnnBackendAttributeType_t = 29;
+pub type cudnnBackendAttributeType_t = ::std::os::raw::c_uint;
+pub const CUDNN_BACKEND_POINTWISE_DESCRIPTOR: cudnnBackendDescriptorType_t = 0;
+pub const CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: cudnnBackendDescriptorType_t = 1;
+pub const CUDNN_BACKEND_ENGINE_DESCRIPTOR: cudnnBackendDescriptorType_t = 2;
+pub const CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: cudnnBackendDescriptorType_t = 3;
+pub const CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: cudnnBackendDescriptorType_t = 4;
+pub const CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: cudnnBackendDescriptorType_t = 5;
+pub const CUDNN_BACKEND_INTERMEDIATE_INFO_DESCRIPTOR: cudnnBackendDescriptorType_t = 6;
+pub const CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR: cudnnBackendDescriptorType_t = 7;
+pub const CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR: cudnnBackendDescriptorType_t = 8;
+pub const CUDNN_BACKEND_LAYOUT_INFO_DESCRIPTOR: cudnnBackendDescriptorType_t = 9;
+pub const CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR: cudnnBackendDescriptorType_t = 10;
+pub const CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR: cudnnBackendDescriptorType_t = 11;
+pub const CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR: cudnnBackendDescriptorType_t = 12;
+pub const CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR: cudnnBackendDescriptorType_t = 13;
+pub const CUDNN_BACKEND_OPERATION_GEN_STATS_DESCRIPTOR: cudnnBackendDescriptorType_t = 14;
+pub const CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR: cudnnBackendDescriptorType_t = 15;
+pub const CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: cudnnBackendDescriptorType_t = 16;
+pub const CUDNN_BACKEND_TENSOR_DESCRIPTOR: cudnnBackendDescriptorType_t = 17;
+pub const CUDNN_BACKEND_MATMUL_DESCRIPTOR: cudnnBackendDescriptorType_t = 18;
+pub const CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: cudnnBackendDescriptorType_t = 19;
+pub const CUDNN_BACKEND_OPERATION_BN_FINALIZE_STATISTICS_DESCRIPTOR: cudnnBackendDescriptorType_t = 20;
+pub const CUDNN_BACKEND_REDUCTION_DESCRIPTOR: cudnnBackendDescriptorType_t = 21;
+pub const CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR: cudnnBackendDescriptorType_t = 22;
+pub const CUDNN_BACKEND_OPERATION_BN_BWD_WEIGHTS_DESCRIPTOR: cudnnBackendDescriptorType_t = 23;
+pub const CUDNN_BACKEND_RESAMPLE_DESCRIPTOR: cudnnBackendDescriptorType_t = 24;
+pub const CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR: cudnnBackendDescriptorType_t = 25;
+pub const CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR: cudnnBackendDescriptorType_t = 26;
+pub const CUDNN_BACKEND_OPERATION_CONCAT_DESCRIPTOR: cudnnBackendDescriptorType_t = 27;
+pub const CUDNN_BACKEND_OPERATION_SIGNAL_DESCRIPTOR: cudnnBackendDescriptorType_t = 28;
+pub const CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR: cudnnBackendDescriptorType_t = 29;
+pub const CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR: cudnnBackendDescriptorType_t = 30;
+pub const CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR: cudnnBackendDescriptorType_t = 31;
+pub const CUDNN_BACKEND_RNG_DESCRIPTOR: cudnnBackendDescriptorType_t = 32;
+pub const CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR: cudnnBackendDescriptorType_t = 33;
+pub const CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR: cudnnBackendDescriptorType_t = 34;
+pub const CUDNN_BACKEND_OPERATION_PAGED_CACHE_LOAD_DESCRIPTOR: cudnnBackendDescriptorType_t = 35;
+pub const CUDNN_BACKEND_OPERATION_BLOCK_SCALE_QUANTIZE_DESCRIPTOR: cudnnBackendDescriptorType_t = 36;
+pub const CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR: cudnnBackendDescriptorType_t = 37;
+pub const CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR: cudnnBackendDescriptorType_t = 38;
+pub const CUDNN_BACKEND_OPERATION_EXPAND_BAND_MATRIX_DESCRIPTOR: cudnnBackendDescriptorType_t = 39;
+pub const CUDNN_BACKEND_OPERATION_CONTRACT_BAND_MATRIX_DESCRIPTOR: cudnnBackendDescriptorType_t = 40;
+pub const CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR: cudnnBackendDescriptorType_t = 41;
+pub type cudnnBackendDescriptorType_t = ::std::os::raw::c_uint;
+pub const CUDNN_NUMERICAL_NOTE_TENSOR_CORE: cudnnBackendNumericalNote_t = 0;
+pub const CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS: cudnnBackendNumericalNote_t = 1;
+pub const CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION: cudnnBackendNumericalNote_t = 2;
+pub const CUDNN_NUMERICAL_NOTE_FFT: cudnnBackendNumericalNote_t = 3;
+pub const CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC: cudnnBackendNumericalNote_t = 4;
+pub const CUDNN_NUMERICAL_NOTE_WINOGRAD: cudnnBackendNumericalNote_t = 5;
+pub const CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4: cudnnBackendNumericalNote_t = 6;
+pub const CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6: cudnnBackendNumericalNote_t = 7;
+pub const CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13: cudnnBackendNumericalNote_t = 8;
+pub const CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP: cudnnBackendNumericalNote_t = 9;
+pub const CUDNN_NUMERICAL_NOTE_TYPE_COUNT: cudnnBackendNumericalNote_t = 10;
+pub type cudnnBackendNumericalNote_t = ::std::os::raw::c_uint;
+pub const CUDNN_HEUR_MODE_INSTANT: cudnnBackendHeurMode_t = 0;
+pub const CUDNN_HEUR_MODE_B: cudnnBackendHeurMode_t = 1;
+pub const CUDNN_HEUR_MODE_FALLBACK: cudnnBackendHeurMode_t = 2;
+pub const CUDNN_HEUR_MODE_A: cudnnBackendHeurMode_t = 3;
+pub const CUDNN_HEUR_MODES_COUNT: cudnnBackendHeurMode_t = 4;
+pub type cudnnBackendHeurMode_t = ::std::os::raw::c_uint;
 bind! {
     pub fn cudnnCreate(handle: *mut cudnnHandle_t) -> cudnnStatus_t;
     pub fn cudnnDestroy(handle: cudnnHandle_t) -> cudnnStatus_t;
@@ -215,161 +508,32 @@ bind! {
         handle: cudnnHandle_t,
         streamId: cudaStream_t,
     ) -> cudnnStatus_t;
-    pub fn cudnnCreateTensorDescriptor(
-        tensorDesc: *mut cudnnTensorDescriptor_t,
+    pub fn cudnnBackendCreateDescriptor(
+        descriptorType: cudnnBackendDescriptorType_t,
+        descriptor: *mut cudnnBackendDescriptor_t,
     ) -> cudnnStatus_t;
-    pub fn cudnnSetTensor4dDescriptor(
-        tensorDesc: cudnnTensorDescriptor_t,
-        format: cudnnTensorFormat_t,
-        dataType: cudnnDataType_t,
-        n: ::std::os::raw::c_int,
-        c: ::std::os::raw::c_int,
-        h: ::std::os::raw::c_int,
-        w: ::std::os::raw::c_int,
+    pub fn cudnnBackendDestroyDescriptor(
+        descriptor: cudnnBackendDescriptor_t,
     ) -> cudnnStatus_t;
-    pub fn cudnnDestroyTensorDescriptor(
-        tensorDesc: cudnnTensorDescriptor_t,
+    pub fn cudnnBackendFinalize(descriptor: cudnnBackendDescriptor_t) -> cudnnStatus_t;
+    pub fn cudnnBackendSetAttribute(
+        descriptor: cudnnBackendDescriptor_t,
+        attributeName: cudnnBackendAttributeName_t,
+        attributeType: cudnnBackendAttributeType_t,
+        elementCount: i64,
+        arrayOfElements: *const ::std::os::raw::c_void,
     ) -> cudnnStatus_t;
-    pub fn cudnnCreateFilterDescriptor(
-        filterDesc: *mut cudnnFilterDescriptor_t,
+    pub fn cudnnBackendGetAttribute(
+        descriptor: cudnnBackendDescriptor_t,
+        attributeName: cudnnBackendAttributeName_t,
+        attributeType: cudnnBackendAttributeType_t,
+        requestedElementCount: i64,
+        elementCount: *mut i64,
+        arrayOfElements: *mut ::std::os::raw::c_void,
     ) -> cudnnStatus_t;
-    pub fn cudnnSetFilter4dDescriptor(
-        filterDesc: cudnnFilterDescriptor_t,
-        dataType: cudnnDataType_t,
-        format: cudnnTensorFormat_t,
-        k: ::std::os::raw::c_int,
-        c: ::std::os::raw::c_int,
-        h: ::std::os::raw::c_int,
-        w: ::std::os::raw::c_int,
-    ) -> cudnnStatus_t;
-    pub fn cudnnDestroyFilterDescriptor(
-        filterDesc: cudnnFilterDescriptor_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnCreateConvolutionDescriptor(
-        convDesc: *mut cudnnConvolutionDescriptor_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnDestroyConvolutionDescriptor(
-        convDesc: cudnnConvolutionDescriptor_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnSetConvolutionMathType(
-        convDesc: cudnnConvolutionDescriptor_t,
-        mathType: cudnnMathType_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnSetConvolutionGroupCount(
-        convDesc: cudnnConvolutionDescriptor_t,
-        groupCount: ::std::os::raw::c_int,
-    ) -> cudnnStatus_t;
-    pub fn cudnnSetConvolution2dDescriptor(
-        convDesc: cudnnConvolutionDescriptor_t,
-        pad_h: ::std::os::raw::c_int,
-        pad_w: ::std::os::raw::c_int,
-        u: ::std::os::raw::c_int,
-        v: ::std::os::raw::c_int,
-        dilation_h: ::std::os::raw::c_int,
-        dilation_w: ::std::os::raw::c_int,
-        mode: cudnnConvolutionMode_t,
-        computeType: cudnnDataType_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnGetConvolutionForwardAlgorithm_v7(
+    pub fn cudnnBackendExecute(
         handle: cudnnHandle_t,
-        srcDesc: cudnnTensorDescriptor_t,
-        filterDesc: cudnnFilterDescriptor_t,
-        convDesc: cudnnConvolutionDescriptor_t,
-        destDesc: cudnnTensorDescriptor_t,
-        requestedAlgoCount: ::std::os::raw::c_int,
-        returnedAlgoCount: *mut ::std::os::raw::c_int,
-        perfResults: *mut cudnnConvolutionFwdAlgoPerf_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnGetConvolutionForwardWorkspaceSize(
-        handle: cudnnHandle_t,
-        xDesc: cudnnTensorDescriptor_t,
-        wDesc: cudnnFilterDescriptor_t,
-        convDesc: cudnnConvolutionDescriptor_t,
-        yDesc: cudnnTensorDescriptor_t,
-        algo: cudnnConvolutionFwdAlgo_t,
-        sizeInBytes: *mut usize,
-    ) -> cudnnStatus_t;
-    pub fn cudnnConvolutionForward(
-        handle: cudnnHandle_t,
-        alpha: *const ::std::os::raw::c_void,
-        xDesc: cudnnTensorDescriptor_t,
-        x: *const ::std::os::raw::c_void,
-        wDesc: cudnnFilterDescriptor_t,
-        w: *const ::std::os::raw::c_void,
-        convDesc: cudnnConvolutionDescriptor_t,
-        algo: cudnnConvolutionFwdAlgo_t,
-        workSpace: *mut ::std::os::raw::c_void,
-        workSpaceSizeInBytes: usize,
-        beta: *const ::std::os::raw::c_void,
-        yDesc: cudnnTensorDescriptor_t,
-        y: *mut ::std::os::raw::c_void,
-    ) -> cudnnStatus_t;
-    pub fn cudnnGetConvolutionBackwardDataAlgorithm_v7(
-        handle: cudnnHandle_t,
-        filterDesc: cudnnFilterDescriptor_t,
-        diffDesc: cudnnTensorDescriptor_t,
-        convDesc: cudnnConvolutionDescriptor_t,
-        gradDesc: cudnnTensorDescriptor_t,
-        requestedAlgoCount: ::std::os::raw::c_int,
-        returnedAlgoCount: *mut ::std::os::raw::c_int,
-        perfResults: *mut cudnnConvolutionBwdDataAlgoPerf_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnGetConvolutionBackwardDataWorkspaceSize(
-        handle: cudnnHandle_t,
-        wDesc: cudnnFilterDescriptor_t,
-        dyDesc: cudnnTensorDescriptor_t,
-        convDesc: cudnnConvolutionDescriptor_t,
-        dxDesc: cudnnTensorDescriptor_t,
-        algo: cudnnConvolutionBwdDataAlgo_t,
-        sizeInBytes: *mut usize,
-    ) -> cudnnStatus_t;
-    pub fn cudnnConvolutionBackwardData(
-        handle: cudnnHandle_t,
-        alpha: *const ::std::os::raw::c_void,
-        wDesc: cudnnFilterDescriptor_t,
-        w: *const ::std::os::raw::c_void,
-        dyDesc: cudnnTensorDescriptor_t,
-        dy: *const ::std::os::raw::c_void,
-        convDesc: cudnnConvolutionDescriptor_t,
-        algo: cudnnConvolutionBwdDataAlgo_t,
-        workSpace: *mut ::std::os::raw::c_void,
-        workSpaceSizeInBytes: usize,
-        beta: *const ::std::os::raw::c_void,
-        dxDesc: cudnnTensorDescriptor_t,
-        dx: *mut ::std::os::raw::c_void,
-    ) -> cudnnStatus_t;
-    pub fn cudnnGetConvolutionBackwardFilterAlgorithm_v7(
-        handle: cudnnHandle_t,
-        srcDesc: cudnnTensorDescriptor_t,
-        diffDesc: cudnnTensorDescriptor_t,
-        convDesc: cudnnConvolutionDescriptor_t,
-        gradDesc: cudnnFilterDescriptor_t,
-        requestedAlgoCount: ::std::os::raw::c_int,
-        returnedAlgoCount: *mut ::std::os::raw::c_int,
-        perfResults: *mut cudnnConvolutionBwdFilterAlgoPerf_t,
-    ) -> cudnnStatus_t;
-    pub fn cudnnGetConvolutionBackwardFilterWorkspaceSize(
-        handle: cudnnHandle_t,
-        xDesc: cudnnTensorDescriptor_t,
-        dyDesc: cudnnTensorDescriptor_t,
-        convDesc: cudnnConvolutionDescriptor_t,
-        gradDesc: cudnnFilterDescriptor_t,
-        algo: cudnnConvolutionBwdFilterAlgo_t,
-        sizeInBytes: *mut usize,
-    ) -> cudnnStatus_t;
-    pub fn cudnnConvolutionBackwardFilter(
-        handle: cudnnHandle_t,
-        alpha: *const ::std::os::raw::c_void,
-        xDesc: cudnnTensorDescriptor_t,
-        x: *const ::std::os::raw::c_void,
-        dyDesc: cudnnTensorDescriptor_t,
-        dy: *const ::std::os::raw::c_void,
-        convDesc: cudnnConvolutionDescriptor_t,
-        algo: cudnnConvolutionBwdFilterAlgo_t,
-        workSpace: *mut ::std::os::raw::c_void,
-        workSpaceSizeInBytes: usize,
-        beta: *const ::std::os::raw::c_void,
-        dwDesc: cudnnFilterDescriptor_t,
-        dw: *mut ::std::os::raw::c_void,
+        executionPlan: cudnnBackendDescriptor_t,
+        variantPack: cudnnBackendDescriptor_t,
     ) -> cudnnStatus_t;
 }

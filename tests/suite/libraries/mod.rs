@@ -124,7 +124,7 @@ fn layers_match_the_cpu(stream: &Stream) -> Result<()> {
     ];
     compare_with_cpu(stream, &[DType::F32, DType::F64, DType::F16, DType::BF16], &cases)?;
     let with_channels_last = |stream: &Stream, call, shapes: &[&[usize]]| {
-        let reorder = |array: DynTensor| array.permute([0, 2, 3, 1])?.deep_clone()?.into_permute([0, 3, 1, 2]);
+        let reorder = |array: DynTensor| array.permute([0, 2, 3, 1])?.to_contiguous()?.into_permute([0, 3, 1, 2]);
         let inputs =
             operands(stream, call, DType::F32, shapes)?.into_iter().map(reorder).collect::<Result<Vec<_>>>()?;
         widened(&named(call)(&inputs)?[0])
