@@ -36,7 +36,11 @@ fn each_kernel_has_its_cases_and_none_stores_the_scores() {
     const KEYS: usize = 4096;
     let (decode, flash, tiled) = (&["decode", "merge"][..], &["flash", "tiled"][..], &["tiled"][..]);
     for (name, card) in cards() {
-        let flash = if name == "T4" { tiled } else { flash };
+        let [flash, of_f32] = match name {
+            "T4" => [tiled; 2],
+            _ if card.has_hopper_kernels => [&["warpgroups", "tiled"][..]; 2],
+            _ => [flash, tiled],
+        };
         for (dtype, queries, size, expected) in [
             (BF16, 8, 256, decode),
             (BF16, 8, 257, tiled),
@@ -46,7 +50,8 @@ fn each_kernel_has_its_cases_and_none_stores_the_scores() {
             (F16, KEYS, 128, flash),
             (F16, KEYS, 136, tiled),
             (F16, KEYS, 60, tiled),
-            (F32, KEYS, 64, tiled),
+            (F32, KEYS, 64, of_f32),
+            (F32, KEYS, 68, tiled),
         ] {
             let planner = Planner::new(card, Device::cpu(), []);
             let [q, k] = [queries, KEYS].map(|len| Term::array(&planner.array(&[1, 2, len, size], dtype).unwrap()));
