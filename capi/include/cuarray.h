@@ -256,6 +256,11 @@ typedef struct {
 #endif
 
 #if defined(CUARRAY_HAS_NN)
+// The function that a layer applies last.
+typedef int32_t cuarray_activation;
+#endif
+
+#if defined(CUARRAY_HAS_NN)
 // The windows of a pooling. The padding counts as zeros in an average, and is left out of a maximum.
 typedef struct {
   size_t window[2];
@@ -279,11 +284,6 @@ typedef struct {
   // Points to what multiplies the products of queries and keys. Null stands for one over the root of their size.
   const double *scale;
 } cuarray_attention_options;
-#endif
-
-#if defined(CUARRAY_HAS_NN)
-// The function that a layer applies last.
-typedef int32_t cuarray_activation;
 #endif
 
 #if defined(CUARRAY_HAS_NN)
@@ -1041,17 +1041,17 @@ cuarray_status cuarray_capture(const cuarray_stream *stream,
 
 // Runs `body` for `count` steps. It is only called until it has given the same work twice, and that work is replayed.
 // So what changes from step to step must be in arrays, and it can do only what `cuarray_capture` allows.
-cuarray_status cuarray_repeat(const cuarray_stream *stream, size_t count, cuarray_body body, void *context);
+cuarray_status cuarray_loop(const cuarray_stream *stream, size_t count, cuarray_body body, void *context);
 
-// Like `cuarray_repeat`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
+// Like `cuarray_loop`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
 // of the steps that were taken. The device decides, so the call does not wait, unless the driver is older than 550,
 // there is no NVRTC, or a step has over 16,384 launches.
-cuarray_status cuarray_repeat_until(const cuarray_stream *stream,
-                                    size_t max_steps,
-                                    cuarray_body body,
-                                    void *context,
-                                    const cuarray_array *done,
-                                    cuarray_array **steps);
+cuarray_status cuarray_loop_until(const cuarray_stream *stream,
+                                  size_t max_steps,
+                                  cuarray_body body,
+                                  void *context,
+                                  const cuarray_array *done,
+                                  cuarray_array **steps);
 
 // Runs the work, with new random numbers: on a stream of the same device, or with null the one that it was captured on.
 cuarray_status cuarray_graph_replay(const cuarray_graph *graph, const cuarray_stream *stream);

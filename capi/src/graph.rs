@@ -35,7 +35,7 @@ pub type cuarray_body =
 /// Runs `body` for `count` steps. It is only called until it has given the same work twice, and that work is replayed.
 /// So what changes from step to step must be in arrays, and it can do only what `cuarray_capture` allows.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuarray_repeat(
+pub unsafe extern "C" fn cuarray_loop(
     stream: *const cuarray_stream,
     count: usize,
     body: cuarray_body,
@@ -49,11 +49,11 @@ pub unsafe extern "C" fn cuarray_repeat(
     })
 }
 
-/// Like `cuarray_repeat`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
+/// Like `cuarray_loop`, until a step leaves the `bool` scalar `done` true, or for `max_steps`. Writes a new `i64` scalar
 /// of the steps that were taken. The device decides, so the call does not wait, unless the driver is older than 550,
 /// there is no NVRTC, or a step has over 16,384 launches.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn cuarray_repeat_until(
+pub unsafe extern "C" fn cuarray_loop_until(
     stream: *const cuarray_stream,
     max_steps: usize,
     body: cuarray_body,

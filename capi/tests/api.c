@@ -411,7 +411,7 @@ struct Sum {
 static cuarray_status add_the_step(const cuarray_array *step, void *context) {
   const struct Sum *sum = context;
   const cuarray_status status = cuarray_assign(sum->total, cuarray_binary(CUARRAY_ADD, OF(sum->total), OF(step)));
-  return status ? status : cuarray_assign(sum->done, cuarray_binary(CUARRAY_GREATER, OF(sum->total), cuarray_number(CUARRAY_I64, 10000)));
+  return status ? status : cuarray_assign(sum->done, cuarray_binary(CUARRAY_LESS, cuarray_number(CUARRAY_I64, 10000), OF(sum->total)));
 }
 
 static cuarray_status read_the_step(const cuarray_array *step, void *value) { return cuarray_read(step, value, sizeof(int64_t)); }
@@ -423,14 +423,14 @@ static void loops_count_and_stop(void) {
   sum.total = LAST;
   OK(cuarray_full(stream, CUARRAY_BOOL, NULL, 0, NULL, keep()));
   sum.done = LAST;
-  OK(cuarray_repeat(stream, 100, add_the_step, &sum));
-  OK(cuarray_repeat_until(stream, 1000, add_the_step, &sum, sum.done, keep()));
+  OK(cuarray_loop(stream, 100, add_the_step, &sum));
+  OK(cuarray_loop_until(stream, 1000, add_the_step, &sum, sum.done, keep()));
   OK(cuarray_read(LAST, &steps, sizeof steps));
   OK(cuarray_read(sum.total, &total, sizeof total));
   REQUIRE(steps == 102 && total == 4950 + 5151);
-  FAILS(CAPTURE, "reading a value", cuarray_repeat(stream, 100, read_the_step, &steps));
-  FAILS(DTYPE, "bool", cuarray_repeat_until(stream, 9, add_the_step, &sum, sum.total, &(cuarray_array *){NULL}));
-  FAILS(ARGUMENT, "null", cuarray_repeat(stream, 100, NULL, NULL));
+  FAILS(CAPTURE, "reading a value", cuarray_loop(stream, 100, read_the_step, &steps));
+  FAILS(DTYPE, "bool", cuarray_loop_until(stream, 9, add_the_step, &sum, sum.total, &(cuarray_array *){NULL}));
+  FAILS(ARGUMENT, "null", cuarray_loop(stream, 100, NULL, NULL));
 }
 
 static void count_release(void *count) { ++*(int *)count; }
