@@ -5,7 +5,11 @@
 
 namespace cuarray {
 
-struct RandomParams { FIELDS(RandomParams); };
+struct RandomParams {
+    FIELDS(RandomParams);
+
+    CUARRAY_INLINE u64 first_counter() const { return get<u64>(counter, 0) + (counter_base ? *counter_base : 0); }
+};
 
 CUARRAY_INLINE Pack philox(const RandomParams& p, u64 counter, u32 attempt = 0) {
     constexpr u32 FIRST = 0xd2511f53, SECOND = 0xcd9e8d57;
@@ -148,7 +152,7 @@ template <class T> struct Bernoulli {
 template <class S> CUARRAY_INLINE void random(const RandomParams& p) {
     wait_for_turn();
     const i64 block = i64(blockIdx.x) * (RANDOM_DEPTH * THREADS) + threadIdx.x;
-    u64 counter = p.counter + (p.counter_base ? *p.counter_base : 0) + block;
+    u64 counter = p.first_counter() + block;
     char* at = p.out + block * (S::V * S::W);
     constexpr i32 STEP = THREADS * S::V;
 #pragma unroll 1

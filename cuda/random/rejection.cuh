@@ -99,7 +99,7 @@ struct Counts {
 template <class S, class T> CUARRAY_INLINE void rejection(const RejectionParams& p) {
     const RandomParams& random = p.random;
     wait_for_turn();
-    const u64 first = random.counter + (random.counter_base ? *random.counter_base : 0);
+    const u64 first = random.first_counter();
     const i64 start = i64(blockIdx.x) * (REJECTION_DEPTH * THREADS);
     const i64 end = lesser<i64>(start + REJECTION_DEPTH * THREADS, random.count);
 #pragma unroll 1

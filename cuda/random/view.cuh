@@ -13,7 +13,7 @@ template <class S> CUARRAY_INLINE void random_view(const ViewParams& p) {
     __shared__ __align__(16) char samples[padded_slot(VIEW_DEPTH * THREADS) * WORD];
     const Places<2, VIEW_DEPTH> places(p.bricks, p.walk, p.bricks.write_order);
     wait_for_turn();
-    const u64 first_counter = p.random.counter + (p.random.counter_base ? *p.random.counter_base : 0);
+    const u64 first_counter = p.random.first_counter();
 
 #pragma unroll 1
     for (u32 number = blockIdx.x; number < p.bricks.count; number += gridDim.x) {
@@ -39,7 +39,8 @@ template <class S> CUARRAY_INLINE void random_view(const ViewParams& p) {
         const u32 inside = places.inside(brick);
 #pragma unroll
         for (int k = 0; k < VIEW_DEPTH; ++k) {
-            if (inside >> k & 1) store<W>(brick.at(0, places.offset[0][k]), load<WORD>(samples + places.slot[k] * WORD));
+            const Pack sample = load<WORD>(samples + places.slot[k] * WORD);
+            if (inside >> k & 1) store<W>(brick.at(0, places.offset[0][k]), sample);
         }
         __syncthreads();
     }

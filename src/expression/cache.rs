@@ -61,6 +61,10 @@ pub enum Call {
         rest: Rest,
     },
     Search(Answer),
+    Sample {
+        key: u64,
+        distribution: [u64; 3],
+    },
     Softmax {
         axis: usize,
         takes_logarithm: bool,

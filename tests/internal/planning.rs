@@ -502,8 +502,9 @@ fn samples() {
             2 => (Distribution::Integers { low: 0, span: 10 }, case.dtype(DType::is_integer)),
             _ => (Distribution::Bernoulli { threshold: 1 << 31 }, DType::Bool),
         };
-        let mut sample =
-            |out: &RawArray| case.planner.apply(&Sampling { distribution, key: 1, first: 0, base: None, out });
+        let mut sample = |out: &RawArray| {
+            case.planner.apply(&Sampling { distribution, key: 1, first: 0u64.into(), base: None, out })
+        };
         let view = case.output(&case.any_shape(), dtype)?;
         if distribution.fills_views() && !view.layout.is_empty() {
             sample(&view)

@@ -6,6 +6,7 @@ mod distributions;
 
 use std::hash::Hash;
 use std::ops::{Bound, Range, RangeBounds};
+use std::slice::from_ref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -13,6 +14,8 @@ pub use choice::Replacement;
 pub use curand::{Curand, CurandKind};
 
 use crate::base::error::ensure;
+use crate::expression::Term;
+use crate::expression::cache::{self, Call, Operands};
 use crate::primitives::random::{Distribution, Sampling};
 use crate::primitives::{Runner, check_writable};
 use crate::runtime::{RawArray, capture};
@@ -139,14 +142,26 @@ impl Rng {
     fn fill<T, R>(&mut self, array: &Array<T, R, impl StorageMut>, distribution: Distribution) -> Result<()> {
         let (stream, array) = (array.stream(), array.raw());
         check_writable("Rng", &array, stream)?;
-        let mut draw = |out: &RawArray| {
-            let counters = out.layout.len().div_ceil(distribution.per_counter(out.dtype));
-            let (first, base) = capture::reserve_counters(stream, &self.position, counters as u64)?;
-            capture::note(|digest| (format!("{distribution:?}"), self.key, first).hash(digest));
-            stream.apply(&Sampling { distribution, key: self.key, first, base: base.as_ref(), out })
+        if array.layout.is_empty() {
+            return Ok(());
+        }
+        let (key, counters) = (self.key, array.layout.len().div_ceil(distribution.per_counter(array.dtype)));
+        let (first, base) = capture::reserve_counters(stream, &self.position, counters as u64)?;
+        let routine = |runner: &dyn Runner, terms: &[&Term]| {
+            let &Term::Scalar(first) = terms[0] else { unreachable!("a scalar stays one") };
+            let mut draw =
+                |out: &RawArray| runner.apply(&Sampling { distribution, key, first, base: base.as_ref(), out });
+            let is_direct = runner.card().is_some() && distribution.fills_views();
+            if is_direct { draw(&array) } else { runner.write_dense(&array, &mut draw) }.map(|()| None)
         };
-        let is_direct = stream.device().is_gpu() && distribution.fills_views() && !array.layout.is_empty();
-        if is_direct { draw(&array) } else { stream.write_dense(&array, &mut draw) }
+        let (call, terms) = (Call::Sample { key, distribution: distribution.bits() }, [&Term::Scalar(first.into())]);
+        if base.is_some() {
+            // A cached plan has no slot for a graph's base.
+            capture::note(|digest| (call, first).hash(digest));
+            return routine(stream, &terms).map(drop);
+        }
+        let operands = Operands { terms: &terms, outputs: from_ref(&array), ..Operands::default() };
+        cache::run(stream, call, operands, &routine, &mut None)
     }
 }
 

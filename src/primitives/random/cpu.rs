@@ -175,6 +175,7 @@ impl Draw<'_> {
         samples: impl Fn(u64) -> [T; N] + Send + Sync + 'static,
     ) -> Result<()> {
         let &Sampling { first, base, out: dense, .. } = self.sampling;
+        let first = first.to::<u64>();
         let reads: Vec<_> = base.iter().map(|buffer| Access::whole(buffer, Intent::Read)).collect();
         let base = base.as_ref().map(|buffer| buffer.address);
         generate(self.stream, dense, &reads, move |positions| {

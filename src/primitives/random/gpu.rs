@@ -32,7 +32,7 @@ pub fn sample(planner: &Planner, sampling: &Sampling) -> Result<()> {
     let counter_base = base.map(|base| base.pointer()).unwrap_or_default();
     let random = |out| {
         let round_keys = round_keys(key).map(|halves| halves.map(|half| half as usize).into()).into();
-        RandomParams { out, count, round_keys, counter, counter_base, first, second, is_variant }
+        RandomParams { out, count, round_keys, counter: counter.into(), counter_base, first, second, is_variant }
     };
     let per_counter = distribution.per_counter(dtype);
     if !out.layout.is_contiguous() {

@@ -21,7 +21,8 @@ declare! {
             out: *mut char,
             count: i64,
             round_keys: [[u32; 2]; 10],
-            counter: Bits,
+            /// The first, as a `u64`.
+            counter: Pack,
             /// In a graph, where the replay's first counter is kept; otherwise null.
             counter_base: *const u64,
             /// The distribution's two parameters, as its sampler reads them.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::kernels::random::Hat;
 use super::planned;
-use crate::DType;
 use crate::runtime::{Access, Buffer, Intent, RawArray};
+use crate::{DType, Scalar};
 
 /// A distribution, with its parameters exact in the element type's arithmetic.
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +70,24 @@ impl Distribution {
         }
     }
 
+    /// Tells it from any other.
+    pub fn bits(self) -> [u64; 3] {
+        let of = |kind: u64, first: f64, second: f64| [kind, first.to_bits(), second.to_bits()];
+        match self {
+            Distribution::Uniform { start, span, doubles } => of(u64::from(doubles), start, span),
+            Distribution::Normal { mean, deviation, exponentiates } => {
+                of(2 + u64::from(exponentiates), mean, deviation)
+            }
+            Distribution::Integers { low, span } => [4, low, span],
+            Distribution::Bernoulli { threshold } => [5, threshold, 0],
+            Distribution::Exponential { mean } => of(6, mean, 0.0),
+            Distribution::Gamma { shape, scale } => of(7, shape, scale),
+            Distribution::Beta { a, b } => of(8, a, b),
+            Distribution::Poisson { mean, largest } => of(9, mean, largest),
+            Distribution::Binomial { trials, probability } => of(10, trials, probability),
+        }
+    }
+
     /// Whether a GPU takes an output of any layout. Samples by rejection take so long that a copy adds little.
     pub fn fills_views(self) -> bool {
         use Distribution::*;
@@ -99,7 +117,8 @@ fn round_keys(key: u64) -> [[u32; 2]; 10] {
 pub struct Sampling<'a> {
     pub distribution: Distribution,
     pub key: u64,
-    pub first: u64,
+    /// A `u64`.
+    pub first: Scalar,
     pub base: Option<&'a Arc<Buffer>>,
     /// Contiguous, unless the device [`fills_views`](Distribution::fills_views).
     pub out: &'a RawArray,
