@@ -8,7 +8,19 @@
 
 namespace cuarray {
 
-struct TakenAxis { FIELDS(TakenAxis); };
+struct TakenAxis {
+    FIELDS(TakenAxis);
+
+    // A negative index counts from the end.
+    CUARRAY_INLINE bool has(i64 index) const { return u64(index) + length < 2 * u64(length); }
+
+    // Of an index that it has. All offsets of an axis that IS_NEAR fit 32 bits, which takes a third of the instructions.
+    template <bool IS_NEAR> CUARRAY_INLINE i64 offset_of(i64 index) const {
+        if constexpr (IS_NEAR) return i64(i32(lesser(u32(index), u32(index) + u32(length)))) * i32(stride);
+        else return (u64(index) + (index < 0 ? length : 0)) * stride;
+    }
+};
+
 struct ClampedAxis { FIELDS(ClampedAxis); };
 
 template <class B> struct LookupParams { FIELDS(LookupParams); };
@@ -43,7 +55,8 @@ CUARRAY_INLINE i64 clamped_offset(const ClampedAxis* clamps, char* const* positi
 
 // Each mask has a bit for each operand of its kind. Some TAKEN ones have COMPUTED indices, which are the body's last
 // outputs. The walk has the others' indices after the operands. CLAMPED has a mask for each of the last axes.
-template <u32 TAKEN, u32 COMPUTED, u32 COUNTED, u32... CLAMPED, class B>
+// A walk that IS_FLAT has one axis, along which each operand is contiguous or constant.
+template <bool IS_FLAT, bool ARE_NEAR, u32 TAKEN, u32 COMPUTED, u32 COUNTED, u32... CLAMPED, class B>
 CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
     constexpr int V = B::LANES, DEPTH = B::DEPTH, STORED = B::OUTPUTS - bits_below(COMPUTED, B::COUNT);
     const u32 first = blockIdx.x * (DEPTH * THREADS) + threadIdx.x;
@@ -54,7 +67,7 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
         return mode == CONSTANT ? splat<W, V>(load<W>(from)) : load<W * V>(from);
     };
     char* at[DEPTH][B::COUNT + MAX_INDICES];
-    i64 given[DEPTH][B::COUNT];
+    i64 given[DEPTH][B::COUNT] = {};
     Packs<B> packs[DEPTH] = {};
     p.lookahead.fetch();
     wait_for_turn();
@@ -63,6 +76,9 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
         p.walk.locate(first + k * THREADS, at[k]);
+        EACH_OPERAND(0, B::COUNT, if constexpr (IS_FLAT) {
+            at[k][I] = p.walk.start[I] + (mode == CONSTANT ? 0 : u64(first) * (W * V) + k * (THREADS * W * V));
+        });
         if (is_inside(k)) EACH_INPUT({
             constexpr int INDICES = B::COUNT + bits_below(TAKEN, I);
             at[k][I] += (clamped_offset<I, CLAMPED...>(p.clamps, at[k] + B::COUNT));
@@ -71,29 +87,29 @@ CUARRAY_INLINE void map_with_lookups(const LookupParams<B>& p) {
             else if constexpr (!(COMPUTED >> I & 1)) given[k][I] = get<i64>(load<8>(at[k][INDICES]), 0);
         });
     }
-    bool is_bad[DEPTH][B::COUNT] = {};
+    bool are_all_good = true;
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {
         // The compiler drops the steps that no index needs.
         if constexpr (COMPUTED != 0) B::template apply<V>(p.settings, packs[k].of);
-        if (is_inside(k)) EACH_INPUT(if constexpr (TAKEN >> I & 1) {
+        EACH_INPUT(if constexpr (TAKEN >> I & 1) {
             constexpr int NUMBER = bits_below(TAKEN, I), RESULT = STORED + bits_below(COMPUTED, I);
             if constexpr (COMPUTED >> I & 1) given[k][I] = get<i64>(packs[k].of[RESULT], 0);
             const TakenAxis& axis = p.taken[NUMBER];
-            const u64 place = given[k][I] + (given[k][I] < 0 ? axis.length : 0);
-            is_bad[k][I] = place >= axis.length;
-            if (!is_bad[k][I]) packs[k].of[I] = read(index, at[k][I] + place * axis.stride, mode);
+            const bool is_good = axis.has(given[k][I]);
+            are_all_good &= is_good;
+            const char* from = at[k][I] + axis.offset_of<ARE_NEAR>(given[k][I]);
+            if (is_good & is_inside(k)) packs[k].of[I] = read(index, from, mode);
         });
     }
-    bool is_any_bad = false;
-#pragma unroll
-    for (int k = 0; k < DEPTH; ++k) EACH_INPUT(is_any_bad |= is_bad[k][I]);
-    if (is_any_bad) EACH_INPUT(if constexpr (TAKEN >> I & 1) {
+    if (!are_all_good) EACH_INPUT(if constexpr (TAKEN >> I & 1) {
         constexpr int NUMBER = bits_below(TAKEN, I);
         bool fails = false;
-        i64 index = 0;
-        _Pragma("unroll") for (int k = 0; k < DEPTH; ++k) if (is_bad[k][I]) fails = true, index = given[k][I];
-        p.taken[NUMBER].report->fail_if(fails, index);
+        i64 bad = 0;
+        _Pragma("unroll") for (int k = 0; k < DEPTH; ++k) {
+            if (is_inside(k) && !p.taken[NUMBER].has(given[k][I])) fails = true, bad = given[k][I];
+        }
+        p.taken[NUMBER].report->fail_if(fails, bad);
     });
 #pragma unroll
     for (int k = 0; k < DEPTH; ++k) {

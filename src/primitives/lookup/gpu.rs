@@ -78,11 +78,13 @@ pub fn map_with_lookups(planner: &Planner, lookups: &Lookups) -> Result<()> {
     walk.axes.iter_mut().take(1).for_each(|row| row.count_packs(lanes));
 
     let is_large = walk.count() >= 2 * planner.card.resident_threads();
-    let depth = if is_large { (16 / (lanes * widest)).min(MAX_DEPTH) } else { 1 };
+    // Computed indices are never in memory.
+    let moved = widths[..lookups.outputs.len()].iter().chain(&widths[job.results.len()..]).copied().fold(1, usize::max);
+    let depth = if is_large { (16 / (lanes * moved)).min(MAX_DEPTH) } else { 1 };
     let reaches: Vec<_> = planning.searches.iter().map(Search::reach).collect();
     walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
         let style = Style { lanes, depth, rank: walk.axes.len().max(1), modes };
-        let kernel = fused::elementwise(&LOOKUP, planning.arguments(), job, style);
+        let kernel = fused::elementwise(&LOOKUP, planning.arguments(&walk, lanes), job, style);
         let grid = Grid::of(walk.count().div_ceil(THREADS * depth));
         // An element is asked for only once its index has come, so memory would idle without a prefetch.
         let is_swept = |&operand: &usize| lanes == 1 && is_contiguous(&walk.axes, operand, widths[operand]);
@@ -147,8 +149,8 @@ impl<'a> Planning<'a> {
         row.len.is_multiple_of(lanes) && shares_indices && operands.all(suits)
     }
 
-    /// The kernel's masks of operands.
-    fn arguments(&self) -> String {
+    /// The kernel's shortcuts, and its masks of operands.
+    fn arguments(&self, walk: &Walk, lanes: usize) -> String {
         fn mask(operands: impl Iterator<Item = usize>) -> String {
             operands.map(|operand| 1u32 << operand).sum::<u32>().to_string()
         }
@@ -159,7 +161,13 @@ impl<'a> Planning<'a> {
             mask(self.operands(|source| matches!(source, Source::Positions))),
         ];
         let clamped = (0..MAX_INDICES).map(|behind| mask(self.clamped_along(behind).map(|search| search.operand)));
-        kinds.into_iter().chain(clamped).collect::<Vec<_>>().join(", ")
+        let is_flat = |row: &Axis| {
+            self.widths.iter().zip(&row.strides).all(|(width, &stride)| [0, (width * lanes) as isize].contains(&stride))
+        };
+        let is_near =
+            |search: &Search| i32::try_from(search.length.saturating_mul(search.stride.unsigned_abs().max(1))).is_ok();
+        let shortcuts = [matches!(&walk.axes[..], [row] if is_flat(row)), self.searches.iter().all(is_near)];
+        shortcuts.map(|holds| holds.to_string()).into_iter().chain(kinds).chain(clamped).collect::<Vec<_>>().join(", ")
     }
 
     fn taken(&self) -> Vec<TakenAxis> {

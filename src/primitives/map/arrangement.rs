@@ -113,7 +113,8 @@ impl<'a> Arrangement<'a> {
     /// Whether much of a prebuilt kernel's time would go on finding its elements.
     pub fn is_intricate(&self) -> bool {
         let writes_rows_apart = self.row_axes > 0;
-        self.pattern == Pattern::Oblong || self.has_ragged_rows() || writes_rows_apart
+        let gathers = self.pattern == Pattern::Flat && self.modes.contains(&Mode::Strided) && self.walk.axes.len() > 2;
+        self.pattern == Pattern::Oblong || self.has_ragged_rows() || writes_rows_apart || gathers
     }
 
     /// Whether oblong tiles would have few lanes for their narrow operands, or search for each pack of those.
