@@ -98,15 +98,15 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
             else values[0][N - 1] = load_run<W, V>(at[I], stride(I), mode, room);
         });
     } else {
-        // Only a brief body is repeated, and only for whole packs: compile time grows with each copy.
+        // Only a brief body is repeated, and only with the simplest loads: compile time grows with each copy.
         if constexpr (B::DEPTH == BATCH) {
-            if (is_batch && room.ahead >= V) {
-                Pack loaded[B::COUNT][N];
-                EACH_INPUT(load_runs<W, V, N>(loaded[I], at[I], apart(I), stride(I), mode, room));
+            bool is_plain = is_batch && room.ahead >= V;
+            EACH_INPUT(is_plain &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
+            if (is_plain) {
 #pragma unroll
                 for (int k = 0; k < N; ++k) {
                     Packs<B> packs;
-                    EACH_INPUT(packs.of[I] = loaded[I][k]);
+                    EACH_INPUT(packs.of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I)));
                     B::template apply<V>(p.settings, packs.of);
                     EACH_OUTPUT(values[I][k] = packs.of[I]);
                 }
