@@ -52,6 +52,7 @@ fn data_type(dtype: DType) -> cudnnDataType_t {
         DType::F16 => CUDNN_DATA_HALF,
         DType::BF16 => CUDNN_DATA_BFLOAT16,
         DType::F32 => CUDNN_DATA_FLOAT,
+        DType::Bool => CUDNN_DATA_BOOLEAN,
         _ => CUDNN_DATA_DOUBLE,
     }
 }

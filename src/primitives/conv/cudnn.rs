@@ -78,6 +78,8 @@ enum Tensor {
     Bias,
     Sums,
     Biased,
+    Clipped,
+    IsNumber,
 }
 
 /// All that decides the engine.
@@ -103,7 +105,11 @@ impl Problem {
         };
         let (shape @ [_, c, h, w], is_virtual) = (shape.map(|len| len as i64), tensor > Tensor::Bias);
         let strides = if self.channels_last { [h * w * c, 1, w * c, c] } else { [c * h * w, h * w, w, 1] };
-        let dtype = if is_virtual { self.dtype.wide() } else { self.dtype };
+        let dtype = match tensor {
+            Tensor::IsNumber => DType::Bool,
+            _ if is_virtual => self.dtype.wide(),
+            _ => self.dtype,
+        };
         let attributes = [
             (CUDNN_ATTR_TENSOR_UNIQUE_ID, Integers(&[tensor as i64])),
             (CUDNN_ATTR_TENSOR_DATA_TYPE, Type(dtype)),
@@ -161,7 +167,11 @@ impl Problem {
             (CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, Part(&function)),
             (CUDNN_ATTR_OPERATION_POINTWISE_YDESC, Part(&result)),
         ];
-        let names = [CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_ATTR_OPERATION_POINTWISE_BDESC];
+        let names = [
+            CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
+            CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
+            CUDNN_ATTR_OPERATION_POINTWISE_TDESC,
+        ];
         attributes.extend(names.into_iter().zip(operands.iter().map(Part)));
         Descriptor::new(context, CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, &attributes)
     }
@@ -172,6 +182,13 @@ impl Problem {
         let steps: &[(_, &[Tensor], _)] = match self.activation {
             None => return Ok(vec![self.convolution(context, Output)?]),
             Some(Activation::None) => &[add_bias(Output)],
+            // Some engines on tensor cores lose NaN whatever they are told, so it is passed around the relu.
+            Some(Activation::Relu) if self.suits_tensor_cores() => &[
+                add_bias(Biased),
+                (CUDNN_POINTWISE_RELU_FWD, &[Biased], Clipped),
+                (CUDNN_POINTWISE_CMP_EQ, &[Biased, Biased], IsNumber),
+                (CUDNN_POINTWISE_BINARY_SELECT, &[Clipped, Biased, IsNumber], Output),
+            ],
             Some(Activation::Relu) => &[add_bias(Biased), (CUDNN_POINTWISE_RELU_FWD, &[Biased], Output)],
             Some(Activation::GeluTanh) => {
                 &[add_bias(Biased), (CUDNN_POINTWISE_GELU_APPROX_TANH_FWD, &[Biased], Output)]
@@ -190,13 +207,8 @@ impl Problem {
     fn is_worth_fusing(&self, activation: Activation) -> bool {
         let has_packs = (self.shapes[0][1] * self.dtype.size()).is_multiple_of(ALIGNMENT);
         let is_tidy = self.channels_last && (has_packs || activation == Activation::None);
-        let is_accurate = match activation {
-            Activation::None => true,
-            // Some engines on tensor cores make zero of NaN, whatever they are told.
-            Activation::Relu => !self.suits_tensor_cores(),
-            // cuDNN's gelu is only as accurate as a half.
-            Activation::GeluTanh => self.dtype.size() == 2,
-        };
+        // cuDNN's gelu is only as accurate as a half.
+        let is_accurate = activation != Activation::GeluTanh || self.dtype.size() == 2;
         self.windows.how.groups == 1 && is_accurate && (is_tidy || !self.suits_tensor_cores())
     }
 
