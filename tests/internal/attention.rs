@@ -41,8 +41,10 @@ fn each_kernel_has_its_cases_and_none_stores_the_scores() {
             _ if card.has_hopper_kernels => [&["warpgroups", "tiled"][..]; 2],
             _ => [flash, tiled],
         };
+        // Eight queries of two heads fill so small a card.
+        let of_eight = if name == "Orin" { &decode[..1] } else { decode };
         for (dtype, queries, size, expected) in [
-            (BF16, 8, 256, decode),
+            (BF16, 8, 256, of_eight),
             (BF16, 8, 257, tiled),
             (F64, 1, 64, decode),
             (F64, 1, 65, tiled),
