@@ -60,9 +60,12 @@ template <class T> CUARRAY_INLINE void product_ragged(const RaggedParams& p) {
         sums = merge_in_warp(sums, 1, lanes, plus);
     } else {
         __shared__ Sums all[THREADS];
-        all[threadIdx.x] = sums;
-        __syncthreads();
-        for (i32 other = 1; other < lanes && lane == 0; ++other) sums = plus(sums, all[other * p.abreast + fast]);
+#pragma unroll 1
+        for (u32 half = 1 << (31 - __clz(lanes - 1)); half > 0; half /= 2) {
+            if (lane >= half && lane < 2 * half) all[threadIdx.x] = sums;
+            __syncthreads();
+            if (lane < half && lane + half < lanes) sums = plus(sums, all[threadIdx.x + half * p.abreast]);
+        }
     }
 #pragma unroll
     for (int i = 0; i < ROWS; ++i) {

@@ -13,7 +13,7 @@ const RUN: usize = 16;
 const SUMS: usize = 4;
 /// Up to either of these, cuBLAS's slower kernels for other layouts beat a transposed copy.
 const MAX_LIGHT_WORK: usize = 1 << 28;
-const MAX_LIGHT_DEPTH: usize = 64;
+const MAX_LIGHT_DEPTH: usize = 128;
 /// Their sums saturate where ours wrap. None of this depth can overflow.
 const MAX_DEPTH: usize = 1 << 16;
 

@@ -16,8 +16,10 @@ use crate::primitives::kernels::matmul::FIRST_ADDEND;
 use crate::runtime::RawArray;
 use crate::{DType, Precision, Result};
 
-/// The multiplications of `Complex<f64>` up to which the host's time counts for more than the choice of a kernel.
+/// Up to these, the host's time counts for more than the choice of a kernel: the multiplications of complex numbers,
+/// and the bytes of a matrix that meets a vector.
 const MAX_SHORT_WORK: usize = 1 << 24;
+const MAX_SHORT_BYTES: usize = 24 << 20;
 /// An operand that cuBLAS cannot read in place is copied in pieces of up to this.
 const MAX_COPY_BYTES: usize = 512 << 20;
 /// A cached plan serves all addresses that agree modulo this.
@@ -164,12 +166,10 @@ impl<'a> Calls<'a> {
 /// `c = alpha a b + beta c`.
 fn plain(planner: &Planner, product: &Product) -> Result<()> {
     // The plain GEMM has better kernels for vectors and for complex numbers.
-    let is_short = product.c.layout.len().saturating_mul(product.sizes()[2]) <= MAX_SHORT_WORK;
-    let suits_lt = match product.c.dtype {
-        _ if product.sizes()[..2].contains(&1) => false,
-        DType::C32 => false,
-        DType::C64 => is_short,
-        _ => true,
+    let (work, dtype) = (product.c.layout.len().saturating_mul(product.sizes()[2]), product.a.dtype);
+    let suits_lt = match product.sizes()[..2].contains(&1) {
+        true => work <= MAX_SHORT_BYTES / dtype.size(),
+        false => !dtype.is_complex() || work <= MAX_SHORT_WORK,
     };
     let has_beta = !product.epilogue.addends.is_empty();
     if suits_lt && with_algorithm(planner, product, None, has_beta.then_some(FIRST_ADDEND))? {

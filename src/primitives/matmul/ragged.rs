@@ -14,7 +14,7 @@ const PACK_BYTES: usize = 16;
 /// A shorter line leaves most of a warp's packs unused.
 const MIN_LINE_BYTES: usize = 256;
 /// The bytes of a row for each of the lanes that share it. With more, a warp's load would touch many lines of the cache.
-const LANE_BYTES: usize = 8;
+const LANE_BYTES: usize = 16;
 const MAX_ABREAST: usize = 64;
 /// The steps that a thread takes through a chunk of the depth.
 const MIN_RUN: usize = 16;

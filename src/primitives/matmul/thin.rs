@@ -22,6 +22,8 @@ const SHORT_RUN: usize = 16;
 const MAX_WHOLE_RUN: usize = 1 << 16;
 /// cuBLAS writes more results than these sooner, however few their terms.
 const MAX_SMALL_RESULTS: usize = 1 << 20;
+/// Up to this many multiplications, scattered loads cost less than long runs or a second launch.
+const MAX_SCATTERED_WORK: usize = 1 << 21;
 /// With more multiplications, a matrix of a batch counts as if it were alone.
 const MAX_BATCHED_WORK: usize = 1 << 20;
 /// The multiplications from which a matrix times a vector is worth a reduction's launches.
@@ -40,7 +42,7 @@ pub fn suits(product: &Product) -> bool {
     let (work, mut sizes) = (results.saturating_mul(depth), product.sizes());
     sizes.sort_unstable();
 
-    let is_reduction = rows.min(columns) == 1 && work >= LARGE_VECTOR_PRODUCT;
+    let is_reduction = rows.min(columns) == 1 && work >= LARGE_VECTOR_PRODUCT / dtype.size().div_ceil(4);
     let is_small = work <= small_work && results <= MAX_SMALL_RESULTS && !is_reduction;
     let is_thin = rows.min(columns) <= thin || sizes[2] <= 2 * thin || depth <= thin / 2;
     // cuBLAS takes several times as long over a batch of these as over one of the next size.
@@ -50,6 +52,7 @@ pub fn suits(product: &Product) -> bool {
     let are_readable = [&product.a, &product.b].iter().all(|operand| cublas::form(operand).is_some());
     let has_rival = (dtype.is_inexact() || product.widens()) && are_readable;
     let is_batch = results > rows * columns && (sizes[0] == 1 || rows * columns * depth <= MAX_BATCHED_WORK);
+    let has_packs = |operand: &&RawArray| lies_in_packs(operand, 1) || lies_in_packs(operand, 2);
     let beats_rival = sizes[1] <= thin
         || is_batch
         || match rows.min(columns) {
@@ -57,7 +60,7 @@ pub fn suits(product: &Product) -> bool {
                 dtype == DType::F32
                     && if rows == 1 { lies_in_packs(&product.b, 2) } else { lies_in_packs(&product.a, 1) }
             }
-            side => side <= thin / 2 && work <= thin_work,
+            side => side <= thin / 2 && work <= thin_work && [&product.a, &product.b].iter().all(has_packs),
         };
     (is_small || is_tiny || (is_thin && (!has_rival || beats_rival)))
         && rows * columns.div_ceil(thin_columns(dtype)) <= MAX_POSITIONS
@@ -79,8 +82,8 @@ impl Limits {
             DType::F16 | DType::BF16 => (4, 21, 0),
             DType::F32 => (16, 23, 25),
             DType::F64 => (8, 22, 0),
-            DType::C32 => (8, 22, 24),
-            DType::C64 => (4, 20, 21),
+            DType::C32 => (8, 21, 24),
+            DType::C64 => (4, 18, 18),
             _ => (16, 21, 0),
         };
         Limits { thin, small_work: 1 << small_bits, thin_work: 1 << thin_bits }
@@ -113,7 +116,9 @@ impl Tiling {
         } else {
             b[0] == 1 && (rows <= each || a[1] == 1)
         };
-        let max_lanes = THREADS / if follows_depth { 1 } else { items.min(WARP).next_power_of_two() };
+        let is_cached = product.c.layout.len().saturating_mul(depth) <= MAX_SCATTERED_WORK;
+        let abreast = if is_cached { (THREADS * MIN_RUN / 2 / steps).clamp(2, WARP) } else { WARP };
+        let max_lanes = THREADS / if follows_depth { 1 } else { items.min(abreast).next_power_of_two() };
         let for_coalescing = if follows_depth { (steps / 4).min(THREADS) } else { 1 };
         let for_occupancy = (wanted / 8 / items).min(steps / 2).max(steps / 16 * usize::from(items < wanted));
         let lane_bits = bits_for(for_coalescing.max(for_occupancy).clamp(1, max_lanes));
