@@ -2,6 +2,9 @@
 
 mod transformer;
 
+use std::hash::Hash;
+use std::mem::discriminant;
+
 pub use transformer::Attention;
 
 use crate::base::error::{ensure, error};
@@ -9,7 +12,7 @@ pub use crate::primitives::conv::Convolution;
 use crate::primitives::conv::{Convolve, Finish, Pass, Pool, PoolGrad, Windows, has_channels_last, new_images};
 pub use crate::primitives::matmul::Activation;
 use crate::primitives::{Primitive, Runner, check_type};
-use crate::runtime::RawArray;
+use crate::runtime::{RawArray, capture};
 use crate::{Array, CuTensor, DynExpr, DynTensor, Expr, Float, Math, Operand, Pairing, Result, Stream, Value};
 
 /// The windows of a pooling. The pairs are for the rows and the columns.
@@ -304,6 +307,8 @@ impl Layer {
             self.check_upstream([input[0], weights[0]], &windows)?;
         }
         let shape = [input, weights, [input[0], weights[0], windows.output[0], windows.output[1]]][pass as usize];
+        let activation = finish.map(|finish| discriminant(&finish.activation));
+        capture::note(|digest| (what, windows, activation, crate::Precision::current()).hash(digest));
         let (first, is_of_nothing) = (&self.first, other.layout.is_empty() || self.first.layout.is_empty());
         let result = self.compute(shape, is_of_nothing, |result| {
             let arrays = [[result, other, first], [other, result, first], [first, other, result]][pass as usize];
@@ -318,6 +323,7 @@ impl Layer {
     fn pool(&self, takes_largest: bool, how: Pooling) -> Result<DynTensor> {
         let [batch, channels, rows, columns] = self.shape;
         let windows = how.over(self.what, [rows, columns])?;
+        capture::note(|digest| (windows, takes_largest).hash(digest));
         self.compute([batch, channels, windows.output[0], windows.output[1]], false, |output| {
             self.stream.apply(&Pool { takes_largest, windows, input: &self.first, output })
         })
@@ -326,6 +332,7 @@ impl Layer {
     fn pool_grad(&self, input: Option<&RawArray>, shape: [usize; 4], how: Pooling) -> Result<DynTensor> {
         let windows = how.over(self.what, [shape[2], shape[3]])?;
         self.check_upstream([shape[0], shape[1]], &windows)?;
+        capture::note(|digest| windows.hash(digest));
         self.compute(shape, false, |gradient| {
             self.stream.apply(&PoolGrad { windows, input, upstream: &self.first, gradient })
         })
