@@ -40,7 +40,7 @@ def draw(gains: dict[str, Times], path: str) -> None:
     axes.set(yscale="log", ylabel="Their time over cuarray's", xmargin=0.02)
     axes.yaxis.set_major_formatter("{x:g}")
     axes.tick_params(axis="x", rotation=90)
-    axes.legend(title="Geometric mean")
+    figure.legend(title="Geometric mean", loc="outside upper center", ncols=len(gains))
     figure.savefig(path, metadata={"Date": None})
 
 

@@ -7,25 +7,23 @@ import sys
 
 from cases import CASES
 from matplotlib import pyplot
-from score import read_figures, target
+from score import read_figures
 
 PEERS = {"torch": "PyTorch", "torch.compile": "torch.compile", "cupy": "CuPy", "jax": "JAX"}
 
 
 def main(figures_path: str, chart_path: str) -> None:
     figures = read_figures(figures_path)
-    ours = figures["cuarray"]
-    print("| Case | cuarray | Target |", " | ".join(PEERS.values()), "|\n|---|" + "--:|" * (2 + len(PEERS)))
+    ours, peers = figures["cuarray"], {peer: label for peer, label in PEERS.items() if peer in figures}
+    print("| Case | cuarray |", " | ".join(peers.values()), "|\n|---|" + "--:|" * (1 + len(peers)))
     for case in CASES:
-        times = [figures[peer].get(case.name) for peer in PEERS]
-        goal = target(case, min(filter(None, times)), figures["limit"])
-        cells = [f"{time:.{2 if time < 10 else 1 if time < 1000 else 0}f}" if time else "" for time in [ours[case.name], goal, *times]]
-        cells[0] = cells[0] if ours[case.name] <= goal else f"**{cells[0]}**"
+        times = [figures[peer].get(case.name) for peer in peers]
+        cells = [f"{time:.{2 if time < 10 else 1 if time < 1000 else 0}f}" if time else "" for time in [ours[case.name], *times]]
         print("|", " | ".join([case.name, *cells]), "|")
 
     pyplot.rcParams.update({"svg.fonttype": "none", "font.size": 8})
     figure, axes = pyplot.subplots(figsize=(10, 4.5), layout="constrained")
-    for (peer, label), marker in zip(PEERS.items(), "o^sx", strict=True):
+    for (peer, label), marker in zip(peers.items(), "o^sx", strict=False):
         gains = {place: figures[peer][case.name] / ours[case.name] for place, case in enumerate(CASES) if case.name in figures[peer]}
         axes.scatter(list(gains), list(gains.values()), label=label, marker=marker, s=14)
     axes.axhline(1, color="black", linewidth=0.6)
