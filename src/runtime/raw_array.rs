@@ -64,6 +64,17 @@ impl RawArray {
         RawArray { buffer: self.buffer.clone(), layout, dtype: self.dtype }
     }
 
+    /// The same elements with a lock and a history of their own, so that a step on the CPU can call primitives on the
+    /// arrays that it has locked.
+    ///
+    /// # Safety
+    /// It may be used only by a step that declares this array, and only as declared.
+    pub(crate) unsafe fn unordered_alias(&self) -> RawArray {
+        let Buffer { address, bytes, device, .. } = *self.buffer;
+        // SAFETY: the caller's.
+        RawArray { buffer: unsafe { Buffer::foreign(device, (address, bytes), false, None) }, ..*self }
+    }
+
     pub(crate) fn permuted(&self, order: &[usize]) -> Result<RawArray> {
         Ok(self.viewed(self.layout.permute(order)?))
     }

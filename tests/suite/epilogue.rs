@@ -18,6 +18,7 @@ crate::tests! {
         products_feed_one_another, shallow_products_are_reduced, vector_products_copy_nothing,
         device_factors_copy_nothing, device_factors_have_any_size, layers_replay, mistakes_wait_for_the_run;
     Gpu: skinny_products_match_their_steps, large_products_match_their_steps, large_relu_keeps_nan;
+    alone Cpu: only_extreme_device_factors_take_memory;
 }
 
 /// The same number, or NaN for NaN. The sign of a zero follows the order of the additions.
@@ -480,6 +481,31 @@ fn device_factors_copy_nothing(stream: &Stream) -> Result<()> {
     let corner = unsafe { c.alias() }.into_slice((0, 0))?;
     c.assign((&corner * &a).matmul_expr(&b))?;
     compare(&c, &quarter, SAME)
+}
+
+/// `explain` shows a GPU's plan, so the CPU is watched through its pool.
+fn only_extreme_device_factors_take_memory(stream: &Stream) -> Result<()> {
+    let (a, b): (CuMatrix<f32>, CuMatrix<f32>) =
+        (whole_numbers(stream, &[600, 500])?, whole_numbers(stream, &[500, 4])?);
+    let (mut alpha, pool) = (CuScalar::full(stream, [], 0.25f32)?, stream.device().pool());
+    let plain = a.matmul(&b)?;
+    pool.trim()?;
+    // There is room for a quarter of the matrix.
+    pool.set_cap(Some(pool.usage().in_use + a.len()))?;
+    compare(&(&alpha * &a).matmul(&b)?, &(&plain * 0.25).eval()?, SAME)?;
+    compare(&b.t().matmul(a.t() / &alpha * 3.0)?, &(plain.t() * 12.0).eval()?, SAME)?;
+
+    let (graph, product) = stream.capture(|| (&alpha * &a).matmul(&b))?;
+    for moderate in [-3.0, 2f32.powi(29), 2f32.powi(-29)] {
+        alpha.fill(moderate)?;
+        graph.replay()?;
+        compare(&product, &(&plain * moderate).eval()?, SAME)?;
+    }
+    for extreme in [0.0, 2f32.powi(30), 2f32.powi(-30), f32::NAN] {
+        alpha.fill(extreme)?;
+        assert_error!(graph.replay(), OutOfMemory);
+    }
+    Ok(())
 }
 
 /// One graph is replayed with each factor, for each kernel that takes a product.
