@@ -209,16 +209,6 @@ typedef struct {
 } cuarray_solver;
 #endif
 
-#if defined(CUARRAY_HAS_SPARSE)
-// How a solve ended.
-typedef struct {
-  // Each applies the operator once, or twice in BiCGSTAB.
-  size_t steps;
-  // `|b - A x| / |b|`, computed anew from the solution.
-  double residual;
-} cuarray_convergence;
-#endif
-
 #if defined(CUARRAY_HAS_LINALG)
 // The part of a matrix that `cuarray_solve_triangular` reads.
 typedef int32_t cuarray_triangular;
@@ -1105,13 +1095,16 @@ cuarray_status cuarray_histogram2d(cuarray_expr *x,
                                    cuarray_array **y_edges);
 
 #if defined(CUARRAY_HAS_SPARSE)
-// Solves `A x = b` for `f32`, `f64` or complex vectors, from the guess in `x`, which gets the solution. It waits now
-// and then. Failing to converge is `CUARRAY_ERROR_NUMERICAL`, and leaves the best that was found in `x`.
+// Solves `A x = b` for `f32`, `f64` or complex vectors, from the guess in `x`, which gets the solution. Writes two
+// handles, of scalars: the steps as `i64`, and `|b - A x| / |b|` as `f64`, computed anew from the solution.
+//
+// It waits now and then. Failing to converge is `CUARRAY_ERROR_NUMERICAL`, and leaves the best that was found in `x`.
+// In a capture or a loop it does not wait, and the next read or wait that depends on `x` reports that error.
 cuarray_status cuarray_solve_iteratively(const cuarray_solver *solver,
                                          const cuarray_operator *a,
                                          cuarray_expr *b,
                                          cuarray_array *x,
-                                         cuarray_convergence *out);
+                                         cuarray_array **out);
 #endif
 
 // `cuarray_slice` of an expression.

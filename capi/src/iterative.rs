@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use cuarray::sparse::{Jacobi, Operator, Solver};
 use cuarray::{CuVector, DynTensor, Result, Scalar, Untyped};
 
-use crate::array::{alias, cuarray_array};
+use crate::array::{alias, cuarray_array, new_arrays};
 use crate::expr::{cuarray_expr, take};
 use crate::graph::last_message;
 use crate::sparse::{cuarray_csr, matrix};
@@ -54,15 +54,6 @@ pub struct cuarray_solver {
 
 const DEFAULT_RESTART: usize = 20;
 
-/// How a solve ended.
-#[repr(C)]
-pub struct cuarray_convergence {
-    /// Each applies the operator once, or twice in BiCGSTAB.
-    pub steps: usize,
-    /// `|b - A x| / |b|`, computed anew from the solution.
-    pub residual: f64,
-}
-
 type Vector = CuVector<Untyped>;
 type Map<'a> = Box<dyn FnMut(&Vector) -> Result<Vector> + 'a>;
 
@@ -86,18 +77,21 @@ impl cuarray_operator {
     }
 }
 
-/// Solves `A x = b` for `f32`, `f64` or complex vectors, from the guess in `x`, which gets the solution. It waits now
-/// and then. Failing to converge is `CUARRAY_ERROR_NUMERICAL`, and leaves the best that was found in `x`.
+/// Solves `A x = b` for `f32`, `f64` or complex vectors, from the guess in `x`, which gets the solution. Writes two
+/// handles, of scalars: the steps as `i64`, and `|b - A x| / |b|` as `f64`, computed anew from the solution.
+///
+/// It waits now and then. Failing to converge is `CUARRAY_ERROR_NUMERICAL`, and leaves the best that was found in `x`.
+/// In a capture or a loop it does not wait, and the next read or wait that depends on `x` reports that error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cuarray_solve_iteratively(
     solver: *const cuarray_solver,
     a: *const cuarray_operator,
     b: *mut cuarray_expr,
     x: *mut cuarray_array,
-    out: *mut cuarray_convergence,
+    out: *mut *mut cuarray_array,
 ) -> cuarray_status {
     let ([b], theirs) = (take([b]), Cell::new(CUARRAY_OK));
-    let ours = output(out, || {
+    let ours = new_arrays(out, || {
         let &cuarray_solver { method, tolerance, max_steps, restart, preconditioner } = borrow(solver, "solver")?;
         let mut solver = match method {
             CUARRAY_METHOD_CG => Solver::cg(),
@@ -115,7 +109,7 @@ pub unsafe extern "C" fn cuarray_solve_iteratively(
             solver = solver.preconditioner(preconditioner.as_map(&theirs)?);
         }
         let convergence = solver.solve_from(borrow(a, "a")?.as_map(&theirs)?, b?, &mut alias(x)?.into_rank()?)?;
-        Ok(cuarray_convergence { steps: convergence.steps, residual: convergence.residual })
+        Ok([convergence.steps.into_untyped(), convergence.residual.into_untyped()])
     });
     if theirs.get() == CUARRAY_OK { ours } else { theirs.get() }
 }

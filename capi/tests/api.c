@@ -849,6 +849,14 @@ static cuarray_status refuse(void *context, const cuarray_array *x, cuarray_arra
   return CUARRAY_ERROR_IO;
 }
 
+static bool has_converged(cuarray_array *const found[2], int64_t expected_steps) {
+  int64_t steps;
+  double residual;
+  OK(cuarray_read(found[0], &steps, sizeof steps));
+  OK(cuarray_read(found[1], &residual, sizeof residual));
+  return steps == expected_steps && residual <= 1e-5;
+}
+
 static void systems_are_solved_iteratively(void) {
   OK(cuarray_from_host(stream, CUARRAY_F64, SIZES(2, 2), (double[]){1, 2, -2, 4}, 32, keep()));
   cuarray_array *m = LAST;
@@ -863,17 +871,55 @@ static void systems_are_solved_iteratively(void) {
   const cuarray_operator own = {.apply = times_four, .context = &calls}, failing = {.apply = refuse}, none = {0};
   const cuarray_solver cg = {0}, gmres = {.method = CUARRAY_METHOD_GMRES, .preconditioner = &jacobi};
   const cuarray_solver hasty = {.method = CUARRAY_METHOD_BICGSTAB, .tolerance = 1e-6, .max_steps = 1};
-  cuarray_convergence found;
-  FAILS(NUMERICAL, "after 1 steps", cuarray_solve_iteratively(&hasty, &dense, OF(b), x, &found));
-  OK(cuarray_solve_iteratively(&gmres, &sparse, OF(b), x, &found));
-  REQUIRE(found.steps <= 2 && found.residual <= 1e-5);
+  cuarray_array *found[2];
+  FAILS(NUMERICAL, "after 1 steps", cuarray_solve_iteratively(&hasty, &dense, OF(b), x, found));
+  OK(cuarray_solve_iteratively(&gmres, &sparse, OF(b), x, found));
+  *keep() = found[0], *keep() = found[1];
+  REQUIRE(has_converged(found, 2));
   HOLDS(x, -0.5, 0.75);
-  OK(cuarray_solve_iteratively(&cg, &own, OF(b), x, &found));
-  REQUIRE(found.steps == 1 && calls > 1);
+  OK(cuarray_solve_iteratively(&cg, &own, OF(b), x, found));
+  *keep() = found[0], *keep() = found[1];
+  REQUIRE(has_converged(found, 1) && calls > 1);
   HOLDS(x, 0.25, 1);
-  REQUIRE(cuarray_solve_iteratively(&cg, &failing, OF(b), x, &found) == CUARRAY_ERROR_IO);
-  FAILS(ARGUMENT, "exactly one", cuarray_solve_iteratively(&cg, &none, OF(b), x, &found));
+  REQUIRE(cuarray_solve_iteratively(&cg, &failing, OF(b), x, found) == CUARRAY_ERROR_IO);
+  FAILS(ARGUMENT, "exactly one", cuarray_solve_iteratively(&cg, &none, OF(b), x, found));
   cuarray_csr_free(a);
+}
+
+struct Solve {
+  cuarray_solver solver;
+  cuarray_operator a;
+  cuarray_array *b, *x, *found[2];
+};
+
+static cuarray_status solve_from_zero(void *context) {
+  struct Solve *s = context;
+  OK(cuarray_assign(s->x, cuarray_number(CUARRAY_F64, 0)));
+  return cuarray_solve_iteratively(&s->solver, &s->a, OF(s->b), s->x, s->found);
+}
+
+static void iterative_solves_are_captured(void) {
+  OK(cuarray_from_host(stream, CUARRAY_F64, SIZES(2), (double[]){1, 4}, 16, keep()));
+  const cuarray_operator jacobi = {.jacobi = LAST};
+  int calls = 0;
+  struct Solve s = {.solver = {.preconditioner = &jacobi}, .a = {.apply = times_four, .context = &calls}};
+  OK(cuarray_full(stream, CUARRAY_F64, SIZES(2), NULL, keep()));
+  s.b = LAST;
+  OK(cuarray_full(stream, CUARRAY_F64, SIZES(2), NULL, keep()));
+  s.x = LAST;
+  for (s.solver.method = CUARRAY_METHOD_CG; s.solver.method <= CUARRAY_METHOD_GMRES; ++s.solver.method) {
+    cuarray_graph *graph;
+    OK(cuarray_capture(stream, solve_from_zero, &s, &graph));
+    calls = 0;
+    OK(cuarray_write(s.b, (double[]){1, NAN}, 16));
+    OK(cuarray_graph_replay(graph, NULL));
+    FAILS(NUMERICAL, "right side", cuarray_read(s.x, (double[2]){0}, 16));
+    OK(cuarray_write(s.b, (double[]){8, -2}, 16));
+    OK(cuarray_graph_replay(graph, NULL));
+    HOLDS(s.x, 2, -0.5);
+    REQUIRE(has_converged(s.found, 2) && calls == 0);
+    cuarray_graph_free(graph), cuarray_free(s.found[0]), cuarray_free(s.found[1]);
+  }
 }
 #endif
 
@@ -949,6 +995,7 @@ int main(void) {
 #ifdef CUARRAY_HAS_SPARSE
   sparse_matrices_compute();
   systems_are_solved_iteratively();
+  iterative_solves_are_captured();
 #endif
   REQUIRE(pthread_create(&thread, NULL, the_thread_is_left_as_it_was, NULL) == 0 && pthread_join(thread, NULL) == 0);
 

@@ -21,6 +21,7 @@ fn solve_for_ones<T: Field>(a: CsrMatrix<T>) -> Result<()> {
     let time = start.elapsed();
 
     let error = (x - 1).norm()?.item()?.cast::<f64>() / (b.len() as f64).sqrt();
-    println!("{} steps in {time:.1?}, residual {:.1e}, error {error:.1e}", convergence.steps, convergence.residual);
+    let (steps, residual) = (convergence.steps.item()?, convergence.residual.item()?);
+    println!("{steps} steps in {time:.1?}, residual {residual:.1e}, error {error:.1e}");
     Ok(())
 }

@@ -28,6 +28,8 @@ primitives! {
     #[cfg(feature = "fft")]
     fft = "fft/kernels.rs";
     group = "group/kernels.rs";
+    #[cfg(feature = "sparse")]
+    hessenberg = "hessenberg/kernels.rs";
     index = "index/kernels.rs";
     join = "join/kernels.rs";
     lines = "lines/kernels.rs";

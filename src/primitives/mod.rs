@@ -14,6 +14,8 @@ pub mod distance;
 #[cfg(feature = "fft")]
 pub mod fft;
 pub mod group;
+#[cfg(feature = "sparse")]
+pub mod hessenberg;
 pub mod index;
 pub mod join;
 pub mod kernels;

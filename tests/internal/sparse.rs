@@ -1,6 +1,7 @@
-//! Plans sparse products.
+//! Plans sparse products, and the small problem of GMRES.
 
 use super::*;
+use crate::primitives::hessenberg::{Hessenberg, NextColumn, Weights};
 use crate::primitives::sparse::{MAX_LENGTH, POPULAR_COLUMNS, SPARSE_TILE, SparseProduct};
 
 #[test]
@@ -20,5 +21,17 @@ fn sparse_products() {
             operand: &operand.narrowed(0, step(.., direction))?,
             dense: &case.planner.array(&[rows, columns], dtype)?,
         })
+    });
+}
+
+#[test]
+fn hessenberg_problems() {
+    plan_for_all("hessenberg", |case| {
+        let (dtype, room) = (case.dtype(DType::is_field), 1 + case.below(2000));
+        let problem = &Hessenberg::with_room(case.planner, room)?;
+        let (vector, scalar) = (case.planner.array(&[1 + case.below(room)], dtype)?, |of| case.planner.array(&[], of));
+        let (below, is_wanted, residual) = (&scalar(dtype.real())?, &scalar(DType::Bool)?, &scalar(DType::F64)?);
+        case.planner.apply(&NextColumn { problem, parts: [&vector; 2], below, is_wanted, residual })?;
+        case.planner.apply(&Weights { problem, dense: &vector })
     });
 }

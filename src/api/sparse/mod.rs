@@ -10,7 +10,7 @@
 //! assert_eq!(b.to_vec()?, [0.0, 0.0, 4.0]);
 //!
 //! let (x, convergence) = Solver::cg().solve(&a, &b)?;
-//! assert!((x.get([2])? - 3.0).abs() < 1e-9 && convergence.steps == 3);
+//! assert!((x.get([2])? - 3.0).abs() < 1e-9 && convergence.steps.item()? == 3);
 //! # Ok::<(), cuarray::Error>(())
 //! ```
 //!
@@ -24,6 +24,4 @@ mod solver;
 pub use csr::CsrMatrix;
 pub use matrix_market::MatrixMarket;
 pub use operator::{Jacobi, Operator};
-pub use solver::Solver;
-
-pub use crate::routines::iterative::Convergence;
+pub use solver::{Convergence, Solver};

@@ -61,7 +61,7 @@ pub struct Jacobi<T> {
 }
 
 impl<T> Jacobi<T> {
-    /// Copies a diagonal, and waits to check it.
+    /// Copies a diagonal, and waits to check it. In a graph, a bad element is instead an error of the solutions.
     ///
     /// # Errors
     /// It is not a vector of `f32`, `f64` or complex numbers, or an element is zero or not finite.

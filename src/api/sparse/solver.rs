@@ -1,13 +1,23 @@
 //! Iterative solvers.
 
-use super::{Convergence, Operator};
+use super::Operator;
 use crate::expression::Term;
 use crate::routines::iterative::{Apply, Method, Settings, solve};
 use crate::runtime::RawArray;
-use crate::{Array, CuVector, DynTensor, R1, Result, Scalar, StorageMut, Stream, Value};
+use crate::{Array, CuScalar, CuVector, DynTensor, R1, Result, Scalar, StorageMut, Stream, Value};
 
 /// SciPy's.
 const DEFAULT_TOLERANCE: f64 = 1e-5;
+
+/// How a solve ended. The scalars are on its device, so that a graph can compute and use them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Convergence {
+    /// The steps that were taken. Each applies the operator once, or twice in BiCGSTAB.
+    pub steps: CuScalar<i64>,
+    /// `‖b - A x‖ / ‖b‖`, computed anew from the solution. It is zero if `b` is.
+    pub residual: CuScalar<f64>,
+}
 
 /// Solves `A x = b` for any [`Operator`] `A` on `f32`, `f64` or complex vectors, until `‖b - A x‖ ≤ tolerance ‖b‖`.
 ///
@@ -23,7 +33,7 @@ const DEFAULT_TOLERANCE: f64 = 1e-5;
 /// let (b, jacobi) = (CuVector::ones(&stream, 200)?, Jacobi::new(a.diagonal(0)?)?);
 ///
 /// let (x, convergence) = Solver::bicgstab().tolerance(1e-10).preconditioner(&jacobi).solve(&a, &b)?;
-/// assert!(convergence.residual <= 1e-10 && a.matmul(&x)?.allclose(&b, 1e-8, 0.0)?);
+/// assert!(convergence.residual.item()? <= 1e-10 && a.matmul(&x)?.allclose(&b, 1e-8, 0.0)?);
 /// assert!(Solver::gmres(20).max_steps(2).solve(&a, &b).is_err());
 /// # Ok::<(), cuarray::Error>(())
 /// ```
@@ -79,7 +89,10 @@ impl<'a, T> Solver<'a, T> {
         self
     }
 
-    /// Solves from a guess of zero, on the stream of `b`. It waits now and then, so it cannot be captured.
+    /// Solves from a guess of zero, on the stream of `b`. It waits now and then.
+    ///
+    /// In a [capture](Stream::capture) or a [loop](Stream::repeat) it does not wait. A closure is then called a few
+    /// times to record its work, and a numerical failure is reported by the next read or wait that depends on `x`.
     ///
     /// # Errors
     /// Of kind [`Numerical`](crate::ErrorKind::Numerical), with the steps and the residual in the message: the steps
@@ -105,6 +118,8 @@ impl<'a, T> Solver<'a, T> {
     fn run(&mut self, mut a: impl Operator<T>, b: &Term, x: RawArray, stream: &Stream) -> Result<Convergence> {
         let mut preconditioner = self.preconditioner.as_deref_mut().map(|it| move |x| untyped(it, stream, x));
         let preconditioner = preconditioner.as_mut().map(|it| it as Apply);
-        solve(stream, self.settings, (&mut |x| untyped(&mut a, stream, x), preconditioner), b, &x)
+        let operators = (&mut (|x| untyped(&mut a, stream, x)) as Apply, preconditioner);
+        let [steps, residual] = solve(stream, self.settings, operators, b, &x)?;
+        Ok(Convergence { steps: Array::from_raw(steps, stream), residual: Array::from_raw(residual, stream) })
     }
 }

@@ -1,24 +1,25 @@
 //! Preconditioned conjugate gradients. The scalars have their usual names.
 
+use super::System;
 use super::progress::Progress;
-use super::{Correction, Cycle, System};
 use crate::Result;
+use crate::expression::Term;
 
-pub(super) fn correct(system: &mut System, Cycle { mut residual, goal, max_steps }: Cycle) -> Result<Correction> {
-    let mut progress = Progress::new(system, goal, max_steps)?;
-    let mut change = system.store(system.number(0.0).broadcast(&[system.len])?)?;
-    let guess = system.precondition(&residual)?;
-    let (mut rho, mut direction) = (system.dot(&residual, &guess)?, system.store(guess)?);
-    loop {
+pub(super) fn correct(system: &mut System, progress: Progress, residual: &Term) -> Result<Term> {
+    let guess = system.precondition(residual)?;
+    let [change, direction] = system.store_all([system.zeros()?, guess])?;
+    let (rho, beta) = (system.dot(residual, &direction)?, system.scalar(system.dtype)?);
+    progress.repeat(system, |system, progress| {
         let image = system.apply(&direction)?;
-        let alpha = progress.guarded(system, &rho / system.dot(&direction, &image)?)?;
-        [change, residual] = system.store_both([change + &alpha * &direction, residual - &alpha * image])?;
-        if !progress.advance(system, &alpha, &residual)? {
-            return Ok(Correction { change, steps: progress.wait_for_steps(system)? });
+        let alpha = system.store(progress.guarded(&rho / system.dot(&direction, &image)?))?;
+        system.set([(&change, &change + &alpha * &direction), (residual, residual - &alpha * image)])?;
+        if !progress.advance(system, &alpha, residual)? {
+            return Ok(false);
         }
-        let guess = system.precondition(&residual)?;
-        let next_rho = system.dot(&residual, &guess)?;
-        let beta = progress.guarded(system, &next_rho / rho)?;
-        (direction, rho) = (system.store(guess + beta * direction)?, next_rho);
-    }
+        let guess = system.precondition(residual)?;
+        let next_rho = system.dot(residual, &guess)?;
+        system.set([(&beta, progress.guarded(&next_rho / &rho)), (&rho, next_rho)])?;
+        system.set([(&direction, guess + &beta * &direction)]).map(|()| true)
+    })?;
+    Ok(change)
 }

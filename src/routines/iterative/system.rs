@@ -4,22 +4,26 @@
 //! corrections to 1/√g. Neither is far from one, and the product of the two is near it. Each scale is a power of two,
 //! so it changes no digit.
 
+use arrayvec::ArrayVec;
+
 use crate::base::error::ensure;
-use crate::expression::Term;
-use crate::primitives::transfer::to_vec;
-use crate::primitives::{check_device, check_type};
+use crate::expression::{Term, assign};
+use crate::primitives::{Runner, check_device, check_type};
 use crate::routines::reduce::reduce;
 use crate::runtime::RawArray;
-use crate::{DType, Reduction, Result, Stream};
+use crate::{DType, Op, Reduction, Result, Stream};
 
 /// Gives a vector's image in a new array, and leaves the vector as it is.
 pub type Apply<'a> = &'a mut (dyn FnMut(RawArray) -> Result<RawArray> + 'a);
 
-#[derive(Clone, Copy)]
+/// Scalars on the device.
 struct Gains {
-    of_operator: f64,
-    /// Of the preconditioner and then the operator.
-    of_both: f64,
+    /// The operator's, in `f64`.
+    of_operator: Term,
+    /// One over that, in the system's type.
+    against_operator: Term,
+    /// The same for the preconditioner and then the operator.
+    against_both: Term,
 }
 
 pub struct System<'a, 'operator, 'preconditioner> {
@@ -33,9 +37,13 @@ pub struct System<'a, 'operator, 'preconditioner> {
     gains: Option<Gains>,
 }
 
-/// The power of two at or below a size; one if that is zero or not finite.
-fn power_of_two(size: f64) -> f64 {
-    if size > 0.0 && size.is_finite() { libm::scalbn(1.0, libm::ilogb(size)) } else { 1.0 }
+/// The power of two at or below an `f64`; one if that is zero or not finite.
+fn power_of_two(size: Term) -> Term {
+    let exponent = Term::apply(Op::Floor, [Term::apply(Op::Log2, [size])]);
+    // The logarithm of the largest numbers is rounded up.
+    let in_range =
+        Term::apply(Op::Minimum, [exponent.clone(), Term::constant(f64::from(f64::MAX_EXP - 1), DType::F64)]);
+    Term::apply(Op::Exp2, [exponent.is_finite().keep(in_range)])
 }
 
 impl<'a, 'operator, 'preconditioner> System<'a, 'operator, 'preconditioner> {
@@ -49,18 +57,33 @@ impl<'a, 'operator, 'preconditioner> System<'a, 'operator, 'preconditioner> {
         System { what, stream, len, dtype, operator, preconditioner, gains: None }
     }
 
-    pub fn number(&self, value: f64) -> Term {
-        Term::constant(value, self.dtype)
+    pub fn zeros(&self) -> Result<Term> {
+        Term::constant(0.0, self.dtype).broadcast(&[self.len])
+    }
+
+    /// A new one, with any value.
+    pub fn scalar(&self, dtype: DType) -> Result<Term> {
+        Ok(Term::array(&self.stream.array(&[], dtype)?))
+    }
+
+    pub fn array(&self, term: &Term) -> Result<RawArray> {
+        term.to_array(self.what, self.stream)
     }
 
     pub fn store(&self, term: Term) -> Result<Term> {
-        Ok(Term::array(&term.to_array(self.what, self.stream)?))
+        Ok(Term::array(&self.array(&term)?))
     }
 
-    /// In one pass.
-    pub fn store_both(&self, terms: [Term; 2]) -> Result<[Term; 2]> {
+    /// In new arrays, in one pass.
+    pub fn store_all<const N: usize>(&self, terms: [Term; N]) -> Result<[Term; N]> {
         let arrays = Term::evaluate_all(self.what, self.stream, &terms)?;
-        Ok([0, 1].map(|number| Term::array(&arrays[number])))
+        Ok(std::array::from_fn(|number| Term::array(&arrays[number])))
+    }
+
+    /// Gives stored terms new values, in one pass.
+    pub fn set<const N: usize>(&self, changes: [(&Term, Term); N]) -> Result<()> {
+        let arrays = changes.iter().map(|(stored, _)| self.array(stored)).collect::<Result<ArrayVec<_, N>>>()?;
+        assign(self.what, self.stream, &arrays, &changes.map(|(_, values)| values))
     }
 
     /// `Σ conj(left) right`.
@@ -72,12 +95,8 @@ impl<'a, 'operator, 'preconditioner> System<'a, 'operator, 'preconditioner> {
         Ok(Term::array(&reduce(self.stream, vector, Reduction::Norm, None)?))
     }
 
-    pub fn wait_for_norm(&self, vector: &Term) -> Result<f64> {
-        Ok(to_vec(self.stream, &self.norm(vector)?.cast(DType::F64).to_array(self.what, self.stream)?)?[0])
-    }
-
     pub fn apply(&mut self, vector: &Term) -> Result<Term> {
-        let image = (self.operator)(vector.to_array(self.what, self.stream)?)?;
+        let image = self.array(vector).and_then(&mut self.operator)?;
         self.checked("operator", &image)
     }
 
@@ -90,7 +109,7 @@ impl<'a, 'operator, 'preconditioner> System<'a, 'operator, 'preconditioner> {
             }
             None => residual.clone(),
         };
-        Ok(guess * self.number(self.gains.map_or(1.0, |gains| gains.of_both.recip())))
+        Ok(if let Some(gains) = &self.gains { guess * &gains.against_both } else { guess })
     }
 
     fn checked(&self, role: &str, image: &RawArray) -> Result<Term> {
@@ -100,26 +119,40 @@ impl<'a, 'operator, 'preconditioner> System<'a, 'operator, 'preconditioner> {
         check_device(what, image, self.stream).map(|()| Term::array(image))
     }
 
+    fn gains(&self) -> &Gains {
+        self.gains.as_ref().expect("the gains are measured before the first cycle")
+    }
+
     /// A residual in the units of a correction, so that its product with another residual stays in range.
     pub fn as_correction(&self, residual: &Term) -> Term {
-        residual * self.number(self.gains.map_or(1.0, |gains| gains.of_operator.recip()))
+        residual * &self.gains().against_operator
     }
 
-    /// What a cycle's residual is divided by, and its correction multiplied by.
-    pub fn choose_units(&mut self, residual: &Term, norm: f64) -> Result<f64> {
-        let gains = match self.gains {
-            Some(gains) => gains,
-            None => self.measure(residual, norm)?,
-        };
-        self.gains = Some(gains);
-        Ok(power_of_two(norm / gains.of_operator.sqrt()))
+    /// What a residual of this norm is divided by. Both are in `f64`.
+    pub fn unit_for(&self, norm: &Term) -> Term {
+        power_of_two(norm / Term::apply(Op::Sqrt, [self.gains().of_operator.clone()]))
     }
 
-    fn measure(&mut self, residual: &Term, norm: f64) -> Result<Gains> {
-        let guess = self.precondition(&(residual / self.number(power_of_two(norm))))?;
-        let of_preconditioner = power_of_two(self.wait_for_norm(&guess)?);
-        let image = self.apply(&(guess / self.number(of_preconditioner)))?;
-        let of_operator = power_of_two(self.wait_for_norm(&image)?);
-        Ok(Gains { of_operator, of_both: of_operator * of_preconditioner })
+    /// A vector with a norm of about one, and what it was divided by, in `f64`.
+    fn normalised(&self, vector: &Term, norm: Term) -> Result<[Term; 2]> {
+        let size = self.store(power_of_two(norm.cast(DType::F64)))?;
+        Ok([vector / size.clone().cast(self.dtype), size])
+    }
+
+    /// Finds the gains, from a residual and its norm.
+    pub fn measure(&mut self, residual: &Term, norm: &Term) -> Result<()> {
+        let [mut guess, _] = self.normalised(residual, norm.clone())?;
+        let mut of_preconditioner = Term::constant(1.0, DType::F64);
+        if self.preconditioner.is_some() {
+            guess = self.precondition(&guess)?;
+            [guess, of_preconditioner] = self.normalised(&guess, self.norm(&guess)?)?;
+        }
+        let image = self.apply(&guess)?;
+        let of_operator = power_of_two(self.norm(&image)?.cast(DType::F64));
+        let against = |gain: Term| Term::apply(Op::Recip, [gain]).cast(self.dtype);
+        let [against_operator, against_both, of_operator] =
+            self.store_all([against(of_operator.clone()), against(&of_operator * of_preconditioner), of_operator])?;
+        self.gains = Some(Gains { of_operator, against_operator, against_both });
+        Ok(())
     }
 }

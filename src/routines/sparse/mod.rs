@@ -119,7 +119,7 @@ fn rows_of_entries(what: &str, stream: &Stream, offsets: &RawArray, entries: usi
 }
 
 /// Waits for the place of a vector's first true element.
-pub(super) fn first_true(stream: &Stream, mask: &Term) -> Result<Option<usize>> {
+fn first_true(stream: &Stream, mask: &Term) -> Result<Option<usize>> {
     if !to_vec::<bool>(stream, &reduce(stream, mask, Reduction::Any, None)?)?[0] {
         return Ok(None);
     }

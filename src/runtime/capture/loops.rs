@@ -109,6 +109,43 @@ pub fn fold(
     Ok(true)
 }
 
+/// Records `body` once, as a loop that runs while the `bool` in `flag` is true, which may be never. It carries no values.
+#[cfg(feature = "sparse")]
+pub fn record_while(
+    what: &str,
+    flag: &RawArray,
+    setter: Option<Function>,
+    body: &mut dyn FnMut() -> Result<()>,
+) -> Result<()> {
+    use crate::base::error::ensure;
+
+    let drawn = |recording: &Recording| recording.draws.iter().map(|draws| draws.count).sum::<u64>();
+    let drawn_before = active(|recording| drawn(recording));
+    // What is alive now must last for all the rounds. Afterwards it can be reused.
+    let (start, alive) = active(|Recording { steps, buffers, made, .. }| {
+        let alive =
+            made.iter_mut().map(|(&key, made)| (key, made.extract_if(.., |it| buffers[*it].is_held()).collect()));
+        (steps.len(), alive.collect::<Vec<(_, Vec<_>)>>())
+    });
+    body()?;
+    active(|recording| {
+        let is_kept = |step: &Step| match (&step.action, &step.uses[..]) {
+            (Action::Birth, [new]) => new.intent.writes() && recording.buffers[new.buffer].is_held(),
+            _ => false,
+        };
+        ensure!(drawn(recording) == drawn_before, Capture, "{what}: a captured closure cannot draw random numbers");
+        ensure!(
+            !flattened(&recording.steps[start..]).any(is_kept),
+            Capture,
+            "{what}: a captured closure keeps an array that it made; assign to an older one instead"
+        );
+        let body = recording.steps.split_off(start);
+        recording.push_loop(body, Rounds { count: usize::MAX, end: End::Flagged { flag, setter } });
+        alive.into_iter().for_each(|(key, buffers)| recording.made.entry(key).or_default().extend(buffers));
+        Ok(())
+    })
+}
+
 /// The values that go from one stretch to the next. `None` unless the two do the same.
 fn carried(first: &[Step], second: &[Step], is_held: &dyn Fn(usize) -> bool) -> Option<Vec<Carried>> {
     let [first, second] = [first, second].map(|steps| flattened(steps).collect::<Vec<_>>());

@@ -1,5 +1,6 @@
 //! Sparse matrices, their files, and iterative solvers.
 
+mod captured_solves;
 mod files;
 mod matrices;
 mod products;
@@ -12,7 +13,10 @@ use cuarray::{Result, Untyped};
 type DynCsr = CsrMatrix<Untyped>;
 
 pub fn tests() -> Vec<crate::Test> {
-    [matrices::tests(), products::tests(), files::tests(), solvers::tests()].into_iter().flatten().collect()
+    [matrices::tests(), products::tests(), files::tests(), solvers::tests(), captured_solves::tests()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// SciPy's cases whose calls pass a test: each call, its inputs and its result.

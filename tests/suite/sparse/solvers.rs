@@ -1,7 +1,7 @@
 //! Iterative solvers.
 
 use cuarray::prelude::*;
-use cuarray::sparse::{CsrMatrix, Jacobi, Solver};
+use cuarray::sparse::{Convergence, CsrMatrix, Jacobi, Solver};
 use cuarray::testing::{Tolerance, compare, without_fusion};
 use cuarray::{Error, ErrorKind, Field, Result};
 
@@ -14,9 +14,9 @@ crate::tests! {
     Cpu: gmres_has_as_many_steps_as_scipy_s;
 }
 
-const METHODS: [&str; 3] = ["cg", "bicgstab", "gmres"];
+pub const METHODS: [&str; 3] = ["cg", "bicgstab", "gmres"];
 
-fn solver<'a, T>(method: &str) -> Solver<'a, T> {
+pub fn solver<'a, T>(method: &str) -> Solver<'a, T> {
     match method {
         "cg" => Solver::cg(),
         "bicgstab" => Solver::bicgstab(),
@@ -24,8 +24,13 @@ fn solver<'a, T>(method: &str) -> Solver<'a, T> {
     }
 }
 
+/// The steps and the residual.
+pub fn figures(found: &Convergence) -> Result<(usize, f64)> {
+    Ok((found.steps.item()? as usize, found.residual.item()?))
+}
+
 /// `‖b - A x‖ / ‖b‖` in double precision, on the host.
-fn residual<T: Element>(a: &CsrMatrix<T>, x: &CuVector<T>, b: &CuVector<T>) -> Result<f64> {
+pub fn residual<T: Element>(a: &CsrMatrix<T>, x: &CuVector<T>, b: &CuVector<T>) -> Result<f64> {
     let wide = |values: Vec<T>| Vec::from_iter(values.into_iter().map(Element::cast::<Complex<f64>>));
     let (x, mut rest) = (wide(x.to_vec()?), wide(b.to_vec()?));
     let norm = |vector: &[Complex<f64>]| vector.iter().fold(0.0, |norm: f64, element| norm.hypot(element.norm()));
@@ -48,20 +53,18 @@ fn steps_are_near_scipy_s(stream: &Stream) -> Result<()> {
             let (x, found) = solver.solve(&a, &inputs[3])?;
             let [x, b] = [x.into_dyn(), inputs[3].clone()].map(|it| cuarray::DynExpr::from(it).cast(DType::C64).eval());
             let residual = residual(&a.cast::<Complex<f64>>()?, &x?.into_typed()?, &b?.into_typed()?)?;
-            assert!(
-                found.residual <= 1e-9 && (found.residual - residual).abs() < 1e-14,
-                "{call}: {found:?}, {residual}"
-            );
+            let (steps, least) = figures(&found)?;
+            assert!(least <= 1e-9 && (least - residual).abs() < 1e-14, "{call}: {found:?}, {residual}");
             // Rounding can move the last step.
             let expected = expected.into_typed::<i64, cuarray::R0>()?.item()? as usize;
-            assert!(found.steps.abs_diff(expected) <= 1, "{call}: {found:?}, but SciPy takes {expected} steps");
+            assert!(steps.abs_diff(expected) <= 1, "{call}: {found:?}, but SciPy takes {expected} steps");
         }
         Ok(())
     })
 }
 
 /// Positive definite, and for any method but CG not symmetric.
-fn chain<T: Field>(stream: &Stream, method: &str, len: usize) -> Result<(CsrMatrix<T>, CuVector<T>)> {
+pub fn chain<T: Field>(stream: &Stream, method: &str, len: usize) -> Result<(CsrMatrix<T>, CuVector<T>)> {
     let ramp = |len: usize, first: f64, step: f64| {
         CuVector::from_vec(stream, (0..len).map(|i| T::from_f64(first + step * (i % 7) as f64)).collect())
     };
@@ -84,9 +87,10 @@ fn check_units<T: Field>(stream: &Stream, far: f64, tolerance: f64) -> Result<()
                 solver = solver.preconditioner(&jacobi);
             }
             let (x, found) = solver.solve(&a, &b)?;
-            let (residual, usual_steps) = (residual(&a, &x, &b)?, *usual_steps.get_or_insert(found.steps));
+            let steps = found.steps.item()?;
+            let (residual, usual_steps) = (residual(&a, &x, &b)?, *usual_steps.get_or_insert(steps));
             // The residual that the solver computes is rounded too.
-            let is_alike = residual <= 1.05 * tolerance && found.steps.abs_diff(usual_steps) <= 1;
+            let is_alike = residual <= 1.05 * tolerance && steps.abs_diff(usual_steps) <= 1;
             assert!(is_alike, "{method} {} at {of_a:e}, {of_b:e}: {found:?}, {residual:e}; {usual_steps}", T::DTYPE);
         }
     }
@@ -111,7 +115,8 @@ fn on_a_grid(stream: &Stream, method: &str) -> Result<()> {
     Rng::new(1).fill_uniform(&mut b, 0.0..1.0)?;
     let mut solver = solver(method).tolerance(1e-10);
     let ((x, found), (again, found_again)) = (solver.solve(&a, &b)?, solver.solve(&a, &b)?);
-    assert!(found == found_again && found.steps > 32 && residual(&a, &x, &b)? <= 1.01e-10, "{found:?}");
+    assert_eq!(figures(&found)?, figures(&found_again)?);
+    assert!(found.steps.item()? > 32 && residual(&a, &x, &b)? <= 1.01e-10, "{found:?}");
     compare(&x, &again, Tolerance::EXACT)
 }
 
@@ -131,7 +136,7 @@ fn gmres_has_as_many_steps_as_scipy_s(stream: &Stream) -> Result<()> {
     let a = CsrMatrix::from_diagonals(stream, [100, 100], [(-1, -1.0f64), (0, 2.0), (1, -1.0)])?;
     let b = CuVector::linspace(stream, 0.0, 1.0, 100)?;
     let (x, found) = Solver::gmres(20).tolerance(1e-8).solve(&a, &b)?;
-    assert!(found.steps > 1000 && residual(&a, &x, &b)? <= 1.01e-8, "{found:?}");
+    assert!(found.steps.item()? > 1000 && residual(&a, &x, &b)? <= 1.01e-8, "{found:?}");
     Ok(())
 }
 
@@ -145,14 +150,16 @@ fn any_operator_will_do(stream: &Stream) -> Result<()> {
 
             let counted = |x: &CuVector<f64>| (calls += 1, a.matmul(x)).1;
             let shrink = |x: &CuVector<f64>| (x * (-70.0f64).exp2()).eval();
-            assert_eq!(solver(method).tolerance(1e-11).preconditioner(shrink).solve(counted, &b)?.1, found);
-            assert!((found.steps..3 * found.steps + 10).contains(&calls), "{method}: {calls} calls, {found:?}");
+            let (_, again) = solver(method).tolerance(1e-11).preconditioner(shrink).solve(counted, &b)?;
+            assert_eq!(figures(&again)?, figures(&found)?);
+            let steps = found.steps.item()?;
+            assert!((steps..3 * steps + 10).contains(&calls), "{method}: {calls} calls, {found:?}");
 
             // A guess that is good enough stays as it is, in any view.
             let mut guesses = CuMatrix::zeros(stream, [30, 2])?;
             guesses.col_mut(1)?.assign(&x)?;
-            assert_eq!(solver(method).solve_from(&a, &b, &mut guesses.col_mut(1)?)?.steps, 0);
-            assert!(solver(method).solve_from(&a, &b * 1.001, &mut guesses.col_mut(1)?)?.steps < found.steps / 2);
+            assert_eq!(solver(method).solve_from(&a, &b, &mut guesses.col_mut(1)?)?.steps.item()?, 0);
+            assert!(solver(method).solve_from(&a, &b * 1.001, &mut guesses.col_mut(1)?)?.steps.item()? < steps / 2);
             assert!(guesses.col(1)?.allclose(&x * 1.001, 0.0, 1e-3)? && guesses.col(0)?.norm()?.item()? == 0.0);
         }
         Ok(())
@@ -164,9 +171,9 @@ fn easy_systems_end_early(stream: &Stream) -> Result<()> {
         for method in METHODS {
             let twice = CsrMatrix::from_diagonals(stream, [9, 9], [(0, 2.0f32)])?;
             let (mut x, found) = solver(method).solve(&twice, CuVector::ones(stream, 9)?)?;
-            assert!(found.steps == 1 && x.allclose(0.5, 1e-6, 0.0)?, "{method}: {found:?}");
+            assert!(found.steps.item()? == 1 && x.allclose(0.5, 1e-6, 0.0)?, "{method}: {found:?}");
             let found = solver(method).solve_from(&twice, CuVector::zeros(stream, 9)?, &mut x)?;
-            assert_eq!((found.steps, found.residual, x.to_vec()?), (0, 0.0, vec![0.0; 9]));
+            assert_eq!((figures(&found)?, x.to_vec()?), ((0, 0.0), vec![0.0; 9]));
             let nothing = CsrMatrix::from_diagonals(stream, [0, 0], [(0, 1.0f32)])?;
             assert!(solver(method).solve(&nothing, CuVector::zeros(stream, 0)?)?.0.is_empty());
         }
@@ -211,7 +218,6 @@ fn mistakes_are_errors(stream: &Stream) -> Result<()> {
     assert_error!(Solver::cg().solve(&a.cast::<f16>()?, b.cast::<f16>()), DType, "f16");
     assert_error!(Solver::cg().tolerance(f64::NAN).solve(&a, &b), Argument, "tolerance");
     assert_error!(Solver::gmres(0).solve(&a, &b), Argument, "restart");
-    assert_error!(stream.capture(|| Solver::cg().solve(&a, &b)), Capture, "waits");
     assert_error!(Solver::cg().solve(|_: &CuVector<f32>| Err(Error::new(ErrorKind::Io, "mine")), &b), Io, "mine");
     assert_error!(Jacobi::new(&b), Numerical, "element 2");
     assert_error!(Solver::cg().preconditioner(&Jacobi::new(b.slice(..1)?)?).solve(&a, &b), Shape, "[1]");
