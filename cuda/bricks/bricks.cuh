@@ -10,6 +10,7 @@ struct Bricks { FIELDS(Bricks); };
 
 // Where a brick's element lies in shared memory. The padding spreads a column over the banks.
 __device__ constexpr u32 padded_slot(u32 element) { return element + element / 32; }
+__device__ constexpr u32 unpadded_slot(u32 slot) { return slot - slot / 33; }
 
 template <int OPERANDS> struct Brick {
     char* corner[OPERANDS];

@@ -32,6 +32,12 @@ template <class B> CUARRAY_INLINE void map_bricks(const BrickParams<B>& p) {
             const bool is_wanted = (mode == STAGED ? is_read : is_written) >> k & 1;
             if (is_wanted) packs[k].of[I] = load<W>(brick.at(I, (mode == STAGED ? reads : writes).offset[I][k]));
         });
+        if (p.fetches_outputs) {
+#pragma unroll
+            for (int k = 0; k < DEPTH; ++k) {
+                if (is_written >> k & 1) EACH_OUTPUT(prefetch(brick.at(I, writes.offset[I][k])));
+            }
+        }
         if constexpr (STAGED_BYTES > 0) {
             __syncthreads();
             EACH_INPUT(IF_MODE(STAGED) {

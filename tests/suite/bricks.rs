@@ -2,17 +2,17 @@
 
 use cuarray::prelude::*;
 use cuarray::testing::{Tolerance, check_against_cpu};
-use cuarray::{Dyn, DynExpr, Layout, Op, Result};
+use cuarray::{Dyn, DynExpr, Layout, Op, Result, Scalar};
 use rand::RngExt;
 use rand::rngs::SmallRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::accuracy::Failures;
 use crate::samples::Values::Tame;
-use crate::samples::{seeded, shard, values};
+use crate::samples::{Form, arrange, seeded, shard, values};
 
 crate::tests! {
-    Gpu: maps_over_short_axes, samples_fill_any_view;
+    Gpu: maps_over_short_axes, samples_fill_any_view, short_rows_keep_their_gaps, transposed_parts_interleave;
 }
 
 /// About `count` elements, on `rank` axes of which all but one are short.
@@ -67,6 +67,48 @@ fn maps_over_short_axes(stream: &Stream) -> Result<()> {
     failures.finish()
 }
 
+/// Fills and copies of rows that end inside sectors, on both sides of the sizes and lengths that take bricks.
+fn short_rows_keep_their_gaps(stream: &Stream) -> Result<()> {
+    use DType::*;
+    let (mut failures, mut is_wanted) = (Failures::default(), shard());
+    let cases = [
+        (U8, [10_000, 25], [27, 1]),
+        (U8, [11_000, 25], [27, 1]),
+        (U8, [1100, 511], [514, 1]),
+        (U8, [1100, 513], [514, 1]),
+        (I16, [300_001, 2], [6, 1]),
+        (F32, [50_000, 6], [45, 2]),
+        (I64, [32, 10_001], [20_002, 2]),
+        (I64, [1_100_000, 3], [5, 1]),
+    ];
+    for (dtype, shape, strides) in cases.into_iter().filter(|_| is_wanted()) {
+        let (rng, to) = (&mut seeded(1), Layout::new(&shape, &strides, 1)?);
+        let (old, source) = (values(rng, dtype, &[to.required_len() + 1], Tame)?, values(rng, dtype, &shape, Tame)?);
+        for is_fill in [false, true] {
+            let outcome = check_against_cpu(stream.device(), Tolerance::EXACT, |stream| {
+                let (whole, source) = (old.to_device(stream)?, source.to_device(stream)?);
+                let value: DynExpr = if is_fill { Scalar::from(9).cast(dtype).into() } else { source.into() };
+                part(&whole, &to)?.assign(value).map(|()| whole)
+            });
+            failures.note(outcome, || format!("{dtype} {to:?}, filled: {is_fill}"));
+        }
+    }
+    failures.finish()
+}
+
+/// The larger part is first copied into the result's order.
+fn transposed_parts_interleave(stream: &Stream) -> Result<()> {
+    for rows in [680, 690] {
+        let (rng, shape) = (&mut seeded(2), [rows, 512, 3]);
+        let (first, second) = (values(rng, DType::I16, &shape, Tame)?, values(rng, DType::I16, &shape, Tame)?);
+        check_against_cpu(stream.device(), Tolerance::EXACT, |stream| {
+            let [turned, _] = arrange(stream, &first, Form::Transposed)?;
+            concat(2, &[turned, second.to_device(stream)?])
+        })?;
+    }
+    Ok(())
+}
+
 /// A view gets the samples that a contiguous array would, whatever the number of them that a counter gives.
 fn samples_fill_any_view(stream: &Stream) -> Result<()> {
     type Fill<T> = fn(&mut Rng, &mut CuTensor<T>) -> Result<()>;
@@ -79,6 +121,11 @@ fn samples_fill_any_view(stream: &Stream) -> Result<()> {
         fill(&mut Rng::new(5), &mut part(&actual, layout)?.into_typed::<T, Dyn>()?)?;
         assert!(actual.to_bytes()? == expected.to_bytes()?, "{} {layout:?}", T::DTYPE);
         Ok(())
+    }
+    for count in [(1 << 19) - 1, 1 << 19] {
+        let misaligned = Layout::new(&[count], &[1], 1)?;
+        compare::<f32>(stream, &misaligned, |rng, x| rng.fill_normal(x, 0.0, 1.0))?;
+        compare::<f64>(stream, &misaligned, |rng, x| rng.fill_uniform(x, 0.0..1.0))?;
     }
     let mut is_wanted = shard();
     for case in (0..120).filter(|_| is_wanted()) {

@@ -32,7 +32,13 @@ declare! {
         }
 
         /// The operands are the outputs, then the inputs.
-        BrickParams<B> { bricks: Bricks, settings: Settings, walk: BodyWalk<0> }
+        BrickParams<B> {
+            bricks: Bricks,
+            /// Whether the outputs' sectors are only partly written, and so must come from memory.
+            fetches_outputs: bool,
+            settings: Settings,
+            walk: BodyWalk<0>,
+        }
     }
     kernels {
         MAP_BRICKS<(), BrickParams> = Kernels::new("bricks/map.cuh", "map_bricks", Vec::new)

@@ -3,7 +3,7 @@
 //! A brick spans as many axes as it takes to have long runs in both orders, however short those axes are. All bricks
 //! have one shape. So a thread finds its elements' places once, and then takes one brick after another.
 
-use super::kernels::bricks::{BRICK_BLOCKS, BrickAxis, Bricks};
+use super::kernels::bricks::{BrickAxis, Bricks};
 use crate::base::layout::{Dims, Walk};
 use crate::launch::declare::USUAL_RANK;
 use crate::launch::{Card, Grid};
@@ -92,8 +92,8 @@ impl Bricks {
         axes.find(|axis| axis.count > 1).map_or(self.volume, |end| end.pitch * end.extent)
     }
 
-    /// Every block stays on the card until the end.
-    pub fn grid(&self, card: &Card) -> Grid {
-        Grid::of(self.count.min(BRICK_BLOCKS * card.multiprocessors))
+    /// A multiprocessor has so many `blocks`, which all stay until the end.
+    pub fn grid(&self, card: &Card, blocks: usize) -> Grid {
+        Grid::of(self.count.min(blocks * card.multiprocessors))
     }
 }

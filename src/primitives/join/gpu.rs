@@ -5,6 +5,7 @@ use crate::base::layout::{Axis, Walk};
 use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::join::*;
+use crate::primitives::map::is_transposed;
 use crate::runtime::RawArray;
 
 /// A copy that is larger than this, in runs at least that long, is better made alone.
@@ -24,6 +25,10 @@ fn shared_walk(to: &RawArray, from: &RawArray) -> Option<(Walk, usize)> {
 pub fn copy_each(planner: &Planner, copies: &[[RawArray; 2]]) -> Result<()> {
     let mut shared = Vec::new();
     for [to, from] in copies {
+        // The shared kernel would read a sector for each element of a transposed part.
+        let is_reordered = to.bytes() > LARGE_BYTES
+            && shared_walk(to, from).is_some_and(|(walk, width)| is_transposed(&walk, 1, width));
+        let from = &if is_reordered { planner.copied_in_order(from, &to.layout)? } else { from.clone() };
         match shared_walk(to, from) {
             Some(part) => shared.push(part),
             None => planner.copy(to, from)?,

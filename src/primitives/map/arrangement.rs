@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::tiles::Tiles;
+use super::tiles::{SECTOR_BYTES, Tiles};
 use super::{Job, fused};
 use crate::Result;
 use crate::base::layout::{Axis, Walk};
@@ -22,7 +22,11 @@ const MIN_ROW_PACKS: usize = 4;
 /// In a row of fewer packs than this, the one that runs on into the next row takes much of the time.
 const SHORT_ROW_PACKS: usize = 64;
 /// Fewer positions do not repay finding each thread's places in a brick.
-const MIN_IN_BRICKS: usize = 3 << 19;
+const MIN_IN_BRICKS: usize = 1 << 18;
+/// Fewer narrow elements make too few oblong tiles to fill a card.
+const MIN_NARROW_IN_OBLONGS: usize = 3 << 19;
+/// Longer runs of an output are mostly whole packs.
+const SHORT_RUN_BYTES: usize = 512;
 /// A pack of this many lanes is simply loaded one by one.
 const MISALIGNED_LANES: usize = 4;
 
@@ -117,13 +121,40 @@ impl<'a> Arrangement<'a> {
         self.pattern == Pattern::Oblong || self.has_ragged_rows() || writes_rows_apart || gathers
     }
 
-    /// Whether oblong tiles would have few lanes for their narrow operands, or search for each pack of those.
+    /// Whether the first output lies in short runs that end inside sectors.
+    pub fn splits_sectors(&self) -> bool {
+        let Walk { axes, starts, .. } = &self.walk;
+        let joined = (1..=axes.len()).take_while(|&end| is_contiguous(&axes[..end], 0, self.widths[0])).count();
+        let run = axes[..joined].iter().map(|axis| axis.len).product::<usize>() * self.widths[0];
+        let ends = axes[joined..].iter().fold(starts[0] | run, |bits, axis| bits | axis.strides[0] as usize);
+        self.tiles.is_none() && joined < axes.len() && run < SHORT_RUN_BYTES && !ends.is_multiple_of(SECTOR_BYTES)
+    }
+
+    /// Whether the first output has wide gaps at short intervals, which a prefetch would bring in too.
+    pub fn skips_sectors(&self) -> bool {
+        let mut covered = self.widths[0];
+        self.walk.axes.iter().any(|axis| {
+            let apart = axis.strides[0].unsigned_abs();
+            let skips = covered < SHORT_RUN_BYTES && apart >= covered + 2 * SECTOR_BYTES;
+            covered += apart * (axis.len - 1);
+            skips
+        })
+    }
+
+    /// Whether many packs would be stored lane by lane, or oblong tiles would spend long on finding theirs.
     pub fn suits_bricks(&self) -> bool {
-        let has_one_width = self.widths.iter().all(|&width| width == self.widths[0]);
-        let is_awkward = |tiles: &Tiles| !has_one_width || (self.widths[0] < 4 && !tiles.is_affine());
-        self.pattern == Pattern::Oblong
-            && self.walk.count() >= MIN_IN_BRICKS
-            && self.tiles.as_ref().is_some_and(is_awkward)
+        let (count, width) = (self.walk.count(), self.widths[0]);
+        let is_awkward = |tiles: &Tiles| match width {
+            _ if self.widths.iter().any(|&other| other != width) => true,
+            4.. => !tiles.is_affine(),
+            // Only a long and simple copy of narrow elements gains from their packs.
+            _ => !(tiles.is_simple() && self.widths.len() == 2 && count >= MIN_NARROW_IN_OBLONGS),
+        };
+        count >= MIN_IN_BRICKS
+            && match &self.tiles {
+                Some(tiles) => self.pattern == Pattern::Oblong && is_awkward(tiles),
+                None => self.splits_sectors() && !(self.scatters() && self.skips_sectors()),
+            }
     }
 
     fn has_ragged_rows(&self) -> bool {

@@ -1,4 +1,5 @@
-//! Plans the elementwise kernel over bricks, for layouts whose axes are too short for packs or for tiles.
+//! Plans the elementwise kernel over bricks, for layouts whose axes are too short for packs or for tiles, and for
+//! outputs with gaps inside their sectors.
 
 use super::{Job, fused};
 use crate::Result;
@@ -6,7 +7,7 @@ use crate::base::layout::Walk;
 use crate::base::operations::Cost;
 use crate::launch::declare::Mode;
 use crate::launch::{Planner, THREADS};
-use crate::primitives::kernels::bricks::{BrickParams, Bricks, MAP_BRICKS};
+use crate::primitives::kernels::bricks::{BRICK_BLOCKS, BrickParams, Bricks, MAP_BRICKS};
 
 /// The elements that a thread takes of each brick, and the registers that it has for them and their places.
 const MAX_DEPTH: usize = 16;
@@ -51,13 +52,18 @@ impl InBricks {
         Some(InBricks { style: fused::Style { lanes: 1, depth, rank: walk.axes.len(), modes }, bricks, walk })
     }
 
-    pub fn launch(self, planner: &Planner, job: &Job) -> Result<()> {
+    /// Memory must be read for each sector that is only partly written, which goes faster if the kernel asks for it.
+    pub fn launch(self, planner: &Planner, job: &Job, splits_sectors: bool) -> Result<()> {
         let InBricks { bricks, walk, style } = self;
-        let (kernel, grid) = (fused::elementwise(&MAP_BRICKS, String::new(), job, style), bricks.grid(&planner.card));
+        let (kernel, grid) =
+            (fused::elementwise(&MAP_BRICKS, String::new(), job, style), bricks.grid(&planner.card, BRICK_BLOCKS));
+        let span = walk.axes.iter().map(|axis| axis.len * axis.strides[0].unsigned_abs()).max().unwrap_or(0);
+        // A smaller output is likely to be in the cache.
+        let fetches_outputs = splits_sectors && span > planner.card.l2_bytes / 2;
         planner.launch(
             kernel,
             grid,
-            BrickParams { bricks, settings: job.settings(style.modes), walk: walk.with_lines(&[]) },
+            BrickParams { bricks, fetches_outputs, settings: job.settings(style.modes), walk: walk.with_lines(&[]) },
         )
     }
 }

@@ -82,10 +82,9 @@ fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) 
 
     let needs_a_copy = pieces.iter().find_map(Arrangement::staged).filter(|_| !group.has_tiles());
     let is_served_badly = |piece: &Arrangement| piece.scatters() || piece.is_intricate();
-    if may_compile(planner, job)
-        && (output.bytes() >= LARGE_BYTES || output.layout.len() >= LARGE_POSITIONS)
-        && (needs_a_copy.is_some() || group.calls_out_of_line() || pieces.iter().any(is_served_badly))
-    {
+    let gains = (output.bytes() >= LARGE_BYTES || output.layout.len() >= LARGE_POSITIONS)
+        && (needs_a_copy.is_some() || group.calls_out_of_line() || pieces.iter().any(is_served_badly));
+    if may_compile(planner, job) && (gains || pieces.iter().any(Arrangement::suits_bricks)) {
         return compiled(planner, job, std::slice::from_ref(output));
     }
     if let Some(Value::Array(index)) = needs_a_copy.map(|operand| arguments[operand - 1]) {
@@ -111,7 +110,7 @@ fn compiled(planner: &Planner, job: &Job, outputs: &[RawArray]) -> Result<()> {
         if piece.suits_bricks()
             && let Some(bricks) = InBricks::new(job, &walk, &widths)
         {
-            return bricks.launch(planner, job);
+            return bricks.launch(planner, job, piece.splits_sectors() && !piece.skips_sectors());
         }
         let piece = piece.for_compiled_code();
         piece.launch(planner, Code::Compiled(job), job.settings(piece.modes()))

@@ -19,6 +19,7 @@ mod tiles;
 pub(super) use arrangement::{is_contiguous, mode_of};
 pub use job::{Custom, Fold, Function, Job, Loop, Step, Value};
 pub use rare::i0;
+pub(super) use tiles::is_transposed;
 
 use super::{Accesses, Planned};
 use crate::launch::Planner;

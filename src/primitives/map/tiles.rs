@@ -22,7 +22,7 @@ const MIN_POSITIONS: usize = 300_000;
 /// A smaller matrix would leave most of a block idle.
 const MIN_MATRIX: usize = 512;
 /// The least that memory moves at a time.
-const SECTOR_BYTES: usize = 32;
+pub const SECTOR_BYTES: usize = 32;
 const MAX_SHARED_BYTES: usize = 48 << 10;
 /// The bytes of an oblong tile, before padding.
 const OBLONG_BYTES: usize = 16 << 10;
@@ -67,6 +67,11 @@ fn better_axis(walk: &Walk, input: usize, width: usize) -> Option<usize> {
     let jump = (0..better).find(|&axis| apart(axis) > apart(better))?;
     let run: usize = walk.axes[..jump].iter().filter(|axis| axis.strides[input] != 0).map(|axis| axis.len).product();
     (run * width <= SECTOR_BYTES && count(&walk.axes[..jump]) < RARE_JUMP).then_some(better)
+}
+
+/// Whether an input of elements of `width` bytes should pass through tiles. The walk is in the outputs' order.
+pub fn is_transposed(walk: &Walk, input: usize, width: usize) -> bool {
+    walk.count() >= MIN_POSITIONS && better_axis(walk, input, width).is_some()
 }
 
 /// Moves the axes that run down the matrix up behind those that run across it. The first of them is `first_down`.
@@ -186,6 +191,16 @@ impl Tiles {
     /// Whether each side of the matrix is one axis.
     pub fn is_affine(&self) -> bool {
         self.oblong.as_ref().is_none_or(|oblong| oblong.is_affine)
+    }
+
+    /// Whether few packs are cut short too: a tile is one run of the leader or of the outputs, or has aligned rows.
+    pub fn is_simple(&self) -> bool {
+        /// A shorter column of narrow elements is mostly its ends.
+        const MIN_COLUMN: usize = 32;
+        self.oblong.as_ref().is_none_or(|oblong| {
+            let has_long_runs = self.height >= MIN_COLUMN && (oblong.is_one_row || !oblong.is_skewed);
+            oblong.is_affine && (oblong.has_one_source || has_long_runs)
+        })
     }
 
     pub fn pattern(&self) -> Pattern {

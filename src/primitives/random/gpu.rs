@@ -10,6 +10,9 @@ use crate::primitives::kernels::random::*;
 use crate::runtime::RawArray;
 use crate::{Layout, Result, Scalar};
 
+/// From this many samples on, aligned stores repay a pass through shared memory.
+const LARGE: usize = 1 << 19;
+
 pub fn sample(planner: &Planner, sampling: &Sampling) -> Result<()> {
     let &Sampling { distribution, key, first: counter, base, out } = sampling;
     let (real, dtype) = (|value| Scalar::of(value, out.dtype.wide()), out.dtype.unsigned());
@@ -35,15 +38,22 @@ pub fn sample(planner: &Planner, sampling: &Sampling) -> Result<()> {
         RandomParams { out, count, round_keys, counter: counter.into(), counter_base, first, second, is_variant }
     };
     let per_counter = distribution.per_counter(dtype);
-    if !out.layout.is_contiguous() {
+    // Threads would store their packs lane by lane, each far from its neighbour's.
+    let is_misaligned = per_counter * dtype.size() == 16 && !out.address().is_multiple_of(16) && count >= LARGE;
+    if !out.layout.is_contiguous() || is_misaligned {
         let Some(pieces) = in_bricks(&planner.card, out)? else {
             return planner.write_dense(out, &mut |out| sample(planner, &Sampling { out, ..*sampling }));
         };
         return pieces.into_iter().try_for_each(|(bricks, walk)| {
-            let (grid, run_length) = (bricks.grid(&planner.card), bricks.read_run());
+            let (grid, run_length) = (bricks.grid(&planner.card, sampler.view_blocks()), bricks.read_run());
+            let long = |order: &[usize]| {
+                order.iter().copied().filter(|&axis| bricks.axes[axis].extent > 1).collect::<Vec<_>>()
+            };
+            let is_in_order = run_length == bricks.volume && long(&bricks.read_order) == long(&bricks.write_order);
             let (runs, walk) = (runs(&bricks, &walk).with_lines(&[]), walk.with_lines(&[]));
             let (random, run_counters) = (random(Pointer::default()), (run_length - 1).div_ceil(per_counter) + 1);
-            planner.launch(VIEW.of(sampler), grid, ViewParams { random, bricks, walk, runs, run_length, run_counters })
+            let params = ViewParams { random, bricks, walk, runs, run_length, run_counters, is_in_order };
+            planner.launch(VIEW.of(sampler), grid, params)
         });
     }
     let (random, grid) =

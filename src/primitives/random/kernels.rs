@@ -42,6 +42,8 @@ declare! {
             run_length: u32,
             /// The most that have samples in one run.
             run_counters: Divisor,
+            /// Whether a brick is one run, which is written in the order of its axes.
+            is_in_order: bool,
         }
 
         /// The constants of a Poisson or binomial distribution.
@@ -69,7 +71,7 @@ declare! {
     kernels {
         RANDOM<Sampler, RandomParams> = Kernels::new("random/random.cuh", "random", || Sampler::all(false));
         VIEW<Sampler, ViewParams> = Kernels::new("random/view.cuh", "random_view", || Sampler::all(false))
-            .occupancy(|_| Occupancy::Blocks(BRICK_BLOCKS));
+            .occupancy(|sampler| Occupancy::Blocks(sampler.view_blocks()));
         REJECTION<Sampler, RejectionParams> = Kernels::new("random/rejection.cuh", "rejection", || Sampler::all(true));
     }
 }
@@ -89,6 +91,14 @@ pub enum Sampler {
 impl Sampler {
     pub fn rejects(self) -> bool {
         matches!(self, Sampler::Gamma(_) | Sampler::Counts(_))
+    }
+
+    /// The blocks of [`VIEW`] that share a multiprocessor. Wide samples need more registers.
+    pub fn view_blocks(self) -> usize {
+        use Sampler::*;
+        let (Uniform(dtype) | Normal(dtype) | Integers(dtype) | Bernoulli(dtype)
+        | Exponential(dtype) | Gamma(dtype) | Counts(dtype)) = self;
+        BRICK_BLOCKS + usize::from(dtype.size() < 8)
     }
 
     fn all(rejects: bool) -> Vec<Sampler> {
