@@ -1,5 +1,6 @@
 // Softmax, its gradient and layer normalisation of lines that fit in shared memory: one read and one write.
 #pragma once
+#include "mailbox.cuh"
 #include "normalize/declared.cuh"
 #include "reduce/reducers.cuh"
 
@@ -26,8 +27,17 @@ template <class R, int LINES> struct Values {
     }
 };
 
+// Takes a value from each block of a cluster. Each merge has its own, and a layer's doubtful line takes the most.
+struct alignas(16) Exchange {
+    static constexpr int COUNT = 5;
+    Pack values[LINE_BLOCKS];
+    Mailbox mailbox;
+};
+static_assert(Exchange::COUNT * sizeof(Exchange) <= EXCHANGE_BYTES);
+
 // One thread's packs, interleaved with those of the other lanes. No other thread touches them.
-template <class T, Packing PACKING> struct Share {
+// The lanes of a line lie in BLOCKS blocks.
+template <class T, Packing PACKING, int BLOCKS = 1> struct Share {
     static constexpr bool PLAIN = PACKING != Packing::ANY, ACROSS = PACKING == Packing::ACROSS;
     using R = Wide<T>;
     static constexpr int W = sizeof(T), V = 16 / W, LINES = ACROSS ? V : 1;
@@ -36,15 +46,20 @@ template <class T, Packing PACKING> struct Share {
     i32 length;
     // The line's first element.
     T first;
+    mutable u32 exchanges = 0;
 
     // Positions outside the line get `padding`.
     CUARRAY_INLINE Share(const NormalizeParams& p, R padding) : p(p) {
-        const u32 item = blockIdx.x * items() + (ACROSS ? threadIdx.x & (items() - 1) : threadIdx.x >> p.lane_bits);
+        const u32 item = blockIdx.x / BLOCKS * items() + (ACROSS ? threadIdx.x & (items() - 1) : threadIdx.x >> p.lane_bits);
         length = item < p.walk.count ? p.line.length : 0;
         p.walk.locate(lesser(item, p.walk.count - 1), at);
+        if constexpr (BLOCKS > 1) {
+            if (threadIdx.x < Exchange::COUNT) exchange(threadIdx.x).mailbox.open();
+            announce_mailboxes();
+        }
         p.lookahead.fetch();
         // A layer's gain and bias are needed last, and with few lines nothing would hide their way from memory.
-        if (PACKING == Packing::WHOLE && blockIdx.x == 0 && at[3]) {
+        if (PACKING == Packing::WHOLE && blockIdx.x < BLOCKS && at[3]) {
             each_pack([&](char*, Span<W, V> span) { prefetch(address(2, span)), prefetch(address(3, span)); });
         }
         wait_for_turn();
@@ -61,6 +76,12 @@ template <class T, Packing PACKING> struct Share {
         finish_copies();
     }
 
+    CUARRAY_INLINE static char* shared_memory() {
+        extern __shared__ __align__(16) char shared[];
+        return shared;
+    }
+
+    CUARRAY_INLINE static Exchange& exchange(u32 number) { return reinterpret_cast<Exchange*>(shared_memory())[number]; }
     // The block's positions of the walk.
     CUARRAY_INLINE u32 items() const { return blockDim.x >> p.lane_bits; }
     // Between the lanes of a pack.
@@ -68,14 +89,14 @@ template <class T, Packing PACKING> struct Share {
     CUARRAY_INLINE char* address(int operand, Span<W, V> span) const { return at[operand] + span.first * (ACROSS ? p.line.stride[operand] : stride(operand)); }
 
     template <class Visit> CUARRAY_INLINE void each_pack(Visit visit) const {
-        extern __shared__ __align__(16) char shared[];
         constexpr int STEP = V / LINES;
         const char* line = !PLAIN && stride(0) == W ? at[0] : nullptr;
         const i32 end = length == 0 ? 0 : length + reinterpret_cast<u64>(line) / W % V;
         const i32 lane = ACROSS ? (threadIdx.x << p.lane_bits) / THREADS : threadIdx.x & ((1 << p.lane_bits) - 1);
-        char* kept = shared + threadIdx.x * 16;
+        const i32 begin = (lane + blockIdx.x % BLOCKS * blockDim.x) * STEP, step = BLOCKS * STEP << p.lane_bits;
+        char* kept = shared_memory() + (BLOCKS > 1 ? EXCHANGE_BYTES : 0) + threadIdx.x * 16;
 #pragma unroll 1
-        for (i32 position = lane * STEP; position < end; position += STEP << p.lane_bits, kept += blockDim.x * 16) {
+        for (i32 position = begin; position < end; position += step, kept += blockDim.x * 16) {
             Span<W, V> span(position, line, length);
             if (PLAIN) span.first = position, span.count = V;
             visit(kept, span);
@@ -85,8 +106,11 @@ template <class T, Packing PACKING> struct Share {
     CUARRAY_INLINE Pack read(int operand, Span<W, V> span) const {
         const char* from = address(operand, span);
         if (PLAIN) return load<16>(from);
-        if (stride(operand) != W) return gather<W, V>(from, stride(operand), span.count);
-        return load_run<W, V>(from, W, Known<UNIT>{}, {span.first, length - span.first});
+        // In short lines most warps meet an end, so those are not left to the slow way of `load_run`.
+        const Room room{span.first, length - span.first};
+        const bool is_near_an_end = W < 4 && (room.before < V || room.ahead < 2 * V);
+        if (stride(operand) != W || is_near_an_end) return gather<W, V>(from, stride(operand), span.count);
+        return load_run<W, V>(from, W, Known<UNIT>{}, room);
     }
 
     template <class Merge> CUARRAY_INLINE static auto by_line(Merge merge) {
@@ -109,7 +133,20 @@ template <class T, Packing PACKING> struct Share {
     // Merges the values of the threads that share each line.
     template <class Own, class Merge> CUARRAY_INLINE Own over_threads(Own own, Merge merge) const {
         if constexpr (ACROSS) return merge_apart(own, items(), by_line(merge));
-        else return merge_neighbours(own, 1 << p.lane_bits, by_line(merge));
+        else return over_blocks(merge_neighbours(own, 1 << p.lane_bits, by_line(merge)), by_line(merge));
+    }
+
+    template <class Own, class Merge> CUARRAY_INLINE Own over_blocks(Own own, Merge merge) const {
+        if constexpr (BLOCKS > 1) {
+            Mailbox& mailbox = exchange(exchanges).mailbox;
+            Own* of_block = reinterpret_cast<Own*>(exchange(exchanges).values);
+            if (exchanges++ == 0) wait_for_mailboxes();
+            if (threadIdx.x == 0) mailbox.expect(BLOCKS * sizeof(Own));
+            if (threadIdx.x < BLOCKS) mailbox.send(threadIdx.x, &of_block[blockIdx.x % BLOCKS], own);
+            mailbox.wait();
+            own = merge_pairwise<BLOCKS>(of_block, merge);
+        }
+        return own;
     }
 
     template <class Term, class Terms, class Merge>
@@ -148,8 +185,8 @@ template <class T, Packing PACKING> struct Share {
 };
 
 // The sum leaves out the largest element's weight of 1, which would round away a small sum and with it the logarithm.
-template <class T, Packing PACKING, class ByLine>
-CUARRAY_INLINE void write_log_softmax(const Share<T, PACKING>& s, ByLine largest) {
+template <class T, Packing PACKING, int BLOCKS, class ByLine>
+CUARRAY_INLINE void write_log_softmax(const Share<T, PACKING, BLOCKS>& s, ByLine largest) {
     using R = Wide<T>;
     const auto weight = [&](int e, R x) { return reducers::weight<T>(x - largest[e]); };
     // Each thread holds back the largest element that it has seen.
@@ -174,10 +211,10 @@ CUARRAY_INLINE void write_log_softmax(const Share<T, PACKING>& s, ByLine largest
     });
 }
 
-template <class T, Packing PACKING> CUARRAY_INLINE void softmax_of(const NormalizeParams& p) {
+template <class T, Packing PACKING, int BLOCKS = 1> CUARRAY_INLINE void softmax_of(const NormalizeParams& p) {
     using R = Wide<T>;
     using Largest = reducers::Extreme<T>;
-    const Share<T, PACKING> s(p, Largest::identity());
+    const Share<T, PACKING, BLOCKS> s(p, Largest::identity());
     const auto largest = s.over_line(Largest::identity(), reducers::Merge<Largest>{}, false, [](int, R x, bool) { return x; });
     if (p.variant == LOGARITHM) return write_log_softmax(s, largest);
     const auto weight = [&](int e, R x, bool) { return reducers::weight<T>(x - largest[e]); };
@@ -189,11 +226,11 @@ template <class T, Packing PACKING> CUARRAY_INLINE void softmax_of(const Normali
     });
 }
 
-template <class T, Packing PACKING> CUARRAY_INLINE void softmax_grad_of(const NormalizeParams& p) {
+template <class T, Packing PACKING, int BLOCKS = 1> CUARRAY_INLINE void softmax_grad_of(const NormalizeParams& p) {
     using R = Wide<T>;
     // The upstream gradient is divided by this, so that its distance from its expected value cannot overflow.
     constexpr R HEADROOM = is_same<T, f16> ? 1 : 4;
-    const Share<T, PACKING> s(p, 0);
+    const Share<T, PACKING, BLOCKS> s(p, 0);
     const auto lowered = [](const Pack& upstream, int e) { return wide(get<T>(upstream, e)) * (1 / HEADROOM); };
     const auto expected = s.merged(R(0), Plus{}, [&](char* kept, auto span, R* terms) {
         const Pack y = load<16>(kept), upstream = s.read(2, span);
@@ -215,7 +252,8 @@ template <class R> struct Moments {
 
 // The corrected two-pass algorithm. Measuring from the first element makes the pivot the float nearest to the mean
 // where the data is far from zero, so that the correction is no larger than the variance.
-template <class T, Packing PACKING> CUARRAY_INLINE auto moments_of(const Share<T, PACKING>& s, Wide<T> scale) {
+template <class T, Packing PACKING, int BLOCKS>
+CUARRAY_INLINE auto moments_of(const Share<T, PACKING, BLOCKS>& s, Wide<T> scale) {
     using R = Wide<T>;
     const R share = 1 / R(s.length);
     R pivot = wide(s.first) * scale;
@@ -234,9 +272,9 @@ template <class T, Packing PACKING> CUARRAY_INLINE auto moments_of(const Share<T
     return Moments<R>{scale, pivot, offset, fma(-offset, sums.re, sums.im) * share};
 }
 
-template <class T, Packing PACKING> CUARRAY_INLINE void layer_norm_of(const NormalizeParams& p) {
+template <class T, Packing PACKING, int BLOCKS = 1> CUARRAY_INLINE void layer_norm_of(const NormalizeParams& p) {
     using R = Wide<T>;
-    const Share<T, PACKING> s(p, 0);
+    const Share<T, PACKING, BLOCKS> s(p, 0);
     Moments<R> moments = moments_of(s, R(1));
     R padded = moments.variance + R(p.epsilon);
 
@@ -269,6 +307,16 @@ template <class T> CUARRAY_INLINE void layer_norm(const NormalizeParams& p) { p.
 
 template <class T> CUARRAY_INLINE void softmax_across(const NormalizeParams& p) {
     p.variant == GRADIENT ? softmax_grad_of<T, Packing::ACROSS>(p) : softmax_of<T, Packing::ACROSS>(p);
+}
+
+// Only a few lines come here, so whole packs would save little.
+template <class T> CUARRAY_INLINE void softmax_spread(const NormalizeParams& p) {
+    constexpr Packing ANY = Packing::ANY;
+    p.variant == GRADIENT ? softmax_grad_of<T, ANY, LINE_BLOCKS>(p) : softmax_of<T, ANY, LINE_BLOCKS>(p);
+}
+
+template <class T> CUARRAY_INLINE void layer_norm_spread(const NormalizeParams& p) {
+    p.is_plain ? layer_norm_of<T, Packing::WHOLE, LINE_BLOCKS>(p) : layer_norm_of<T, Packing::ANY, LINE_BLOCKS>(p);
 }
 
 }  // namespace cuarray

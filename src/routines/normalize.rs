@@ -4,9 +4,12 @@
 //! lines, the first of these that applies is taken:
 //! 1. Arrays whose lines fit in shared memory have a prebuilt kernel, with the formula built in. Many short lines
 //!    try the next way first.
-//! 2. Where lines fit in registers, one kernel computes the formula and its operands.
+//! 2. Where lines fit in registers, one kernel computes the formula and its operands. A few long lines of arrays
+//!    skip this, as two passes use the whole card.
 //! 3. An operand that costs more to compute twice than to store is stored, and the choice is made again.
-//! 4. One pass reduces the lines, and another writes the results.
+//! 4. So is a large array that lies in another order than the output, if its copy would take the first way or has
+//!    short lines.
+//! 5. One pass reduces the lines, and another writes the results.
 
 use std::ops::Range;
 use std::slice::from_ref;
@@ -24,13 +27,17 @@ use crate::runtime::RawArray;
 use crate::{DType, Layout, Op, Reduction, Result};
 
 /// From this many elements on, lines that lie side by side repay a copy of their statistics that loads in packs.
-const WORTH_A_COPY: usize = 1 << 24;
+const WORTH_A_COPY: usize = 1 << 22;
+/// Fewer lines side by side have their statistics in a sector or two anyway.
+const MIN_ABREAST: isize = 64;
 /// From this many on, a further launch costs less than reading across the grain, or a line's factor for each pack.
 const WORTH_A_LAUNCH: usize = 1 << 20;
 /// An operand is computed in each pass if it has at most this many steps. Its lines must be this long, or their
 /// statistics would be as much traffic as the operand.
 const MAX_RECOMPUTED_STEPS: usize = 8;
 const MIN_RECOMPUTED_LINE: usize = 32;
+/// The statistics of lines up to this long would be much of the traffic.
+const MAX_SHORT_LINE: usize = 32;
 /// In a longer line, the five reductions of [`Moments::lazy`] take longer than a further pass over memory.
 const MAX_LAZY_MOMENTS: usize = 1 << 14;
 /// The elements that the CPU takes at a time, and the fewest of them that lie side by side.
@@ -156,10 +163,12 @@ impl Moments {
         let (Moments { scale, pivot, offset, variance }, dtype) = (self, x.dtype()?);
         let padding = apply(Op::Mul, [&scale.clone().cast(DType::F64), &Term::constant(epsilon.sqrt(), DType::F64)]);
         let padded = apply(Op::MulAdd, [&padding, &padding, variance]);
-        // The sum of the roots takes over where the padding's square overflows.
-        let sum_of_roots = apply(Op::Add, [&apply(Op::Sqrt, [variance]), &padding]);
-        let deviation = apply(Op::Minimum, [&apply(Op::Sqrt, [&padded]), &sum_of_roots]);
-        let mut factor = apply(Op::Recip, [&deviation]).cast(dtype);
+        let mut factor = apply(Op::Rsqrt, [&padded]).cast(dtype);
+        // Where the padding's square overflows, the variance is nothing beside it. Only an `f64` can hold that factor.
+        if dtype == DType::F64 {
+            let overflows = apply(Op::Less, [&Term::constant(libm::ldexp(1.0, 511), dtype), &padding]);
+            factor = apply(Op::Select, [&overflows, &apply(Op::Recip, [&padding]), &factor]);
+        }
         if epsilon > 0.0 {
             // A constant line's epsilon may have vanished, and its zeros must not meet an infinity.
             let largest = if dtype == DType::F64 { f64::MAX } else { f32::MAX.into() };
@@ -183,6 +192,11 @@ pub(super) fn float_type(what: &str, term: &Term) -> Result<DType> {
     let dtype = term.dtype()?;
     ensure!(dtype.is_float(), DType, "{what} has no meaning for {dtype}");
     Ok(dtype)
+}
+
+fn fastest(layout: &Layout) -> Option<usize> {
+    let long = (0..layout.rank()).filter(|&axis| layout.shape()[axis] > 1);
+    long.min_by_key(|&axis| layout.strides()[axis].unsigned_abs())
 }
 
 /// One call of a normalisation. Its operands have the output's shape and type.
@@ -217,23 +231,19 @@ impl<'a> Normalizing<'a> {
         Ok(Term::array(&term.evaluate(self.what, self.runner)?))
     }
 
+    /// The fastest axis of a term that is an array of the output's size.
+    fn grain(&self, term: &Term) -> Option<usize> {
+        let Term::Array(_) = term else { return None };
+        let layout = term.to_array(self.what, self.runner).ok()?.layout;
+        fastest(&layout).filter(|_| layout.without_repeats().shape() == self.output.shape())
+    }
+
     /// A GPU reads two large arrays in one order. Where theirs differ, one that does not lie like the output is copied.
     fn in_one_order(&self, terms: [&Term; 2]) -> Result<[Term; 2]> {
-        let fastest = |layout: &Layout| {
-            let long = (0..layout.rank()).filter(|&axis| layout.shape()[axis] > 1);
-            long.min_by_key(|&axis| layout.strides()[axis].unsigned_abs())
-        };
-        let whole = |term: &Term| match term {
-            Term::Array(_) => {
-                let layout = term.to_array(self.what, self.runner).ok()?.layout;
-                fastest(&layout).filter(|_| layout.without_repeats().shape() == self.output.shape())
-            }
-            _ => None,
-        };
         let is_large = self.runner.card().is_some() && self.output.layout.len() >= WORTH_A_LAUNCH;
-        let differ = matches!(terms.map(whole), [Some(first), Some(second)] if first != second);
+        let differ = matches!(terms.map(|term| self.grain(term)), [Some(first), Some(second)] if first != second);
         let [first, second] =
-            terms.map(|term| match is_large && differ && whole(term) != fastest(&self.output.layout) {
+            terms.map(|term| match is_large && differ && self.grain(term) != fastest(&self.output.layout) {
                 true => self.stored(term.clone()),
                 false => Ok(term.clone()),
             });
@@ -325,19 +335,33 @@ impl<'a> Normalizing<'a> {
             }
             None => Ok(false),
         };
+        let (mut to_reorder, mut are_few) = (None, false);
         if operands.iter().all(is_array) {
-            let arrays = operands.iter().map(|operand| self.array(operand)).collect::<Result<Vec<_>>>()?;
+            let mut arrays = operands.iter().map(|operand| self.array(operand)).collect::<Result<Vec<_>>>()?;
             let task = Normalize { how: &prebuilt(&arrays), input: &arrays[0], axis, dense: output };
             if task.suits(runner.card()) {
                 let is_done = task.wastes_lanes(runner.card()) && in_one_kernel(&operands)?;
                 return if is_done { Ok(()) } else { runner.apply(&task) };
             }
+            are_few = task.leaves_idle(runner.card());
+            let lies_across = |&number: &usize| {
+                self.grain(&operands[number]).is_some_and(|grain| Some(grain) != fastest(&output.layout))
+            };
+            if runner.card().is_some()
+                && let [number] = (0..N).filter(lies_across).collect::<Vec<_>>()[..]
+            {
+                // A copy would lie as the output does.
+                arrays[number] = output.clone();
+                let task = Normalize { how: &prebuilt(&arrays), input: &arrays[0], axis, dense: output };
+                to_reorder = (output.shape()[axis] <= MAX_SHORT_LINE || task.suits(runner.card())).then_some(number);
+            }
         }
-        if in_one_kernel(&operands)? {
+        if !are_few && in_one_kernel(&operands)? {
             return Ok(());
         }
         for number in 0..N {
-            if !is_array(&operands[number]) && !self.is_worth_recomputing(&operands[number])? {
+            let is_costly = !is_array(&operands[number]) && !self.is_worth_recomputing(&operands[number])?;
+            if is_costly || to_reorder == Some(number) {
                 operands[number] = self.stored(operands[number].clone())?;
                 return self.compute(operands, prebuilt, in_registers, in_passes);
             }
@@ -355,10 +379,15 @@ impl<'a> Normalizing<'a> {
         let Normalizing { runner, axis, ref output, .. } = *self;
         let shape = self.axes().complement().mask(output.shape());
         let pairs = self.reduce(Statistic::SoftmaxLine { takes_logarithm }, x, &shape, output.dtype.pair())?;
-        let part = |part| {
-            let values = RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(pairs.layout.part(part)?) };
-            let is_worth_a_copy = axis + 1 < shape.len() && output.layout.len() >= WORTH_A_COPY;
-            if is_worth_a_copy { runner.contiguous(&values) } else { Ok(values) }.map(|values| Term::array(&values))
+        let count = pairs.layout.len();
+        let mut parts = RawArray { dtype: pairs.dtype.real(), ..pairs.viewed(Layout::new(&[2, count], &[1, 2], 0)?) };
+        if output.layout.strides()[axis] >= MIN_ABREAST && output.layout.len() >= WORTH_A_COPY {
+            parts = runner.contiguous(&parts)?;
+        }
+        let part = |part: usize| {
+            let (first, step) = (part * parts.layout.strides()[0].unsigned_abs(), parts.layout.strides()[1]);
+            let strides: Vec<_> = pairs.layout.strides().iter().map(|stride| stride * step).collect();
+            Layout::new(&shape, &strides, first).map(|layout| Term::array(&parts.viewed(layout)))
         };
         let (shifted, total) = (apply(Op::Sub, [&wide(x)?, &part(0)?]), part(1)?);
         Ok(match takes_logarithm {

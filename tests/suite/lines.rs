@@ -8,12 +8,12 @@ use rand::seq::IndexedRandom;
 
 use crate::accuracy::Failures;
 use crate::assert_error;
-use crate::samples::{FORMS, Form, Values, arrange, cpu, mirror, seeded, values};
+use crate::samples::{FORMS, Form, Values, arrange, cpu, mirror, seeded, shard, values};
 
 crate::tests! {
     Both: columns_reduce_together, rows_reduce_together, ragged_lines_keep_every_element, long_lines_keep_every_element,
         softmaxes_take_expressions, gradients_and_layer_norms_take_expressions, lazy_softmaxes_sit_in_expressions;
-    Gpu: long_formulas_take_few_launches;
+    Gpu: long_formulas_take_few_launches, few_long_lines_normalize, views_normalize;
 }
 
 /// For results of about the size of `magnitude`.
@@ -189,6 +189,82 @@ fn gradients_and_layer_norms_take_expressions(stream: &Stream) -> Result<()> {
         DynExpr::apply(Op::Abs, [y.into()]).softmax_grad(upstream, axis)
     })?;
     normalize_expressions(stream, 1.0, |[x, gain], _| x.layer_norm(gain.clone(), gain, 1e-5))
+}
+
+/// Compares each normalisation of an array in a form with the CPU's. Only `layer_norm` keeps to the last axis.
+fn normalize_arrays(stream: &Stream, cases: &[(DType, &[usize], usize, Form)]) -> Result<()> {
+    let (mut failures, mut is_wanted) = (Failures::default(), shard());
+    for (seed, &(dtype, shape, axis, form)) in cases.iter().enumerate().filter(|_| is_wanted()) {
+        let mut operand = {
+            let mut rng = seeded(seed as u64);
+            move |shape: &[usize]| values(&mut rng, dtype, shape, Values::Tame)
+        };
+        let row = &shape[shape.len() - 1..];
+        let (x, upstream, gain, bias) = (operand(shape)?, operand(shape)?, operand(row)?, operand(row)?);
+        let weights = DynExpr::from(&x).softmax(axis)?;
+        let results = |stream: &Stream| {
+            let ([x, _], [turned, _]) = (arrange(stream, &x, form)?, arrange(stream, &upstream, form)?);
+            let [weights, gain, bias] = [&weights, &gain, &bias].map(|array| array.to_device(stream));
+            Ok::<_, cuarray::Error>([
+                ("softmax", 0.0, DynExpr::from(&x).softmax(axis)?),
+                ("log_softmax", 0.0, DynExpr::from(&x).log_softmax(axis)?),
+                ("softmax_grad", 8.0 / shape[axis] as f64, DynExpr::from(weights?).softmax_grad(turned.into(), axis)?),
+                ("layer_norm", 4.0, DynExpr::from(&x).layer_norm(gain?.into(), bias?.into(), 1e-5)?),
+            ])
+        };
+        for ((name, magnitude, actual), (.., expected)) in results(stream)?.into_iter().zip(results(&cpu())?) {
+            // The weights of a long line are subnormal in `f16`.
+            let magnitude = if dtype == DType::F16 { magnitude.max(1.0 / 32.0) } else { magnitude };
+            let outcome = compare(&actual, &expected, tolerance(dtype, magnitude));
+            failures.note(outcome, || format!("{name} of {form:?} {dtype} {shape:?}"));
+        }
+    }
+    failures.finish()
+}
+
+/// On both sides of the shortest, the longest and the most lines that an H100 spreads over clusters.
+fn few_long_lines_normalize(stream: &Stream) -> Result<()> {
+    use {DType::*, Form::*};
+    normalize_arrays(
+        stream,
+        &[
+            (F32, &[3, 4096], 1, Dense),
+            (F32, &[3, 4100], 1, Dense),
+            (F64, &[2, 2051], 1, Misaligned),
+            (BF16, &[33, 8201], 1, Dense),
+            (BF16, &[34, 8201], 1, Dense),
+            (F16, &[5, 25_751], 1, Padded),
+            (F32, &[9001], 0, Flipped),
+            (F32, &[9001, 3], 0, Stepped),
+            (F64, &[32_768], 0, Dense),
+            (F64, &[32_770], 0, Dense),
+            (BF16, &[34, 121_167], 1, Dense),
+            (F64, &[17, 114_688], 1, Dense),
+            (F64, &[17, 114_690], 1, Dense),
+        ],
+    )
+}
+
+/// Arrays that are read across their grain, that are copied first, and whose columns' statistics are.
+fn views_normalize(stream: &Stream) -> Result<()> {
+    use {DType::*, Form::*};
+    normalize_arrays(
+        stream,
+        &[
+            (F32, &[384, 512], 1, Transposed),
+            (F32, &[385, 512], 1, Transposed),
+            (BF16, &[85, 1024, 4], 2, Transposed),
+            (F16, &[1001, 300], 1, Transposed),
+            (F64, &[4, 64, 1123], 2, Transposed),
+            (F16, &[1500, 64, 3], 1, Dense),
+            (F32, &[40, 7001], 0, Dense),
+            (F64, &[2100, 127], 1, Dense),
+            (F64, &[2100, 129], 1, Dense),
+            (BF16, &[93, 5184], 0, Dense),
+            (F16, &[2, 2047, 1023], 1, Dense),
+            (F32, &[2, 2048, 1025], 1, Dense),
+        ],
+    )
 }
 
 fn lazy_softmaxes_sit_in_expressions(stream: &Stream) -> Result<()> {

@@ -20,12 +20,13 @@ type C64 = Complex<f64>;
 
 /// Counts and lengths of lines, and whether they are columns. Between them they take the short, row, column and
 /// partial kernels, and the one-pass and composed normalisations.
-const SHAPES: [(usize, usize, bool); 9] = [
+const SHAPES: [(usize, usize, bool); 10] = [
     (200, 3, false),
     (5100, 13, false),
     (40, 768, false),
     (6, 4099, false),
     (2, 120_001, false),
+    (1, 270_001, false),
     (300, 5, true),
     (104, 700, true),
     (3, 23_000, true),

@@ -8,6 +8,9 @@ use crate::launch::kernel::{Kernels, types};
 declare! {
     constants {
         NORMALIZE_THREADS = 512;
+        /// The blocks of a cluster that shares one line, and the shared memory through which each gets the others' values.
+        LINE_BLOCKS = 8;
+        EXCHANGE_BYTES = 768;
     }
     enums {
         Variant { Usual, Logarithm, Gradient }
@@ -32,6 +35,9 @@ declare! {
         /// Either of those, for lines that lie side by side.
         SOFTMAX_ACROSS<DType, NormalizeParams> = of_floats("softmax_across");
         LAYER_NORM<DType, NormalizeParams> = of_floats("layer_norm");
+        /// With a cluster for each line.
+        SOFTMAX_SPREAD<DType, NormalizeParams> = of_floats("softmax_spread");
+        LAYER_NORM_SPREAD<DType, NormalizeParams> = of_floats("layer_norm_spread");
     }
 }
 

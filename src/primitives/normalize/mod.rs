@@ -43,6 +43,11 @@ impl Normalize<'_> {
         card.is_some_and(|card| gpu::wastes_lanes(&card, self))
     }
 
+    /// Whether the lines are too few for one pass to keep a card busy.
+    pub fn leaves_idle(&self, card: Option<Card>) -> bool {
+        card.is_some_and(|card| gpu::leave_idle(&card, self.input.layout.len() / self.input.shape()[self.axis]))
+    }
+
     /// The output, the input, and the others that there are.
     fn operands(&self) -> [Option<&RawArray>; 4] {
         let [first, second] = match self.how {
