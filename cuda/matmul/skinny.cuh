@@ -17,6 +17,9 @@ struct SkinnyParams { FIELDS(SkinnyParams); };
 struct alignas(16) Quad { f32 of[4]; };
 constexpr int QUADS_ACROSS = SKINNY_COLUMNS / 4;
 
+// A warp writes every fourth quad at once, which would otherwise lie in two of the eight groups of banks.
+CUARRAY_INLINE u32 swizzled(u32 quad) { return quad ^ (quad / 8 % 4); }
+
 CUARRAY_INLINE Quad add_quads(const Quad* quads, u32 count, u32 apart) {
     Quad total = quads[0];
 #pragma unroll 4
@@ -112,7 +115,10 @@ template <class T, bool IS_ROW_MAJOR> CUARRAY_INLINE void product_skinny(const S
     p.lookahead.fetch();
     if (count > 0 && p.epilogue.addends > 0) prefetch(result.at(FIRST_ADDEND));
     if (splits > 1) {
-        if (threadIdx.x == 0) mailbox.open(), mailbox.expect(quads * sizeof(Quad));
+        if (threadIdx.x == 0) mailbox.open();
+        // racecheck cannot tell that one thread does both.
+        __syncwarp();
+        if (threadIdx.x == 0) mailbox.expect(quads * sizeof(Quad));
         announce_mailboxes(), wait_for_mailboxes();
     }
     wait_for_turn();
@@ -128,11 +134,12 @@ template <class T, bool IS_ROW_MAJOR> CUARRAY_INLINE void product_skinny(const S
     for (int k = 0; k < 8; ++k) {
         const int i = k / 4, e = k / 2 % 2, j = k % 2 * 4, n = 2 * i + e;
         const u32 quad = (lane / 4 + 8 * i) * QUADS_ACROSS + lane % 4 * 4 + k % 4;
-        if (quad < quads) of_warps[warp * quads + quad] = {sums[j][n], sums[j + 1][n], sums[j + 2][n], sums[j + 3][n]};
+        const Quad own_sums{sums[j][n], sums[j + 1][n], sums[j + 2][n], sums[j + 3][n]};
+        if (quad < quads) of_warps[warp * quads + swizzled(quad)] = own_sums;
     }
     __syncthreads();
     if (threadIdx.x >= quads) return;
-    Quad total = add_quads(of_warps + threadIdx.x, warps, quads);
+    Quad total = add_quads(of_warps + swizzled(threadIdx.x), warps, quads);
     if (splits > 1) {
         Quad* of_blocks = of_warps + warps * quads;
         mailbox.send(threadIdx.x / share, of_blocks + split * share + threadIdx.x % share, total);
