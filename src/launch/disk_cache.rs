@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::Result;
 use crate::driver::nvrtc;
 
-const LIMIT_BYTES: u64 = 64 << 20;
+const LIMIT_BYTES: u64 = 256 << 20;
 const EXTENSION: &str = "kernel";
 
 /// All that NVRTC is given.
