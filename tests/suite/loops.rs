@@ -12,7 +12,7 @@ crate::tests! {
     Both: bodies_match_plain_loops, a_body_that_repeats_itself_is_called_twice, the_counter_indexes_arrays,
         values_that_change_on_the_host_are_not_frozen, loops_draw_what_plain_loops_would, loops_nest_and_are_captured,
         a_loop_ends_at_its_condition_or_its_limit, misuse_is_an_error, errors_follow_the_rounds;
-    Gpu: the_device_ends_a_loop;
+    alone Gpu: the_device_ends_a_loop;
 }
 
 /// On both sides of each period, and of the lengths that are unrolled.
@@ -257,8 +257,11 @@ fn the_device_ends_a_loop(stream: &Stream) -> Result<()> {
         (steps + 1).eval()
     })?;
     occupy(stream)?;
+    // The stream itself would be busy with the graph's last steps even after a wait.
+    let delay = stream.record()?;
     graph.replay()?;
-    assert!(!stream.is_idle()?, "the replay waited");
+    let has_conditional_nodes = cuarray::testing::specs(stream.device()).unwrap().driver_version >= 12040;
+    assert_eq!(!delay.is_complete()?, has_conditional_nodes, "whether the host went on");
     assert_eq!(total.item()?, 11);
     Ok(())
 }

@@ -13,8 +13,8 @@ crate::tests! {
     Both: freed_memory_waits_for_its_readers, a_write_waits_for_every_reader, pinned_uploads_read_the_old_values, downloads_are_snapshots,
         futures_resolve, events_keep_time, anything_drops_in_any_order_on_any_thread, threads_multiply_on_their_own_streams,
         pieces_are_written_from_threads, transfers_of_every_size, rayon_tasks_do_not_deadlock;
-    Gpu: calls_return_before_their_work_ends, devices_do_not_mix, an_applications_stream_is_adopted;
-    alone Gpu: waiting_for_a_future_uses_no_processor;
+    Gpu: devices_do_not_mix, an_applications_stream_is_adopted;
+    alone Gpu: calls_return_before_their_work_ends, waiting_for_a_future_uses_no_processor;
     Cpu: a_missing_gpu_is_explained;
 }
 
@@ -120,7 +120,7 @@ fn events_keep_time(stream: &Stream) -> Result<()> {
 
 fn calls_return_before_their_work_ends(stream: &Stream) -> Result<()> {
     let (mut host, mut x) = (PinnedBuffer::<u32>::zeros(stream.device(), 100_000)?, CuVector::zeros(stream, 100_000)?);
-    // Other tests can make a first call wait, as loading a module does; a call that always waits never passes.
+    // A first call may wait while a module is loaded; a call that always waits never passes.
     for _ in 0..50 {
         occupy(stream)?;
         x.upload_from(&host)?;

@@ -12,7 +12,7 @@ use crate::samples::occupy;
 crate::tests! {
     Both: real_solves_replay, complex_solves_replay, failures_belong_to_their_replays, solves_run_in_loops,
         closures_are_recorded, solves_with_no_steps_replay, long_cycles_replay;
-    Gpu: a_replay_does_not_wait;
+    alone Gpu: a_replay_does_not_wait;
 }
 
 fn with_jacobi<'a, T>(solver: Solver<'a, T>, jacobi: Option<&'a Jacobi<T>>) -> Solver<'a, T> {
@@ -202,11 +202,16 @@ fn a_replay_does_not_wait(stream: &Stream) -> Result<()> {
     for method in METHODS {
         let (a, b) = chain::<f64>(stream, method, 300)?;
         let (graph, (x, _)) = stream.capture(|| solver(method).solve(&a, &b))?;
-        graph.replay().and_then(|()| occupy(stream))?;
-        // The stream itself would be busy with the graph's last steps even after a wait.
-        let delay = stream.record()?;
-        graph.replay()?;
-        assert_eq!(!delay.is_complete()?, has_conditional_nodes, "{method}: whether the host went on");
+        // A first replay may wait while a module is loaded; one that always waits never passes.
+        let mut went_on = false;
+        for _ in 0..3 {
+            stream.synchronize().and_then(|()| occupy(stream))?;
+            // The stream itself would be busy with the graph's last steps even after a wait.
+            let delay = stream.record()?;
+            graph.replay()?;
+            went_on |= !delay.is_complete()?;
+        }
+        assert_eq!(went_on, has_conditional_nodes, "{method}");
         assert!(residual(&a, &x, &b)? <= 1e-5);
     }
     Ok(())
