@@ -57,7 +57,7 @@ template <class T> CUARRAY_INLINE void product_ragged(const RaggedParams& p) {
     }
 
     if (p.follows_depth) {
-        sums = merge_in_warp(sums, 1, lanes, plus);
+        sums = merge_neighbours(sums, lanes, plus);
     } else {
         __shared__ Sums all[THREADS];
 #pragma unroll 1

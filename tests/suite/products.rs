@@ -27,9 +27,18 @@ fn integers(stream: &Stream, seed: u64, most: i32, shape: &[usize], dtype: DType
 }
 
 fn ragged_matrices_meet_vectors(stream: &Stream) -> Result<()> {
-    let shapes: [&[usize]; 6] =
-        [&[1500, 1501], &[300_001, 7], &[60_000, 40], &[2, 1_100_001], &[2, 131, 17_000], &[2048, 1024]];
-    let types = [DType::I8, DType::U8, DType::I16, DType::F16, DType::BF16].map(|dtype| [dtype; 2]);
+    let shapes: [&[usize]; 9] = [
+        &[1500, 1501],
+        &[300_001, 7],
+        &[60_000, 40],
+        &[2, 1_100_001],
+        &[2, 131, 17_000],
+        &[2048, 1024],
+        &[9, 240_001],
+        &[5, 1 << 20],
+        &[2, 8, 270_001],
+    ];
+    let types = [DType::I8, DType::U8, DType::I16, DType::I32, DType::F16, DType::BF16].map(|dtype| [dtype; 2]);
     let mut forms = FORMS[..WRITABLE].iter().cycle();
     let cases = types.into_iter().chain(WIDENINGS).flat_map(|types| shapes.map(|shape| (types, shape)));
     let cases = Vec::from_iter(cases.map(|case| (case, *forms.next().unwrap())));

@@ -205,7 +205,7 @@ declare! {
         DEEP<DType, DeepParams> = Kernels::new("matmul/even.cuh", "product_deep", || types(|dtype| dtype.is_field() && thin_columns(dtype) > 1))
             .occupancy(|_| Occupancy::Blocks(2));
         RAGGED<DType, RaggedParams> =
-            Kernels::new("matmul/ragged.cuh", "product_ragged", || vec![DType::I8, DType::U16, DType::F16, DType::BF16])
+            Kernels::new("matmul/ragged.cuh", "product_ragged", || vec![DType::I8, DType::U16, DType::U32, DType::F16, DType::BF16])
                 .occupancy(|_| Occupancy::Blocks(4));
         SKINNY<Skinny, SkinnyParams> = Kernels::new("matmul/skinny.cuh", "product_skinny", Skinny::all)
             .threads(SKINNY_THREADS)

@@ -1,14 +1,16 @@
 //! Plans a large matrix of narrow elements times a vector, where its lines are *ragged*: short, unaligned or reversed.
 //! Kernels that move whole packs are slow on those.
 
+use std::slice::from_ref;
+
 use super::{Product, matrix_strides, thin};
 use crate::base::layout::Axis;
 use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::{RAGGED, RAGGED_ROWS, RaggedParams};
-use crate::primitives::map::Job;
+use crate::primitives::map::{Job, Value};
 use crate::runtime::RawArray;
-use crate::{DType, Result};
+use crate::{DType, Op, Result};
 
 const PACK_BYTES: usize = 16;
 /// A shorter line leaves most of a warp's packs unused.
@@ -16,6 +18,8 @@ const MIN_LINE_BYTES: usize = 256;
 /// The bytes of a row for each of the lanes that share it. With more, a warp's load would touch many lines of the cache.
 const LANE_BYTES: usize = 16;
 const MAX_ABREAST: usize = 64;
+/// With so few columns, a thread would have too few loads in flight.
+const MAX_MAPPED_DEPTH: usize = 8;
 /// The steps that a thread takes through a chunk of the depth.
 const MIN_RUN: usize = 16;
 const MAX_RUN: usize = 256;
@@ -29,7 +33,9 @@ pub fn suits(product: &Product) -> bool {
     let is_in_packs = (strides[along] == 1 && strides[1 - along] >= 0 && lengths[along] * width >= MIN_LINE_BYTES)
         && (matrix.address() | (strides[1 - along].unsigned_abs() * width)).is_multiple_of(PACK_BYTES);
     let is_large = results.saturating_mul(depth) >= thin::LARGE_VECTOR_PRODUCT;
-    width <= 2 && rows.min(columns) == 1 && results.min(depth) > 1 && is_large && !is_in_packs
+    // cuBLAS has such a kernel for `f32`.
+    let is_narrow = width <= 2 || (width == 4 && matrix.dtype.is_integer());
+    is_narrow && rows.min(columns) == 1 && results.min(depth) > 1 && is_large && !is_in_packs
 }
 
 impl Product {
@@ -61,9 +67,16 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let (Product { a, b, c, epilogue, .. }, [rows, _, depth]) = (&product, product.sizes());
     let [down, across] = matrix_strides(a);
     let follows_depth = across <= down;
+    if !follows_depth && depth <= MAX_MAPPED_DEPTH {
+        return as_map(planner, &product);
+    }
     let abreast = match follows_depth {
-        true => THREADS / (depth * a.dtype.size()).div_ceil(LANE_BYTES).min(WARP).next_power_of_two(),
-        false => rows.div_ceil(RAGGED_ROWS).min(MAX_ABREAST),
+        true => {
+            // More than a warp share a row only if the rows are too few to fill a block.
+            let most = (THREADS / rows.div_ceil(RAGGED_ROWS).next_power_of_two()).max(WARP);
+            THREADS / (depth * a.dtype.size()).div_ceil(LANE_BYTES).min(most).next_power_of_two()
+        }
+        false => rows.div_ceil(RAGGED_ROWS).min(MAX_ABREAST.max(THREADS / depth.div_ceil(MIN_RUN))),
     };
     let lanes = THREADS / abreast;
     let filling = c.layout.len().saturating_mul(depth) / (4 * RAGGED_ROWS * planner.card.resident_threads());
@@ -81,6 +94,28 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     } else {
         thin::sum_into(planner, &product, &Job::of(&parts), 0)
     }
+}
+
+/// A few long columns are scaled and added up as an elementwise formula, whose kernel moves whole packs.
+fn as_map(planner: &Planner, Product { a, b, c, epilogue, .. }: &Product) -> Result<()> {
+    let (last, wide) = (c.layout.rank() - 1, if c.dtype.is_integer() { c.dtype } else { c.dtype.wide() });
+    let pair = |k: usize| Ok([a.narrowed(last, k..k + 1)?, b.narrowed(last - 1, k..k + 1)?]);
+    let pairs = (0..a.shape()[last]).map(pair).collect::<Result<Vec<_>>>()?;
+    let mut job = Job { arrays: pairs.iter().flatten().collect(), ..Job::new(c.shape()) };
+    let mut total = None;
+    for k in 0..pairs.len() {
+        let [x, y] = [2 * k, 2 * k + 1].map(|array| job.push_cast(Value::Array(array), wide));
+        total = Some(match total {
+            Some(total) => job.push(Op::MulAdd, &[x, y, total]),
+            None => job.push(Op::Mul, &[x, y]),
+        });
+    }
+    job.results.extend(total);
+    if epilogue.is_empty() {
+        return planner.compute(&job.cast(c.dtype), from_ref(c));
+    }
+    let sums = planner.array(c.shape(), wide)?;
+    planner.compute(&job, from_ref(&sums)).and_then(|()| epilogue.apply(planner, &sums, c))
 }
 
 impl Sharing {

@@ -30,6 +30,9 @@ const MAX_BATCHED_WORK: usize = 1 << 20;
 pub const LARGE_VECTOR_PRODUCT: usize = 1 << 21;
 /// Steps of the depth times tiles, for which the deep kernel is worth its second launch and can count.
 const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
+/// cuBLAS leaves most of the card idle on a vector's product that is so few sums, of such a depth.
+const FEW_SUMS: usize = 16;
+const LONG_SUM: usize = 1 << 20;
 const LOOKAHEAD_BYTES: usize = 3 << 20;
 
 pub fn suits(product: &Product) -> bool {
@@ -57,7 +60,7 @@ pub fn suits(product: &Product) -> bool {
         || is_batch
         || match rows.min(columns) {
             1 if is_reduction => {
-                dtype == DType::F32
+                (dtype == DType::F32 || (results <= FEW_SUMS && depth >= LONG_SUM))
                     && if rows == 1 { lies_in_packs(&product.b, 2) } else { lies_in_packs(&product.a, 1) }
             }
             side => side <= thin / 2 && work <= thin_work && [&product.a, &product.b].iter().all(has_packs),
