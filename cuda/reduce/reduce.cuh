@@ -85,30 +85,84 @@ CUARRAY_INLINE void prefetch_ahead(const char* at, i64 distance, Mode mode) {
     if (mode != CONSTANT && distance != 0) prefetch(at + distance);
 }
 
+// Whether a thread whose inputs start `at`, and go on along `length` positions of the line, is far enough from their
+// ends to read the bytes around its packs. It then loads whole and aligned words, wherever its lines begin and end.
+template <class B> CUARRAY_INLINE bool lies_inside(const ReduceParams<B>& p, char* const* at, i32 length) {
+    // The prebuilt kernels load wide elements as quickly one by one.
+    bool is_inside = B::MODES != ANY_MODES || B::width(1) < 4;
+    EACH_INPUT(if (mode != CONSTANT) {
+        const i64 first = at[I] - p.walk.start[I];
+        is_inside &= first >= 16 && first + (length - 1) * p.line.stride[I] <= p.inside.stride[I];
+    });
+    return is_inside;
+}
+
+// V contiguous elements at any address that lies inside.
+template <int W, int V> CUARRAY_INLINE Pack load_unaligned(const char* at) {
+    if constexpr (W >= 4 || W * V < 4) {
+        return gather<W, V>(at, W, V);
+    } else if constexpr (W * V == 16) {
+        return load_shifted(at);
+    } else {
+        const u32 skip = reinterpret_cast<u64>(at) % 4;
+        Pack words{}, pack{};
+#pragma unroll
+        for (int i = 0; i <= W * V / 4; ++i) words.word[i] = load<4>(at - skip + 4 * i).word[0];
+#pragma unroll
+        for (int i = 0; i < W * V / 4; ++i) pack.word[i] = __funnelshift_r(words.word[i], words.word[i + 1], skip * 8);
+        return pack;
+    }
+}
+
+// As `load_runs`, for a thread that may lie inside.
+template <int W, int V, int N, class M>
+CUARRAY_INLINE void load_packs(Pack* to, const char* at, i64 apart, i64 stride, M mode, Room room, bool is_inside) {
+    if constexpr (may_be<M, UNIT> && W < 4 && W * V < 16) {
+        if (is_inside && mode == UNIT) {
+#pragma unroll
+            for (int k = 0; k < N; ++k, at += apart) to[k] = load_unaligned<W, V>(at);
+            return;
+        }
+    }
+    load_runs<W, V, N>(to, at, apart, stride, mode, is_inside ? Room{V, 2 * V} : room);
+}
+
 // Computes a batch of N packs for each output, or only one, which is then the last of its `values`. An operand's packs
 // lie `apart(operand)` bytes from one another, and their lanes `stride(operand)`.
 template <class B, int N, class Apart, class Stride>
 CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart apart, Stride stride, Room room,
-                             bool is_batch, Pack (&values)[B::OUTPUTS][N]) {
+                             bool is_inside, bool is_batch, Pack (&values)[B::OUTPUTS][N]) {
     constexpr int V = B::LANES;
     if constexpr (B::MODES == ANY_MODES) {
         // A prebuilt body only passes its one input on.
         EACH_INPUT({
-            if (is_batch) load_runs<W, V, N>(values[0], at[I], apart(I), stride(I), mode, room);
-            else values[0][N - 1] = load_run<W, V>(at[I], stride(I), mode, room);
+            if (is_batch) load_packs<W, V, N>(values[0], at[I], apart(I), stride(I), mode, room, is_inside);
+            else load_packs<W, V, 1>(&values[0][N - 1], at[I], 0, stride(I), mode, room, is_inside);
         });
     } else {
         // Only a brief body is repeated, and only with the simplest loads: compile time grows with each copy.
         if constexpr (B::DEPTH == BATCH) {
-            bool is_plain = is_batch && room.ahead >= V;
-            EACH_INPUT(is_plain &= mode == CONSTANT || (mode <= UNIT && (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0));
-            if (is_plain) {
+            bool is_simple = is_batch, is_aligned = room.ahead >= V || is_inside;
+            EACH_INPUT(if (mode != CONSTANT) {
+                is_simple &= mode <= UNIT, is_aligned &= (reinterpret_cast<u64>(at[I]) | apart(I)) % (W * V) == 0;
+            });
+            if (is_simple && (is_aligned || is_inside)) {
+                Packs<B> packs[N];
+                const auto load_all = [&](auto aligned) {
+#pragma unroll
+                    for (int k = 0; k < N; ++k) {
+                        EACH_INPUT({
+                            const char* from = at[I] + k * apart(I);
+                            if (mode == CONSTANT) packs[k].of[I] = splat<W, V>(load<W>(from));
+                            else packs[k].of[I] = decltype(aligned)::value ? load<W * V>(from) : load_unaligned<W, V>(from);
+                        });
+                    }
+                };
+                is_aligned ? load_all(Index<true>{}) : load_all(Index<false>{});
 #pragma unroll
                 for (int k = 0; k < N; ++k) {
-                    Packs<B> packs;
-                    EACH_INPUT(packs.of[I] = mode == CONSTANT ? splat<W, V>(load<W>(at[I] + k * apart(I))) : load<W * V>(at[I] + k * apart(I)));
-                    B::template apply<V>(p.settings, packs.of);
-                    EACH_OUTPUT(values[I][k] = packs.of[I]);
+                    B::template apply<V>(p.settings, packs[k].of);
+                    EACH_OUTPUT(values[I][k] = packs[k].of[I]);
                 }
                 return;
             }
@@ -118,7 +172,7 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
             Packs<B> packs;
             EACH_INPUT({
                 if (is_batch && k + 1 < N) prefetch_ahead(at[I], (k + 1) * apart(I), mode);
-                packs.of[I] = load_run<W, V>(at[I] + k * apart(I), stride(I), mode, room);
+                load_packs<W, V, 1>(&packs.of[I], at[I] + k * apart(I), 0, stride(I), mode, room, is_inside);
             });
             B::template apply<V>(p.settings, packs.of);
 #pragma unroll
@@ -138,11 +192,24 @@ CUARRAY_INLINE void extend_by_row(typename R::Partial& total, Pack (&values)[BAT
     for (int i = 0; i < BATCH * V; ++i) x[i] = get<In>(values[i / V], i % V);
     if (is_batch) return extend<R, BATCH * V>(total, x, index, options);
     if (ahead >= V) return extend<R, V>(total, x + (BATCH - 1) * V, index, options);
+    int done = 0;
+    const auto add_pieces = [&](auto count) {
+        constexpr int N = decltype(count)::value;
 #pragma unroll 1
-    for (int e = 0; e < ahead; ++e) {
-        const In one = get<In>(pop<sizeof(In), V>(values[BATCH - 1]), 0);
-        total = R::merge(total, R::template fold<1>(&one, [&](int) { return index(e); }, options));
-    }
+        for (; done + N <= ahead; done += N) {
+            const Pack piece = pop<N * sizeof(In), V / N>(values[BATCH - 1]);
+#pragma unroll
+            for (int i = 0; i < N; ++i) x[i] = get<In>(piece, i);
+            total = R::merge(total, R::template fold<N>(x, [&](int i) { return index(done + i); }, options));
+        }
+    };
+    if constexpr (V > 4) add_pieces(Index<4>{});
+    add_pieces(Index<1>{});
+}
+
+template <class B> CUARRAY_INLINE void step_outwards(const ReduceParams<B>& p, char** at) {
+#pragma unroll
+    for (int i = B::OUTPUTS; i <= B::COUNT; ++i) at[i] += p.outer.stride[i];
 }
 
 // For a line along the inputs' fastest axis: packs, and neighbouring threads, follow the line.
@@ -168,19 +235,26 @@ template <class... Reducers, class B> CUARRAY_INLINE void reduce_rows(const Redu
         for (int i = B::OUTPUTS; i <= INDEX; ++i) at[i] += by * stride(i);
     };
     advance(begin + position);
+    const bool is_inside = lies_inside(p, at, length - position);
     wait_for_turn();
 
     Totals<1, Reducers...> totals;
     EACH_REDUCER(total[0] = R::identity());
 #pragma unroll 1
-    while (position < length) {
-        Pack values[B::OUTPUTS][BATCH] = {};
-        const i32 ahead = length - position, after_batch = ahead - (BATCH - 1) * step;
-        const bool is_batch = after_batch >= V;
-        evaluate(p, at, apart, stride, {position, is_batch ? after_batch : ahead}, is_batch, values);
-        EACH_REDUCER(extend_by_row<R, V>(total[0], values[O], is_batch, ahead, index, p.outputs[O].options));
-        position += is_batch ? BATCH * step : step;
-        advance(is_batch ? BATCH * step : step);
+    for (i32 rounds = p.outer.length;;) {
+#pragma unroll 1
+        while (position < length) {
+            Pack values[B::OUTPUTS][BATCH] = {};
+            const i32 ahead = length - position, after_batch = ahead - (BATCH - 1) * step;
+            const bool is_batch = after_batch >= V;
+            evaluate(p, at, apart, stride, {position, is_batch ? after_batch : ahead}, is_inside, is_batch, values);
+            EACH_REDUCER(extend_by_row<R, V>(total[0], values[O], is_batch, ahead, index, p.outputs[O].options));
+            position += is_batch ? BATCH * step : step;
+            advance(is_batch ? BATCH * step : step);
+        }
+        if (--rounds == 0) break;
+        advance(i32(lane * V) - position), position = lane * V;
+        step_outwards(p, at);
     }
     EACH_REDUCER({
         const auto merged = merge_neighbours(total[0], lanes, Merge<R>{});
@@ -206,10 +280,11 @@ struct ColumnThread {
     }
 };
 
-// Merges the threads' partial results for V neighbouring lines, through `kept`. The first `count` results are written.
+// Merges the threads' partial results for V neighbouring lines, through `kept`. They start at a column of `row`.
 template <class R, int V>
 CUARRAY_INLINE void finish_columns(const typename R::Partial (&totals)[V], typename R::Partial (*kept)[THREADS],
-                                   const ColumnThread& t, const ReduceOutput& output, char* at, i64 stride, i32 count) {
+                                   const ColumnThread& t, const ReduceOutput& output, char* at,
+                                   const Walk<2, USUAL_RANK>& row, i32 column) {
     using Partial = typename R::Partial;
 #pragma unroll
     for (int e = 0; e < V; ++e) kept[e][threadIdx.x] = totals[e];
@@ -224,22 +299,38 @@ CUARRAY_INLINE void finish_columns(const typename R::Partial (&totals)[V], typen
         }
     }
     if (t.lanes > 1) __syncthreads();
-    if (t.length == 0 || t.lane != 0) return;
+    if (t.length == 0) return;
 
-    // Final results leave in packs: with short lines they are much of the traffic.
+    // Where few threads share a line it is short, and its final results are much of the traffic. They leave in packs.
     constexpr int OUT = sizeof(typename R::Out), PACKED = V * OUT < 16 ? V : 16 / OUT;
+    const bool is_packed = output.chunk_stride == 0 && row.rank == 1 && t.lanes < V;
+    if (is_packed && t.lane != 0) return;
+    const i64 stride = row.axis[0].stride[0] * OUT;
+    const i32 count = row.count - column;
     Pack results{};
 #pragma unroll 1
-    for (int e = 0; e < V; ++e) {
-        const Partial total = kept[e][threadIdx.x];
+    for (int e = t.lane; e < (is_packed ? V : lesser(count, V)); e += is_packed ? 1 : t.lanes) {
+        Partial total = kept[e][threadIdx.x & (t.across - 1)];
+        char* to = at;
+        if (!is_packed) {
+            char* numbers[2];
+            row.locate(column + e, numbers);
+            to += reinterpret_cast<i64>(numbers[0]) * output.bytes;
+            if constexpr (reducers::has_index<R>) total.index += reinterpret_cast<i64>(numbers[1]);
+        }
         if (output.chunk_stride != 0) {
-            if (e < count) write_partial(output, at + e * stride, t.chunk, total);
+            write_partial(output, to, t.chunk, total);
+            continue;
+        }
+        const auto result = R::finish(total, output.options);
+        if (!is_packed) {
+            *reinterpret_cast<typename R::Out*>(to) = result;
             continue;
         }
         pop<OUT, PACKED>(results);
-        put(results, PACKED - 1, R::finish(total, output.options));
+        put(results, PACKED - 1, result);
         const int first = e + 1 - PACKED;
-        if ((e + 1) % PACKED == 0) store_run<OUT, PACKED>(at + first * stride, stride, count - first, results);
+        if ((e + 1) % PACKED == 0) store_run<OUT, PACKED>(at + (column + first) * stride, stride, count - first, results);
     }
 }
 
@@ -257,25 +348,29 @@ template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const R
     const auto apart = [&](int i) { return t.lanes * p.line.stride[i]; };
 #pragma unroll
     for (int i = B::OUTPUTS; i <= INDEX; ++i) at[i] += (t.begin + t.lane) * p.line.stride[i];
+    const bool is_inside = lies_inside(p, at, t.length - t.lane);
     wait_for_turn();
 
     Totals<V, Reducers...> totals;
 #pragma unroll
     for (int e = 0; e < V; ++e) EACH_REDUCER(total[e] = R::identity());
-    i32 rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits;
-    // Adds the last N of each output's packs.
-    const auto add = [&](auto count, const auto& values) {
+    const i32 own_rows = (t.length - i32(t.lane) + i32(t.lanes) - 1) >> g.lane_bits;
+    // The tail goes to the thread whose turn is next.
+    const bool is_next = t.begin + t.length == p.line.length && t.lane + own_rows * t.lanes == t.length;
+    const i32 tail = is_next ? i32(g.tail_columns) - column : 0;
+    i32 rows = own_rows;
+    // Adds the first `columns` of the last N of each output's packs.
+    const auto add = [&](auto count, const auto& values, i32 columns) {
         constexpr int N = decltype(count)::value, FIRST = sizeof(values[0]) / sizeof(Pack) - N;
         const auto add_line = [&](auto reducer, auto& total, const Pack* packs, int e, const ReduceOptions& options) {
             using R = decltype(reducer);
             typename R::In x[N];
 #pragma unroll
             for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(packs[FIRST + k], e);
-            const i64 first = reinterpret_cast<i64>(at[INDEX]) + e * stride(INDEX);
-            extend<R, N>(total, x, [&](int k) { return first + k * apart(INDEX); }, options);
+            extend<R, N>(total, x, [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX); }, options);
         };
 #pragma unroll
-        for (int e = 0; e < V; ++e) EACH_REDUCER(add_line(R{}, total[e], values[O], e, p.outputs[O].options));
+        for (int e = 0; e < V; ++e) EACH_REDUCER(if (e < columns) add_line(R{}, total[e], values[O], e, p.outputs[O].options));
     };
     const auto advance = [&](i32 by) {
         rows -= by;
@@ -285,23 +380,29 @@ template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const R
     // A variance spends as much on each batch as on four more elements. Two batches at once halve that, and repay
     // their registers where packs are short, or a second reducer has already left few threads.
     constexpr bool HAS_FEW_LOADS = B::OUTPUTS == 2 || (B::OUTPUTS == 1 && V * B::width(0) < 16);
-    if constexpr ((reducers::is_real_variance<Reducers> || ...) && HAS_FEW_LOADS) {
 #pragma unroll 1
-        for (; rows >= 2 * BATCH; advance(2 * BATCH)) {
-            Pack values[B::OUTPUTS][2 * BATCH] = {};
-            evaluate(p, at, apart, stride, room, true, values);
-            add(Index<2 * BATCH>{}, values);
+    for (i32 rounds = p.outer.length;;) {
+        if constexpr ((reducers::is_real_variance<Reducers> || ...) && HAS_FEW_LOADS) {
+#pragma unroll 1
+            for (; rows >= 2 * BATCH; advance(2 * BATCH)) {
+                Pack values[B::OUTPUTS][2 * BATCH] = {};
+                evaluate(p, at, apart, stride, room, is_inside, true, values);
+                add(Index<2 * BATCH>{}, values, V);
+            }
         }
-    }
 #pragma unroll 1
-    while (rows > 0) {
-        const bool is_batch = rows >= BATCH;
-        Pack values[B::OUTPUTS][BATCH] = {};
-        if (!is_batch && rows > 1) EACH_INPUT(prefetch_ahead(at[I], apart(I), mode));
-        evaluate(p, at, apart, stride, room, is_batch, values);
-        if (is_batch) add(Index<BATCH>{}, values);
-        else add(Index<1>{}, values);
-        is_batch ? advance(BATCH) : advance(1);
+        while (rows > (tail > 0 ? -1 : 0)) {
+            const bool is_batch = rows >= BATCH, is_tail = rows == 0;
+            Pack values[B::OUTPUTS][BATCH] = {};
+            if (!is_batch && rows > 1) EACH_INPUT(prefetch_ahead(at[I], apart(I), mode));
+            evaluate(p, at, apart, stride, is_tail ? Room{column, tail} : room, is_inside && !is_tail, is_batch, values);
+            if (is_batch) add(Index<BATCH>{}, values, V);
+            else add(Index<1>{}, values, is_tail ? tail : V);
+            is_batch ? advance(BATCH) : advance(1);
+        }
+        if (--rounds == 0) break;
+        advance(-own_rows);
+        step_outwards(p, at);
     }
 
     // The reducers take turns with this.
@@ -309,7 +410,7 @@ template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const R
     EACH_REDUCER({
         if (O > 0) __syncthreads();
         const auto own = reinterpret_cast<typename R::Partial(*)[THREADS]>(kept);
-        finish_columns<R>(total, own, t, p.outputs[O], at[O], stride(O), room.ahead);
+        finish_columns<R>(total, own, t, p.outputs[O], at[O], p.row, column);
     });
 }
 

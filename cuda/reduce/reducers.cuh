@@ -146,14 +146,22 @@ template <class T> struct ArgExtreme {
     MEMBER Partial identity() { return {Extreme<T>::identity(), i64(~0ull >> 1)}; }
 
     FOLD {
-        const auto best = Extreme<T>::template fold<N>(x, index, options);
-        u32 hits = 0;
+        if constexpr (!is_float<T> && sizeof(T) <= 2) {
+            // A word has room for a narrow integer and its place, so one maximum finds both.
+            const u32 turn = index(N - 1) < index(0) ? 0 : 0xff, mask = u32(options.flip) << 8 | turn;
+            const auto key = [&](int i) { return u32(x[i]) << 8 ^ (mask ^ i); };
+            const u32 best = merge_terms<N>(key, [](u32 a, u32 b) { return max(a, b); });
+            return {best >> 8, index((best & 0xff) ^ turn)};
+        } else {
+            const auto best = Extreme<T>::template fold<N>(x, index, options);
+            u32 hits = 0;
 #pragma unroll
-        for (int i = 0; i < N; ++i) {
-            const auto value = Extreme<T>::flipped(wide(x[i]), options);
-            hits |= u32(value == best || value != value) << i;
+            for (int i = 0; i < N; ++i) {
+                const auto value = Extreme<T>::flipped(wide(x[i]), options);
+                hits |= u32(value == best || value != value) << i;
+            }
+            return {best, lesser<i64>(index(__ffs(hits) - 1), index(31 - __clz(hits)))};
         }
-        return {best, lesser<i64>(index(__ffs(hits) - 1), index(31 - __clz(hits)))};
     }
 
     MEMBER Partial merge(Partial a, Partial b) {
@@ -297,6 +305,44 @@ template <class T> struct Norm {
     }
 };
 
+// The exact sums of fewer than 2^32 integers of up to 16 bits, and of their squares.
+template <class T> struct PowerSums {
+    using In = T;
+    struct Partial {
+        i64 sum;
+        u64 squares;
+    };
+    using Out = f64;
+    MEMBER Partial identity() { return {}; }
+    MEMBER Partial merge(Partial a, Partial b) { return {a.sum + b.sum, a.squares + b.squares}; }
+
+    FOLD {
+        using Square = Choose<sizeof(T) == 1, i32, i64>;
+        i32 sum = 0;
+        Square squares = 0;
+#pragma unroll
+        for (int i = 0; i < N; ++i) sum += i32(x[i]), squares += Square(i32(x[i])) * i32(x[i]);
+        return {sum, u64(squares)};
+    }
+
+    // The length times the squared deviations. It is found in integers, where nothing is lost as the terms cancel.
+    MEMBER f64 spread(Partial a, u32 length) {
+        const u64 size = a.sum < 0 ? -a.sum : a.sum, all = length * a.squares, shared = size * size;
+        if (length <= 1 << 16) return all - shared;
+        const u64 high = __umul64hi(length, a.squares) - __umul64hi(size, size) - (all < shared);
+        return fma(f64(high), 0x1p64, f64(all - shared));
+    }
+
+    MEMBER Out finish(Partial a, const ReduceOptions& options) {
+        if (options.moment == SUM_OF_SQUARES) return sqrt(f64(a.squares));
+        const f64 above = options.moment == PLAIN_SUM ? f64(a.sum) : spread(a, options.length);
+        // One correction makes this a quotient, in a fraction of a division's time.
+        f64 quotient = above * options.reciprocal;
+        if (options.divisor != 0) quotient = fma(fma(-quotient, options.divisor, above), options.reciprocal, quotient);
+        return options.is_variant ? sqrt(quotient) : quotient;
+    }
+};
+
 // exp(x), to well within the precision of T.
 template <class T> CUARRAY_INLINE Wide<T> weight(Wide<T> x) {
     if constexpr (is_half<T>) return __expf(x);
@@ -336,6 +382,8 @@ template <class T> struct SoftmaxLine {
 
 template <class R, class In = typename R::In>
 constexpr bool is_real_variance = is_float<In> && is_same<R, Variance<In>>;
+
+template <class R> constexpr bool has_index = is_same<R, ArgExtreme<typename R::In>>;
 
 // Adds N elements to a partial result.
 template <class R, int N, class In, class Index>

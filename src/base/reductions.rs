@@ -39,7 +39,7 @@ macro_rules! reducers {
     };
 }
 
-reducers!(Sum, Product, Extreme, ArgExtreme, Variance, Norm, SoftmaxLine);
+reducers!(Sum, Product, Extreme, ArgExtreme, Variance, Norm, SoftmaxLine, PowerSums);
 
 pub(crate) struct Row {
     pub name: &'static str,
@@ -85,6 +85,12 @@ impl Reduction {
     /// The type of the result.
     pub fn result_type(self, dtype: DType) -> DType {
         (self.row().result)((self.row().operand)(dtype))
+    }
+
+    /// For elements that reach a GPU's reducer as `dtype`. Narrow integers may do so without their cast.
+    pub(crate) fn reducer(self, dtype: DType) -> Reducer {
+        let is_narrow = !dtype.is_inexact() && dtype.size() <= 2;
+        if is_narrow && (self.row().operand)(dtype).is_inexact() { Reducer::PowerSums } else { self.row().reducer }
     }
 
     /// What the sum over `count` elements is divided by.

@@ -250,6 +250,13 @@ pub struct Positions {
     axes: Vec<Axis>,
 }
 
+impl Positions {
+    /// For a kernel that reaches the same bytes by other axes.
+    pub fn regrouped(self, axes: &[Axis]) -> Positions {
+        Positions { axes: axes.to_vec(), ..self }
+    }
+}
+
 impl layout::Walk {
     /// An operand's first element.
     pub fn pointer(&self, operand: usize) -> Pointer {

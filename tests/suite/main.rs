@@ -5,6 +5,7 @@ mod along;
 mod api;
 #[cfg(feature = "archives")]
 mod archives;
+mod awkward;
 mod bricks;
 mod by_rows;
 mod choices;
@@ -181,6 +182,7 @@ fn main() -> std::process::ExitCode {
         along::tests(),
         pairs::tests(),
         formulas::tests(),
+        awkward::tests(),
         bricks::tests(),
         by_rows::tests(),
         contractions::tests(),

@@ -68,7 +68,7 @@ fn program(job: &Job, modes: u64, late: u32) -> String {
         let (dtype, fold) = (step.function.result_type(), step.function.fold());
         let call = match fold {
             Some(fold) => {
-                let (reducer, element) = (fold.reduction.row().reducer, &arguments[0]);
+                let (reducer, element) = (fold.reduction.reducer(fold.dtype), &arguments[0]);
                 let reducer = format!("reducers::{reducer:?}<{}>", reducer.canonical(fold.dtype).unwrap_or(fold.dtype));
                 reductions += 1;
                 format!(

@@ -92,7 +92,12 @@ impl Job<'_> {
 
     /// The part of a job that fits one kernel which computes one of its results.
     pub fn of_result(&self, number: usize) -> Job<'_> {
-        self.extract(self.shape, &[self.results[number]], &|value| array_of(value, &self.arrays).copied())
+        self.of_values(&[self.results[number]])
+    }
+
+    /// The same for any of its values.
+    pub fn of_values(&self, values: &[Value]) -> Job<'_> {
+        self.extract(self.shape, values, &|value| array_of(value, &self.arrays).copied())
     }
 
     /// A job of just what `results` need. `stored` has every array, and the steps that are not to be computed.

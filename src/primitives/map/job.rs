@@ -59,7 +59,7 @@ impl Function {
         match self {
             Function::Builtin(builtin) => builtin.result_type(),
             Function::Custom(custom) => custom.result,
-            Function::Reduce(fold) => (fold.reduction.row().result)(fold.dtype),
+            Function::Reduce(fold) => fold.reduction.result_type(fold.dtype),
         }
     }
 

@@ -12,12 +12,14 @@ mod hoist;
 mod inverses;
 mod job;
 mod operand;
+mod order;
 mod rare;
 mod split;
 mod tiles;
 
 pub(super) use arrangement::{is_contiguous, mode_of};
 pub use job::{Custom, Fold, Function, Job, Loop, Step, Value};
+pub(super) use order::sort_by_spacing;
 pub use rare::i0;
 pub(super) use tiles::is_transposed;
 

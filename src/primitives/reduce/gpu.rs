@@ -1,26 +1,25 @@
 //! Plans reductions.
 //!
-//! One launch reduces along one axis, the *line*, in one of three patterns. *Rows* is for a line along the inputs'
-//! fastest axis: packs and neighbouring threads follow it. *Columns* is for any other: a pack holds an element from each
-//! of several neighbouring lines. *Short* is for many rows that are too short to share, and stages them in shared memory.
-//! Further reduced axes, and the chunks of a long line, leave partial results. The launch's last blocks *collect* those
-//! through the relay if they are few; otherwise more launches merge them.
+//! One launch reduces along a line, as `arrangement.rs` chooses. Further reduced axes, and the chunks of a long line,
+//! leave partial results. The launch's last blocks *collect* those through the relay if they are few; otherwise more
+//! launches merge them.
 //!
 //! A job may have several results, each with a reduction of its own. They share the first launch. A large job of
-//! short lines goes to `short_lines.rs` first.
+//! short lines goes to `reorder.rs` or `short_lines.rs` first.
 
 use std::slice::from_ref;
 
-use super::Statistic;
+use super::arrangement::{Arrangement, Lines, PACK_BYTES, Reducers, is_reduced, join_row};
 use super::sharing::{Load, Sharing};
 use super::short_lines::in_short_lines;
+use super::{Statistic, narrow, reorder};
 use crate::base::layout::{Axis, AxisSet, MAX_RANK, Track, Walk};
 use crate::base::operations::Cost;
 use crate::base::reductions::Reducer;
 use crate::launch::declare::Mode;
 use crate::launch::fields::Field;
 use crate::launch::kernel::{Kernels, Taking, Variant};
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::map::MapParams;
 use crate::primitives::kernels::reduce::*;
@@ -28,19 +27,25 @@ use crate::primitives::map::{Job, Step, fused, mode_of};
 use crate::runtime::{MAX_RELAY_BYTES, RawArray};
 use crate::{DType, Layout, Reduction, Result};
 
-/// The longest line that one thread takes from shared memory.
-const MAX_SHORT: usize = 48;
-/// The elements from which a layout is worth a special kernel or another launch.
-const LARGE: usize = 1 << 16;
-const PACK_BYTES: usize = 16;
+/// The bytes of the largest partial result that a row's threads merge cheaply: a variance's, of `f32`.
+const MAX_CHEAP_PARTIAL: usize = 4 * MOMENTS;
+/// See [`Load::merge_cost`].
+const DEAR_MERGE: usize = 4;
+/// A pack of columns whose partial results have this many bytes costs twice that.
+const VERY_DEAR_BYTES: usize = 64;
 /// The most parts of a line that are collected. A thread waits for its share of them one after another.
 const MAX_COLLECTED: usize = 4 * THREADS;
-/// The elements from which narrow rows repay being laid side by side, which may take two more launches.
-const MIN_FOLDED: usize = 1 << 20;
 
 /// There is a statistic and a `dense` array for each of the job's results.
 pub fn reduce(planner: &Planner, statistics: &[Statistic], job: &Job, axes: AxisSet, dense: &[RawArray]) -> Result<()> {
     let length = axes.mask(job.shape).iter().product();
+    let narrowed = narrow::without_casts(job, statistics, length);
+    let job = narrowed.as_ref().unwrap_or(job);
+    if let ([statistic], [dense]) = (statistics, dense)
+        && reorder::reduce(planner, *statistic, job, axes, dense)?
+    {
+        return Ok(());
+    }
     if let Some(planned) = in_short_lines(planner, statistics, job, axes, dense) {
         return planned;
     }
@@ -48,19 +53,20 @@ pub fn reduce(planner: &Planner, statistics: &[Statistic], job: &Job, axes: Axis
         |number: usize| Output::new(statistics[number], job.dtype(job.results[number]), length, &dense[number]);
     let outputs = (0..dense.len()).map(output).collect::<Result<Vec<_>>>()?;
     let reducing = Reducing { planner, outputs: &outputs };
-    let mut walk = ordered_walk(job, axes, reducing.has_index());
-    let stands_in = job.is_stood_in(&planner.card) && reducing.keeps_bits_if_stored(job, &walk);
+    let mut walk = ordered_walk(job, axes, outputs.iter().any(Output::is_index));
+    let arrangement @ Arrangement { pattern, .. } = reducing.arrange(job, &walk);
+    let stands_in = job.is_stood_in(&planner.card) && reducing.keeps_bits_if_stored(job, pattern);
     let fuses = planner.card.fuses && !stands_in;
-    if dense.len() > 1 && (!fuses || reducing.choose_pattern(&mut walk.clone()).0 == Pattern::Short) {
+    if dense.len() > 1 && (!fuses || pattern == Pattern::Short) {
         return (0..dense.len()).try_for_each(|number| {
             reduce(planner, &[statistics[number]], &job.of_result(number), axes, from_ref(&dense[number]))
         });
     }
     if is_prebuilt(job) || fuses {
-        return reducing.plan(job, walk);
+        return reducing.plan(job, pattern, arrangement.lines(walk));
     }
     let values = materialize(planner, job, &mut walk)?;
-    reducing.plan(&Job::of(&values), walk)
+    reducing.plan(&Job::of(&values), pattern, arrangement.lines(walk))
 }
 
 fn is_prebuilt(job: &Job) -> bool {
@@ -106,13 +112,6 @@ fn materialize(planner: &Planner, job: &Job, walk: &mut Walk) -> Result<RawArray
     Ok(values)
 }
 
-/// A walk, and the line that is reduced at each of its positions.
-struct Lines {
-    walk: Walk,
-    line: Axis,
-    sharing: Sharing,
-}
-
 /// For lines of `length` elements of `dtype`.
 pub fn options(statistic: Statistic, dtype: DType, length: usize) -> ReduceOptions {
     let (divisor, seeks_smallest, is_variant) = match statistic {
@@ -125,7 +124,15 @@ pub fn options(statistic: Statistic, dtype: DType, length: usize) -> ReduceOptio
     let all_bits = if dtype.is_integer() { u64::MAX >> (64 - 8 * dtype.size()) } else { 1 };
     let sign_bit = if dtype.is_signed() { all_bits / 2 + 1 } else { 0 };
     let flip = sign_bit ^ if seeks_smallest { all_bits } else { 0 };
-    ReduceOptions { flip, divisor, reciprocal: divisor.recip(), is_variant }
+    let moment = match statistic {
+        Statistic::Of(Reduction::Mean) => Moment::PlainSum,
+        Statistic::Of(Reduction::Norm) => Moment::SumOfSquares,
+        _ => Moment::SquaredDeviations,
+    };
+    let is_spread = moment == Moment::SquaredDeviations
+        && matches!(statistic, Statistic::Of(reduction) if reduction.reducer(dtype) == Reducer::PowerSums);
+    let (divisor, length) = (divisor * if is_spread { length as f64 } else { 1.0 }, length.min(narrow::MAX_LENGTH));
+    ReduceOptions { flip, divisor, reciprocal: divisor.recip(), length, moment, is_variant }
 }
 
 /// One reduction, and the array that it fills.
@@ -152,12 +159,21 @@ impl Output {
     /// For lines of `length` elements.
     fn new(statistic: Statistic, dtype: DType, length: usize, dense: &RawArray) -> Result<Self> {
         let (reducer, dense) = match statistic {
-            Statistic::Of(reduction) => (reduction.row().reducer, dense.clone()),
+            Statistic::Of(reduction) => (reduction.reducer(dtype), dense.clone()),
             Statistic::SoftmaxLine { .. } => (Reducer::SoftmaxLine, dense.clone()),
             Statistic::Moments => (Reducer::Variance, dense.narrowed(dense.layout.rank() - 1, 0..1)?),
         };
         let options = options(statistic, dtype, length);
         Ok(Output { statistic, reducer, dtype: reducer.canonical(dtype).unwrap_or(dtype), options, dense })
+    }
+
+    fn is_index(&self) -> bool {
+        self.reducer == Reducer::ArgExtreme
+    }
+
+    /// Integers and extremes are the same in any order.
+    fn is_exact(&self) -> bool {
+        !self.dtype.is_inexact() || matches!(self.reducer, Reducer::Extreme | Reducer::ArgExtreme)
     }
 
     fn folding(&self, pattern: Pattern) -> Folding {
@@ -185,7 +201,8 @@ impl Output {
     /// For a launch whose chunks each leave `count` results.
     fn parameters(&self, target: &Target, count: usize) -> ReduceOutput {
         let chunk_stride = if target.is_partial { count * target.bytes } else { 0 };
-        ReduceOutput { options: ReduceOptions { ..self.options }, chunk_stride, is_relayed: target.is_relayed }
+        let (options, &Target { bytes, is_relayed, .. }) = (ReduceOptions { ..self.options }, target);
+        ReduceOutput { options, chunk_stride, bytes, is_relayed }
     }
 
     /// Merges what a [`target`](Self::target) of so many `parts` holds into the output.
@@ -215,7 +232,7 @@ impl Output {
 fn geometry(sharing: Sharing, lines: usize, columns: usize) -> (Grid, ReduceGeometry) {
     let Sharing { lane_bits, chunk_length, chunks } = sharing;
     let groups = lines.div_ceil(THREADS >> lane_bits);
-    let geometry = ReduceGeometry { groups, chunk_length, lane_bits, columns };
+    let geometry = ReduceGeometry { groups, chunk_length, lane_bits, columns, tail_columns: 0 };
     (Grid::of(groups.saturating_mul(chunks)), geometry)
 }
 
@@ -225,10 +242,6 @@ struct Reducing<'a> {
 }
 
 impl Reducing<'_> {
-    fn has_index(&self) -> bool {
-        self.outputs.iter().any(|output| output.reducer == Reducer::ArgExtreme)
-    }
-
     /// The bytes of the widest element that is reduced.
     fn width(&self) -> usize {
         self.outputs.iter().map(|output| output.dtype.size()).fold(1, usize::max)
@@ -244,54 +257,31 @@ impl Reducing<'_> {
     }
 
     /// Whether reducing each result's stored values gives the bits that fusing would. The order of one reduction changes
-    /// only with its lanes, which a wider input makes fewer. Integers and extremes are the same in any order.
-    fn keeps_bits_if_stored(&self, job: &Job, walk: &Walk) -> bool {
-        let (pattern, _) = self.choose_pattern(&mut walk.clone());
+    /// only with its lanes, which a wider input makes fewer.
+    fn keeps_bits_if_stored(&self, job: &Job, pattern: Pattern) -> bool {
         let has_same_lanes = self.lanes(job, pattern) == Folding::lanes(&self.foldings(pattern), self.width());
-        let is_exact = |output: &Output| {
-            !output.dtype.is_inexact() || matches!(output.reducer, Reducer::Extreme | Reducer::ArgExtreme)
-        };
-        (self.outputs.len() == 1 && has_same_lanes) || self.outputs.iter().all(is_exact)
+        (self.outputs.len() == 1 && has_same_lanes) || self.outputs.iter().all(Output::is_exact)
     }
 
-    /// Takes the line out of the walk.
-    fn choose_pattern(&self, walk: &mut Walk) -> (Pattern, Axis) {
-        let (is_large, width) = (walk.count() >= LARGE, self.width());
-        let reduced = (0..walk.axes.len()).filter(|&axis| is_reduced(&walk.axes[axis]));
-        if !walk.axes.first().is_none_or(is_reduced) {
-            let line = walk.remove(reduced.max_by_key(|&axis| walk.axes[axis].len));
-            // A batch of matrices whose rows are less than a pack is better read down each column.
-            let is_narrow = matches!(&walk.axes[..], [row, _, ..] if row.len * width < PACK_BYTES) && line.len >= 64;
-            return (if is_narrow { Pattern::Rows } else { Pattern::Columns }, line);
-        }
-        // A short row would leave a partial result for each position along a longer axis.
-        let longest = reduced.clone().max_by_key(|&axis| walk.axes[axis].len);
-        if let (Some(row), Some(longest)) = (walk.axes.first(), longest)
-            && is_large
-            && row.len <= MAX_SHORT
-            && walk.axes[longest].len >= 2 * row.len
-        {
-            return (Pattern::Columns, walk.remove(Some(longest)));
-        }
-        let pattern = match &walk.axes[..] {
-            // A line of a few bytes is too little for a thread, which then takes a pack of lines.
-            [row, next, ..] if is_large && row.len * width < PACK_BYTES && !is_reduced(next) && next.len >= 8 => {
-                Pattern::Columns
-            }
-            // The short kernel counts an index along its one line only.
-            [row, ..] if is_large && row.len <= MAX_SHORT && (!self.has_index() || reduced.clone().count() == 1) => {
-                Pattern::Short
-            }
-            _ => Pattern::Rows,
-        };
-        (pattern, walk.remove(reduced.min()))
+    fn arrange(&self, job: &Job, walk: &Walk) -> Arrangement {
+        let partial_bytes = self.foldings(Pattern::Partials).into_iter().map(Folding::partial_bytes).sum();
+        // Halves are added up in `f32`.
+        let rounds = self.outputs.iter().any(|output| !output.is_exact() && output.dtype.size() > 2);
+        let (has_index, lanes) = (self.outputs.iter().any(Output::is_index), self.lanes(job, Pattern::Columns));
+        let reducers = Reducers { width: self.width(), partial_bytes, has_index, rounds, lanes };
+        Arrangement::new(&self.planner.card, walk, &reducers)
     }
 
-    fn share(&self, pattern: Pattern, load: Load, lanes: usize) -> Sharing {
-        let card = &self.planner.card;
+    fn share(&self, pattern: Pattern, lines: &Lines, relayed_chunks: usize, lanes: usize) -> Sharing {
+        let (card, load) =
+            (&self.planner.card, Load { relayed_chunks, ..Load::of(lines.walk.count(), lines.line.len) });
         match pattern {
             Pattern::Short => Sharing { lane_bits: 0, chunk_length: 0, chunks: 1 },
-            Pattern::Rows => Sharing::along(card, load, lanes),
+            Pattern::Rows => {
+                let merged_bytes: usize = self.foldings(pattern).into_iter().map(Folding::partial_bytes).sum();
+                let merge_cost = if merged_bytes <= MAX_CHEAP_PARTIAL { 1 } else { DEAR_MERGE };
+                Sharing::along(card, Load { merge_cost, ..load }, lanes)
+            }
             Pattern::Columns | Pattern::Partials => {
                 // A sum's guard against overflow is added with it, at little cost.
                 let merged_bytes = |folding: &Folding| match folding {
@@ -299,9 +289,14 @@ impl Reducing<'_> {
                     _ => folding.partial_bytes(),
                 };
                 let merged_bytes = lanes * self.foldings(pattern).iter().map(merged_bytes).sum::<usize>();
-                let merge_cost = if merged_bytes <= PACK_BYTES { 1 } else { 4 };
+                let merge_cost = match merged_bytes {
+                    ..=PACK_BYTES => 1,
+                    VERY_DEAR_BYTES.. => 2 * DEAR_MERGE,
+                    _ => DEAR_MERGE,
+                };
                 // A block reads 256 bytes of a row. More would leave more partial results, and fewer would read slowly.
                 let abreast = if self.width() == 1 { WARP } else { WARP / 2 };
+                let abreast = lines.nearest_columns.map_or(abreast, |columns| columns.div_ceil(lanes).min(abreast));
                 Sharing::across(card, Load { lines: load.lines.div_ceil(lanes), merge_cost, ..load }, abreast)
             }
         }
@@ -335,39 +330,29 @@ impl Reducing<'_> {
         Collecting { workers: 0, lane_bits: bits_for(parts.min(THREADS)), parts, lines, stays_partial, relays, results }
     }
 
-    fn plan(&self, job: &Job, mut walk: Walk) -> Result<()> {
-        let count = self.outputs[0].dense.layout.len();
-        let (pattern, mut line) = self.choose_pattern(&mut walk);
-        let lanes = self.lanes(job, pattern);
-        let may_fold = pattern == Pattern::Columns;
-        let leftover = may_fold.then(|| fold_narrow_rows(&self.planner.card, &mut walk, &mut line, lanes)).flatten();
+    fn plan(&self, job: &Job, pattern: Pattern, mut lines: Lines) -> Result<()> {
+        let (count, lanes) = (self.outputs[0].dense.layout.len(), self.lanes(job, pattern));
         // Each position along a further reduced axis has partial results of its own.
         let mut parts = 1;
-        for axis in walk.axes.iter_mut().filter(|axis| is_reduced(axis)) {
+        for axis in lines.walk.axes.iter_mut().filter(|axis| is_reduced(axis)) {
             axis.strides[0] = (parts * count) as isize;
             parts *= axis.len;
         }
-        let may_collect = pattern != Pattern::Short && leftover.is_none();
-        let relayed_chunks = if may_collect { self.most_collected() / parts } else { 0 };
-        let sharing = self.share(pattern, Load { relayed_chunks, ..Load::of(walk.count(), line.len) }, lanes);
-        let (main, main_parts) = (Lines { walk, line, sharing }, parts * sharing.chunks);
-        let all_parts = main_parts + leftover.as_ref().map_or(0, |rest| rest.sharing.chunks);
-        let collects = all_parts > 1 && sharing.chunks <= relayed_chunks;
-        let targets = match collects {
+        let relayed_chunks = if pattern == Pattern::Short { 0 } else { self.most_collected() / parts };
+        let sharing = self.share(pattern, &lines, relayed_chunks, lanes);
+        let all_parts = parts * sharing.chunks;
+        let targets = match all_parts > 1 && sharing.chunks <= relayed_chunks {
             true => self.relayed_targets(all_parts)?,
             false => self.outputs.iter().map(|output| output.target(self.planner, all_parts)).collect::<Result<_>>()?,
         };
-        let launch = |lines: &Lines, first_part: usize, parts: usize| {
-            let lines = lines.writing_to(&targets, first_part * count);
-            let outputs = self.outputs.iter().zip(&targets);
-            let mut outputs: Vec<_> = outputs.map(|(output, to)| output.parameters(to, parts * count)).collect();
-            match pattern {
-                Pattern::Short => self.launch_short(job, lanes, lines, outputs.remove(0)),
-                _ => self.launch_shared(job, pattern, lanes, lines, &outputs, &|| self.collecting(&targets, all_parts)),
-            }
-        };
-        launch(&main, 0, parts)?;
-        leftover.iter().try_for_each(|rest| launch(rest, main_parts, 1))?;
+        let lines = writing_to(&lines, &targets);
+        let outputs = self.outputs.iter().zip(&targets);
+        let mut outputs: Vec<_> = outputs.map(|(output, to)| output.parameters(to, parts * count)).collect();
+        let collecting = || self.collecting(&targets, all_parts);
+        match pattern {
+            Pattern::Short => self.launch_short(job, lanes, lines, outputs.remove(0)),
+            _ => self.launch_shared(job, pattern, sharing, lines, &outputs, &collecting),
+        }?;
         self.outputs.iter().zip(&targets).try_for_each(|(output, from)| output.merge(self.planner, from, all_parts))
     }
 
@@ -396,29 +381,46 @@ impl Reducing<'_> {
         &self,
         job: &Job,
         pattern: Pattern,
-        lanes: usize,
-        Lines { walk, ref line, sharing }: Lines,
+        sharing: Sharing,
+        Lines { walk, ref line, ref outer, tail_columns, .. }: Lines,
         outputs: &[ReduceOutput],
         collecting: &dyn Fn() -> Collecting,
     ) -> Result<()> {
-        let is_rows = pattern == Pattern::Rows;
+        let (is_rows, lanes, index) = (pattern == Pattern::Rows, self.lanes(job, pattern), walk.starts.len() - 1);
         // So that the chunks' results count when the bounds are checked.
         let strides = outputs.iter().map(|output| output.chunk_stride as isize).collect();
         let chunks = Axis { len: sharing.chunks, strides };
         walk.merged().pieces(MAX_POSITIONS).into_iter().try_for_each(|mut walk| {
-            let (modes, mut columns) = (modes(job, &walk, line, is_rows, lanes), 0);
-            if let Some(axis) = walk.axes.first_mut().filter(|_| !is_rows) {
-                columns = axis.len;
-                axis.count_packs(lanes);
+            let positions = walk.with_lines(&[line, outer, &chunks]);
+            let row = if is_rows { Vec::new() } else { join_row(&mut walk, line, outputs.len()..index, lanes) };
+            let numbering = |axis: &Axis| {
+                let strides = [axis.strides[0] / outputs[0].bytes as isize, axis.strides[index]];
+                Axis { len: axis.len, strides: strides[..].into() }
+            };
+            let row = Walk { axes: row.iter().map(numbering).collect(), ..Walk::new(&[], [Track::NONE; 2]) };
+            let (along, across) = if is_rows { (line, &walk.axes[..]) } else { (&walk.axes[0], &walk.axes[1..]) };
+            let others = Vec::from_iter(across.iter().chain([outer]).chain((!is_rows).then_some(line)));
+            let (modes, inside) = (modes(job, &walk, along, &others, lanes), inside(&walk, along, line, outer, lanes));
+            let columns = if is_rows { 0 } else { along.len };
+            if !is_rows {
+                walk.axes[0].count_packs(lanes);
             }
             let style = fused::Style { lanes, depth: 1, rank: walk.axes.len().max(1), modes };
             let kernel = self.kernel(if is_rows { &ROWS } else { &COLUMNS }, pattern, job, style);
             let (grid, geometry) = geometry(sharing, walk.count(), columns);
-            let outputs = outputs.iter().map(ReduceOutput::copied).collect();
-            let (settings, walk) = (job.settings(modes), walk.with_lines(&[line, &chunks]));
             let collecting = Collecting { workers: grid.blocks, ..collecting() };
             let grid = Grid::of(grid.blocks + (collecting.lines << collecting.lane_bits).div_ceil(THREADS));
-            let params = ReduceParams { outputs, geometry, collecting, settings, line: line.clone(), walk };
+            let params = ReduceParams {
+                outputs: outputs.iter().map(ReduceOutput::copied).collect(),
+                geometry: ReduceGeometry { tail_columns, ..geometry },
+                collecting,
+                settings: job.settings(modes),
+                line: line.clone(),
+                outer: outer.clone(),
+                inside,
+                row: row.with_lines(&[]),
+                walk: positions.regrouped(&walk.axes),
+            };
             self.planner.launch(kernel, grid, params)
         })
     }
@@ -463,67 +465,41 @@ impl ReduceOutput {
     }
 }
 
-impl Lines {
-    /// With an operand for each target, from its result `first` on, in place of the one that counts results.
-    fn writing_to(&self, targets: &[Target], first: usize) -> Lines {
-        let operands: Vec<_> = targets.iter().map(|_| 0).chain(1..self.walk.starts.len()).collect();
-        let mut walk = self.walk.of_operands(&operands);
-        for (operand, target) in targets.iter().enumerate() {
-            walk.bases[operand] = target.array.buffer.address;
-            walk.starts[operand] = target.array.address() + (first + walk.starts[operand]) * target.bytes;
-            walk.axes.iter_mut().for_each(|axis| axis.strides[operand] *= target.bytes as isize);
-        }
-        Lines { walk, line: self.line.of_operands(&operands), sharing: self.sharing }
+/// The same lines with an operand for each target, in place of the one that counts results.
+fn writing_to(lines: &Lines, targets: &[Target]) -> Lines {
+    let operands: Vec<_> = targets.iter().map(|_| 0).chain(1..lines.walk.starts.len()).collect();
+    let mut walk = lines.walk.of_operands(&operands);
+    for (operand, target) in targets.iter().enumerate() {
+        walk.bases[operand] = target.array.buffer.address;
+        walk.starts[operand] = target.array.address() + walk.starts[operand] * target.bytes;
+        walk.axes.iter_mut().for_each(|axis| axis.strides[operand] *= target.bytes as isize);
     }
+    let [line, outer] = [&lines.line, &lines.outer].map(|axis| axis.of_operands(&operands));
+    Lines { walk, line, outer, ..*lines }
 }
 
-fn is_reduced(axis: &Axis) -> bool {
-    axis.strides[0] == 0
+/// For each operand, the farthest from its start that a pack `along` an axis can begin, and leave two packs to
+/// spare at each position of the outer axis. It is negative for one that has elements before its start.
+fn inside(walk: &Walk, along: &Axis, line: &Axis, outer: &Axis, lanes: usize) -> Axis {
+    let farthest = |operand: usize| {
+        let extents = walk.axes.iter().chain([line]).map(|axis| (axis.len as isize - 1) * axis.strides[operand]);
+        let is_forwards = extents.clone().chain([outer.strides[operand]]).all(|extent| extent >= 0);
+        let spare = lanes as isize * along.strides[operand].abs() + 2 * PACK_BYTES as isize;
+        if is_forwards { extents.sum::<isize>() - spare } else { -1 }
+    };
+    Axis { len: 1, strides: (0..walk.starts.len() - 1).map(farthest).collect() }
 }
 
-/// Lays a tall matrix's rows side by side, so that they fill whole packs and warps. Returns the rows left over.
-fn fold_narrow_rows(card: &Card, walk: &mut Walk, line: &mut Axis, lanes: usize) -> Option<Lines> {
-    /// The longest that rows are made for the sake of filling a warp.
-    const MAX_FOLDED: usize = 4096;
-    /// The fewest long rows that repay the launch which merges their parts.
-    const MIN_ROWS: usize = 256;
-    let [ref row @ Axis { len: columns, .. }] = walk.axes[..] else { return None };
-    // Rows that fill a few packs waste little, so only many of them repay the further launches.
-    let is_worth_it = columns * line.len >= if columns < 2 * lanes { MIN_FOLDED } else { 8 * MIN_FOLDED };
-    if is_reduced(row) || !is_worth_it {
-        return None;
-    }
-    let to_fill = |elements: usize| (elements >> columns.trailing_zeros().min(elements.ilog2())).max(1);
-    let rows = to_fill(WARP * lanes).min(to_fill(lanes).max(1 << (MAX_FOLDED / columns).max(1).ilog2()));
-    if rows == 1 || line.len < MIN_ROWS * rows {
-        return None;
-    }
-    let (kept, left) = (line.len / rows, line.len % rows);
-    let mut leftover = walk.clone();
-    leftover.axes.push(line.clone());
-    leftover.advance(1, kept * rows);
-    let short_line = Axis { len: left, ..leftover.remove(Some(1)) };
-
-    walk.axes.push(Axis { len: rows, ..line.clone() });
-    line.len = kept;
-    line.strides.iter_mut().for_each(|stride| *stride *= rows as isize);
-    let load = Load::of(columns.div_ceil(lanes), left);
-    (left > 0).then(|| Lines { walk: leftover, line: short_line, sharing: Sharing::across(card, load, WARP) })
-}
-
-fn modes(job: &Job, walk: &Walk, line: &Axis, is_rows: bool, lanes: usize) -> u64 {
+/// For packs `along` one axis, which are taken at each position of the `others`.
+fn modes(job: &Job, walk: &Walk, along: &Axis, others: &[&Axis], lanes: usize) -> u64 {
     let mode = |(array, operand): (&&RawArray, usize)| {
         let width = array.dtype.size();
-        let (along, mut others) = if is_rows {
-            (line, walk.axes.iter().chain(None))
-        } else {
-            (&walk.axes[0], walk.axes[1..].iter().chain(Some(line)))
-        };
         let is_aligned = |bytes: usize| bytes & (width * lanes - 1) == 0;
         // A compiled kernel does not depend on the lengths, which the strides do.
-        let stays_aligned = others.all(|axis| is_prebuilt(job) && is_aligned(axis.strides[operand].unsigned_abs()));
+        let keeps_aligned =
+            |axis: &&Axis| axis.len == 1 || (is_prebuilt(job) && is_aligned(axis.strides[operand].unsigned_abs()));
         match if along.len == 1 { Mode::Unit } else { Mode::along(along.strides[operand], width) } {
-            Mode::Unit if stays_aligned && is_aligned(walk.starts[operand]) => Mode::Dense,
+            Mode::Unit if others.iter().all(keeps_aligned) && is_aligned(walk.starts[operand]) => Mode::Dense,
             mode => mode,
         }
     };

@@ -2,9 +2,9 @@
 
 use crate::base::dtype::DType;
 use crate::base::reductions::Reducer;
-use crate::launch::declare::{MAX_RANK, declare};
+use crate::launch::declare::{MAX_RANK, USUAL_RANK, declare};
 use crate::launch::fields::*;
-use crate::launch::kernel::{Body, Kernels, Variant};
+use crate::launch::kernel::{Body, Kernels, Occupancy, Variant};
 
 use super::map::MapParams;
 
@@ -19,6 +19,10 @@ declare! {
         /// The most reductions in one launch. More would leave too few threads on the card.
         MAX_TOGETHER = 4;
     }
+    enums {
+        /// The sum that `PowerSums` makes its result from: a mean, a norm or a variance.
+        Moment { PlainSum, SumOfSquares, SquaredDeviations }
+    }
     structs {
         ReduceOptions {
             /// Turns the largest into the smallest, and a signed order into an unsigned one.
@@ -26,6 +30,9 @@ declare! {
             /// What a sum, or a sum of squared deviations, is divided by.
             divisor: f64,
             reciprocal: f64,
+            /// Of a line, and what is wanted of it. Only `PowerSums` needs these.
+            length: u32,
+            moment: Moment,
             /// Makes a variance a deviation, and a softmax a log-softmax.
             is_variant: bool,
         }
@@ -34,6 +41,8 @@ declare! {
             options: ReduceOptions,
             /// The bytes between the partial results of neighbouring chunks; zero if the results are final.
             chunk_stride: i64,
+            /// Of one result.
+            bytes: u32,
             /// Whether partial results go to the relay, where each has twice its size.
             is_relayed: bool,
         }
@@ -61,6 +70,8 @@ declare! {
             lane_bits: u32,
             /// The elements along the walk's first axis, where that counts packs.
             columns: u32,
+            /// Those of one more row, after the line's last.
+            tail_columns: u32,
         }
 
         /// The operands are the results and the inputs; and last, not an address, each element's index.
@@ -70,6 +81,13 @@ declare! {
             collecting: Collecting,
             settings: Settings,
             line: BodyLine<1>,
+            /// The line is reduced at each position along this axis too.
+            outer: BodyLine<1>,
+            /// In place of a stride: the farthest from its start that an operand's pack may begin, if the bytes around
+            /// it are to be read too.
+            inside: BodyLine<0>,
+            /// The columns, with the number of each one's result, and what it adds to an index.
+            row: Walk<2, USUAL_RANK>,
             walk: BodyWalk<1>,
         }
 
@@ -87,7 +105,9 @@ declare! {
         }
     }
     kernels {
-        ROWS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_rows", || Folding::all(Pattern::Rows));
+        ROWS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_rows", || Folding::all(Pattern::Rows))
+            // Left to itself, the compiler spills these for the sake of a fifth block.
+            .occupancy(|folding| if folding.1 == Reducer::PowerSums { Occupancy::Blocks(4) } else { Occupancy::Any });
         COLUMNS<Folding, ReduceParams> = Kernels::new("reduce/reduce.cuh", "reduce_columns", || Folding::all(Pattern::Columns));
         SHORT<Folding, ShortParams> = Kernels::new("reduce/short.cuh", "reduce_short", || Folding::all(Pattern::Short));
         PARTIALS<Folding, PartialsParams> = Kernels::new("reduce/reduce.cuh", "reduce_partials", || Folding::all(Pattern::Partials))
@@ -118,6 +138,7 @@ impl Reducer {
             Reducer::Extreme | Reducer::ArgExtreme => (!dtype.is_complex()).then_some(dtype.unsigned()),
             Reducer::Variance | Reducer::Norm => dtype.is_inexact().then_some(dtype),
             Reducer::SoftmaxLine => dtype.is_float().then_some(dtype),
+            Reducer::PowerSums => (!dtype.is_inexact() && dtype.size() <= 2).then_some(dtype),
         }
     }
 }
@@ -145,7 +166,7 @@ impl Folding {
         match self.1 {
             Reducer::Sum | Reducer::Product => self.2.sum().size(),
             Reducer::Extreme => self.2.size(),
-            Reducer::ArgExtreme => 8,
+            Reducer::ArgExtreme | Reducer::PowerSums => 8,
             Reducer::Variance | Reducer::Norm => self.2.real().size(),
             Reducer::SoftmaxLine => self.partial_bytes(),
         }
@@ -159,7 +180,7 @@ impl Folding {
             Reducer::Sum => 2 * wide.size(),
             Reducer::Product => 2 * wide.size().max(8),
             Reducer::Extreme => wide.size().max(4),
-            Reducer::ArgExtreme => 16,
+            Reducer::ArgExtreme | Reducer::PowerSums => 16,
             Reducer::Variance => MOMENTS * wide.size(),
             Reducer::Norm => 3 * wide.real().size(),
             Reducer::SoftmaxLine => 2 * wide.size(),

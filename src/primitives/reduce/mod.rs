@@ -1,8 +1,11 @@
 //! Reductions of a job's values along some axes.
 
+mod arrangement;
 mod cpu;
 mod gpu;
+mod narrow;
 pub(super) mod range;
+mod reorder;
 mod sharing;
 mod short_lines;
 

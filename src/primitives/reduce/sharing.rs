@@ -12,6 +12,8 @@ const MAX_RUN: usize = 16;
 const SHORT_RUN: usize = 4;
 /// Passing partial results through the relay takes as long as this many batches.
 const RELAY_RUN: usize = 2;
+/// Fewer threads along a row would read only parts of its sectors at once.
+const MIN_ALONG: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Sharing {
@@ -57,12 +59,18 @@ impl Sharing {
         // With few lines, a thread for each pack finishes soonest. With many, a thread should have whole batches.
         let for_few = packs.min(block_each / lines).next_power_of_two();
         let for_many = (packs / (2 * BATCH)).max((packs / BATCH).min(4)).max(1);
+        // Where merges are dear, a line has only the threads that it takes to fill the card.
+        let thrifty =
+            (for_many / merge_cost).max(card.resident_threads() / lines).max(if pack > 1 { MIN_ALONG } else { 1 });
+        let for_many = for_many.min(thrifty);
         let sharers = for_few.max(1 << for_many.ilog2()).min(max_sharers);
         let batches = packs.div_ceil(BATCH * sharers);
         let is_one_chunk = batches <= SHORT_RUN || (batches <= MAX_RUN && lines * sharers < block_each);
-        let balanced = (batches.saturating_mul(lines * sharers) / (wanted / merge_cost)).clamp(1, MAX_RUN);
+        let work = batches.saturating_mul(lines * sharers);
+        let balanced =
+            if merge_cost > 1 { work.div_ceil(wanted / merge_cost) } else { work / wanted }.clamp(1, MAX_RUN);
         // Work that cannot fill the card waits for its loads one after another, and for its launches.
-        let is_small = batches.saturating_mul(lines * sharers) <= card.resident_threads();
+        let is_small = work <= card.resident_threads();
         let relayed = batches.div_ceil(relayed_chunks.max(1));
         let run = match is_one_chunk {
             true if is_small && relayed + RELAY_RUN <= batches => relayed,

@@ -2,6 +2,8 @@
 //!
 //! Sums of an array have prebuilt kernels. So have other scans of `f32` and of the widest type of each kind, which a
 //! small array of another type is cast to. NVRTC compiles one for a large array, a job with steps or a user's operator.
+//!
+//! Where lines are very many, each thread has whole ones. A large input in another order than the result takes a copy.
 
 use std::slice::from_ref;
 
@@ -10,14 +12,14 @@ use crate::base::layout::{Axis, AxisSet, Track, Walk};
 use crate::launch::declare::Mode;
 use crate::launch::fields::{Pack, Pointer};
 use crate::launch::kernel::Taking;
-use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::lines::SHORT_LINES;
 use crate::primitives::kernels::reduce::ReduceOptions;
 use crate::primitives::kernels::scan::*;
 use crate::primitives::lines::ShortLines;
-use crate::primitives::map::Job;
 use crate::primitives::map::fused::{self, Calls};
+use crate::primitives::map::{Job, sort_by_spacing};
 use crate::primitives::reduce::{Statistic, options};
 use crate::runtime::RawArray;
 use crate::{DType, Reduction, Result};
@@ -25,6 +27,17 @@ use crate::{DType, Reduction, Result};
 const LOOKAHEAD_BYTES: usize = 4 << 20;
 /// A thread takes more elements only once a line has all the threads that it can get.
 const SHORT_RUN: usize = 16;
+/// The elements from which a layout is worth a kernel of its own, or a copy.
+const LARGE: usize = 1 << 21;
+const SECTOR_BYTES: usize = 32;
+const CACHE_LINE_BYTES: usize = 128;
+/// Reading this many times the bytes that are used costs more than a copy: from memory, and from the cache.
+const MAX_WASTE: usize = 4;
+const MAX_CACHED_WASTE: usize = 16;
+/// A thread with a column has a run of each array in its registers.
+const MAX_COLUMN_ARRAYS: usize = 3;
+/// Its runs are added up one after another, so a longer one would be less accurate, and no quicker than in blocks.
+const MAX_COLUMN: usize = SHORT_RUN * SHORT_RUN;
 
 /// For the look-back of `chunks`, each of which publishes so many words. Null if one chunk has nothing to look back at.
 pub fn blank_nodes(planner: &Planner, chunks: usize, words: usize) -> Result<Pointer> {
@@ -33,6 +46,12 @@ pub fn blank_nodes(planner: &Planner, chunks: usize, words: usize) -> Result<Poi
     }
     let nodes = planner.array(&[chunks, words], DType::U64)?;
     planner.fill(&nodes, 0.0).map(|()| nodes.pointer())
+}
+
+impl Scan<'_> {
+    fn is_along_rows(&self) -> bool {
+        self.job.shape[self.axis + 1..].iter().all(|&len| len == 1)
+    }
 }
 
 pub fn scan(planner: &Planner, scan: &Scan) -> Result<()> {
@@ -45,6 +64,14 @@ pub fn scan(planner: &Planner, scan: &Scan) -> Result<()> {
     if let Some(planned) = in_short_lines(planner, scan, reduction) {
         return planned;
     }
+    if lies_across(card, job)? {
+        // The scan goes first if that keeps its lines side by side, and leaves no more to copy.
+        let goes_first = scan.is_along_rows() && scan.indices.is_none() && scan.dense.dtype.size() <= dtype.size();
+        return if goes_first { in_memory_order(planner, scan) } else { stored() };
+    }
+    if let Some(planned) = in_columns(planner, scan, reduction) {
+        return planned;
+    }
     let scanning = scanning(reduction, dtype);
     // A narrow element has a narrow index.
     let is_too_long = scan.indices.is_some() && dtype.size() < 8 && u32::try_from(job.shape[scan.axis]).is_err();
@@ -55,7 +82,11 @@ pub fn scan(planner: &Planner, scan: &Scan) -> Result<()> {
         self::scan(planner, &Scan { job: &Job::of(&values), dense: &results, ..*scan })?;
         return planner.copy(scan.dense, &results);
     }
-    if is_bare && scanning.is_prebuilt() && (scanning.is_tuned() || !job.is_worth_compiling(card)) {
+    // The prebuilt code for whole chunks of a row needs it contiguous.
+    let is_strided_row = || scan.is_along_rows() && job.arrays[0].layout.strides().get(scan.axis) != Some(&1);
+    let can_compile = scan.dense.layout.len() >= LARGE && !job.is_stood_in(card);
+    let is_quick = || scanning.is_tuned() && !(can_compile && is_strided_row());
+    if is_bare && scanning.is_prebuilt() && (is_quick() || !job.is_worth_compiling(card)) {
         return launch(planner, scan, Some(scanning));
     }
     if job.can_be_compiled(card) { launch(planner, scan, None) } else { stored() }
@@ -116,6 +147,59 @@ fn launch(planner: &Planner, scan: &Scan, prebuilt: Option<Scanning>) -> Result<
         };
         planner.launch(kernel, Grid::of(groups * chunks), params)
     })
+}
+
+/// Whether the job is large, and a warp that follows its results would use little of the sectors that it reads.
+fn lies_across(card: &Card, job: &Job) -> Result<bool> {
+    let len: usize = job.shape.iter().product();
+    if len < LARGE {
+        return Ok(false);
+    }
+    let spacing = job.spacing()?;
+    let in_warp = |axis: &usize| job.shape[axis + 1..].iter().product::<usize>() < WARP / 4;
+    let nearest = |axes: &mut dyn Iterator<Item = usize>| axes.map(|axis| spacing[axis]).filter(|&it| it > 0).min();
+    let pair = nearest(&mut (0..spacing.len()).filter(in_warp)).zip(nearest(&mut (0..spacing.len())));
+    Ok(pair.is_some_and(|(followed, best)| {
+        let is_cached = len.saturating_mul(best) <= card.l2_bytes || followed < CACHE_LINE_BYTES;
+        followed.min(SECTOR_BYTES) / best >= if is_cached { MAX_CACHED_WASTE } else { MAX_WASTE }
+    }))
+}
+
+/// Scans into an array with the input's order of axes, and copies that.
+fn in_memory_order(planner: &Planner, scan: &Scan) -> Result<()> {
+    let mut order = Vec::from_iter(0..scan.job.shape.len());
+    sort_by_spacing(&mut order, &scan.job.spacing()?);
+    let (shape, arrays) = scan.job.permuted(&order)?;
+    let (job, dense) = (&scan.job.over(&shape, &arrays), &planner.array(&shape, scan.dense.dtype)?);
+    let axis = order.iter().take_while(|&&axis| axis != scan.axis).count();
+    self::scan(planner, &Scan { job, axis, dense, ..*scan })?;
+    planner.copy(&scan.dense.permuted(&order)?, dense)
+}
+
+/// `None` unless the lines lie side by side, and are enough for a thread to have each.
+fn in_columns(planner: &Planner, scan: &Scan, reduction: Reduction) -> Option<Result<()>> {
+    let (Scan { job, axis, dense, .. }, card) = (*scan, &planner.card);
+    let (dtype, length) = (job.dtype(job.results[0]), job.shape[axis]);
+    let are_many = dense.layout.len() >= LARGE && dense.layout.len() / length >= card.resident_threads() / 4;
+    let suits = job.shape[axis + 1..].iter().product::<usize>() >= WARP / 2 && length <= MAX_COLUMN;
+    (are_many && suits && job.arrays.len() <= MAX_COLUMN_ARRAYS && scan.indices.is_none() && job.can_be_compiled(card))
+        .then_some(())?;
+    let tracks = [dense.track()].into_iter().chain(job.tracks()).chain([Track::NONE]);
+    let ((line, walk), scanning) = (Walk::around_line(job.shape, axis, tracks), scanning(reduction, dtype));
+    let depth = scanning.sizes().max_run.min(SHORT_RUN);
+    Some(walk.pieces(MAX_POSITIONS).into_iter().try_for_each(|walk| {
+        let style = fused::Style { lanes: 1, depth, rank: walk.axes.len().max(1), modes: 0 };
+        let code = || fused::code(job, true, Calls::default());
+        let params = ScanParams {
+            options: options(Statistic::Of(reduction), dtype, length),
+            settings: job.settings(0),
+            line: line.clone(),
+            walk: walk.with_lines(&[&line]),
+            ..ScanParams::default()
+        };
+        let kernel = fused::compiled(&SCAN_COLUMNS, scanning.operator(), job, style, code);
+        planner.launch(kernel, Grid::of(walk.count().div_ceil(THREADS)), params)
+    }))
 }
 
 /// `None` unless each thread can have whole lines.

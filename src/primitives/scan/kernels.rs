@@ -35,6 +35,7 @@ declare! {
         SCAN<Scanning, ScanParams> = Kernels::new("scan/scan.cuh", "scan", Scanning::all)
             .occupancy(Scanning::occupancy)
             .assuming(|scanning| scanning.sizes().condition(&scanning.operator()));
+        SCAN_COLUMNS<(), ScanParams> = Kernels::new("scan/columns.cuh", "scan_columns", Vec::new);
     }
 }
 
