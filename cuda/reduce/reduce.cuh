@@ -154,7 +154,8 @@ CUARRAY_INLINE void evaluate(const ReduceParams<B>& p, char* const* at, Apart ap
                         EACH_INPUT({
                             const char* from = at[I] + k * apart(I);
                             if (mode == CONSTANT) packs[k].of[I] = splat<W, V>(load<W>(from));
-                            else packs[k].of[I] = decltype(aligned)::value ? load<W * V>(from) : load_unaligned<W, V>(from);
+                            else packs[k].of[I] =
+                                decltype(aligned)::value ? load<W * V>(from) : load_unaligned<W, V>(from);
                         });
                     }
                 };
@@ -330,7 +331,8 @@ CUARRAY_INLINE void finish_columns(const typename R::Partial (&totals)[V], typen
         pop<OUT, PACKED>(results);
         put(results, PACKED - 1, result);
         const int first = e + 1 - PACKED;
-        if ((e + 1) % PACKED == 0) store_run<OUT, PACKED>(at + (column + first) * stride, stride, count - first, results);
+        if ((e + 1) % PACKED == 0)
+            store_run<OUT, PACKED>(at + (column + first) * stride, stride, count - first, results);
     }
 }
 
@@ -367,10 +369,12 @@ template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const R
             typename R::In x[N];
 #pragma unroll
             for (int k = 0; k < N; ++k) x[k] = get<typename R::In>(packs[FIRST + k], e);
-            extend<R, N>(total, x, [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX); }, options);
+            extend<R, N>(total, x, [&](int k) { return reinterpret_cast<i64>(at[INDEX]) + k * apart(INDEX); },
+                         options);
         };
 #pragma unroll
-        for (int e = 0; e < V; ++e) EACH_REDUCER(if (e < columns) add_line(R{}, total[e], values[O], e, p.outputs[O].options));
+        for (int e = 0; e < V; ++e)
+            EACH_REDUCER(if (e < columns) add_line(R{}, total[e], values[O], e, p.outputs[O].options));
     };
     const auto advance = [&](i32 by) {
         rows -= by;
@@ -395,7 +399,8 @@ template <class... Reducers, class B> CUARRAY_INLINE void reduce_columns(const R
             const bool is_batch = rows >= BATCH, is_tail = rows == 0;
             Pack values[B::OUTPUTS][BATCH] = {};
             if (!is_batch && rows > 1) EACH_INPUT(prefetch_ahead(at[I], apart(I), mode));
-            evaluate(p, at, apart, stride, is_tail ? Room{column, tail} : room, is_inside && !is_tail, is_batch, values);
+            evaluate(p, at, apart, stride, is_tail ? Room{column, tail} : room, is_inside && !is_tail, is_batch,
+                     values);
             if (is_batch) add(Index<BATCH>{}, values, V);
             else add(Index<1>{}, values, is_tail ? tail : V);
             is_batch ? advance(BATCH) : advance(1);

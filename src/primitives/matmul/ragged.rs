@@ -1,5 +1,5 @@
 //! Plans a large matrix of narrow elements times a vector, where its lines are *ragged*: short, unaligned or reversed.
-//! Kernels that move whole packs are slow on those.
+//! Kernels that move whole packs are slow on those. Integers of 32 bits count as narrow.
 
 use std::slice::from_ref;
 
