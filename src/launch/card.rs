@@ -8,6 +8,10 @@ use crate::driver::{Context, Specs};
 
 /// The most blocks that any card with clusters allows in one.
 pub const MAX_CLUSTER: usize = 8;
+/// The least that memory moves at a time.
+pub const SECTOR_BYTES: usize = 32;
+/// The most that a thread moves at a time.
+pub const PACK_BYTES: usize = 16;
 
 /// What becomes of work that NVRTC could compile a kernel for.
 #[derive(Clone, Copy, PartialEq)]

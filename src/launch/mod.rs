@@ -14,7 +14,7 @@ pub mod load;
 mod plan;
 
 pub use bind::{Bindings, LoadedPlan, launch_at_once};
-pub use card::{Card, FUSION_IN_A_TEST, Fusion, MAX_CLUSTER};
+pub use card::{Card, FUSION_IN_A_TEST, Fusion, MAX_CLUSTER, PACK_BYTES, SECTOR_BYTES};
 pub use declare::{MAX_POSITIONS, THREADS, WARP};
 pub use plan::{Formula, Grid, Planner};
 

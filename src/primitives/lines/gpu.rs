@@ -7,7 +7,7 @@ use super::usage::Usage;
 use crate::Result;
 use crate::base::layout::{Axis, AxisSet, Walk};
 use crate::launch::declare::Mode;
-use crate::launch::{Card, Grid, MAX_CLUSTER, MAX_POSITIONS, Planner, THREADS, WARP};
+use crate::launch::{Card, Grid, MAX_CLUSTER, MAX_POSITIONS, Planner, SECTOR_BYTES, THREADS, WARP};
 use crate::primitives::kernels::lines::*;
 use crate::primitives::map::fused::Style;
 use crate::primitives::map::{Job, Value, is_contiguous};
@@ -16,9 +16,7 @@ use crate::runtime::RawArray;
 /// The bytes that a thread should have in flight from memory, and the most that its registers can hold.
 const USUAL_BYTES: usize = 128;
 const MAX_BYTES: usize = 256;
-/// A team that stores less than a sector at once takes twice as long.
-const SECTOR_BYTES: usize = 32;
-/// One that moves packs should fill two sectors.
+/// A team that stores less than a sector at once takes twice as long. One that moves packs should fill two.
 const MIN_PACKED_TEAM: usize = 4;
 /// The usual and the most elements of one value that a thread has.
 const USUAL_ELEMENTS: usize = 32;

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::base::layout::{Axis, AxisSet, Walk};
 use crate::launch::declare::Mode;
 use crate::launch::kernel::Taking;
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, WARP};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, SECTOR_BYTES, WARP};
 use crate::primitives::kernels::lines::{LinesParams, MAX_REDUCTIONS, SHORT_THREADS};
 use crate::primitives::kernels::reduce::ReduceOptions;
 use crate::primitives::map::fused::Style;
@@ -26,7 +26,6 @@ const USUAL_ELEMENTS: usize = 16;
 /// The steps are unrolled over a thread's lines and their elements. This bounds them, and so the compile time.
 const MAX_UNROLLED: usize = 1024;
 const MAX_SHARED_BYTES: usize = 48 << 10;
-const SECTOR_BYTES: usize = 32;
 const LOOKAHEAD_BYTES: usize = 2 << 20;
 
 pub struct ShortLines {

@@ -5,14 +5,14 @@
 
 use smallvec::SmallVec;
 
-use super::tiles::{SECTOR_BYTES, Tiles};
+use super::tiles::Tiles;
 use super::{Job, fused};
 use crate::Result;
 use crate::base::layout::{Axis, Walk};
 use crate::launch::declare::Mode;
 use crate::launch::fields::{Field, Settings};
 use crate::launch::kernel::{Kernels, Taking};
-use crate::launch::{Grid, Planner, THREADS};
+use crate::launch::{Grid, Planner, SECTOR_BYTES, THREADS};
 use crate::primitives::kernels::map::{FLAT, FlatParams, Group, MapParams, Pattern, Shared};
 
 /// How far ahead of its loads the flat kernel prefetches.

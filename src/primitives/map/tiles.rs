@@ -14,15 +14,13 @@ use crate::Result;
 use crate::base::layout::{Axis, Walk};
 use crate::launch::declare::Mode;
 use crate::launch::fields::Pointer;
-use crate::launch::{Grid, Planner};
+use crate::launch::{Grid, Planner, SECTOR_BYTES};
 use crate::primitives::kernels::map::*;
 
 /// Below this, wasting most of each sector is quicker than a tile's two phases.
 const MIN_POSITIONS: usize = 300_000;
 /// A smaller matrix would leave most of a block idle.
 const MIN_MATRIX: usize = 512;
-/// The least that memory moves at a time.
-pub const SECTOR_BYTES: usize = 32;
 const MAX_SHARED_BYTES: usize = 48 << 10;
 /// The bytes of an oblong tile, before padding.
 const OBLONG_BYTES: usize = 16 << 10;

@@ -5,14 +5,13 @@ use std::slice::from_ref;
 
 use super::{Product, matrix_strides, thin};
 use crate::base::layout::Axis;
-use crate::launch::{Grid, MAX_POSITIONS, Planner, THREADS, WARP};
+use crate::launch::{Grid, MAX_POSITIONS, PACK_BYTES, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::{RAGGED, RAGGED_ROWS, RaggedParams};
 use crate::primitives::map::{Job, Value};
 use crate::runtime::RawArray;
 use crate::{DType, Op, Result};
 
-const PACK_BYTES: usize = 16;
 /// A shorter line leaves most of a warp's packs unused.
 const MIN_LINE_BYTES: usize = 256;
 /// The bytes of a row for each of the lanes that share it. With more, a warp's load would touch many lines of the cache.

@@ -7,7 +7,7 @@
 use super::{Normalization, Normalize};
 use crate::Result;
 use crate::base::layout::{Axis, Track, Walk};
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, SECTOR_BYTES, THREADS, WARP, bits_for};
 use crate::primitives::kernels::normalize::*;
 use crate::runtime::RawArray;
 
@@ -34,7 +34,6 @@ const MIN_SPREAD_PACKS: usize = 1024;
 const MAX_LONE_BYTES: usize = 32 << 10;
 /// Columns that are this many elements apart still share their sectors.
 const MAX_STEP: usize = 4;
-const SECTOR_BYTES: usize = 32;
 const LOOKAHEAD_BYTES: usize = 1 << 20;
 
 /// How threads share the lines.

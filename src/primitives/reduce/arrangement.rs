@@ -11,10 +11,9 @@ use std::ops::Range;
 
 use crate::base::layout::{Axis, Walk};
 use crate::launch::declare::USUAL_RANK;
-use crate::launch::{Card, MAX_POSITIONS, WARP};
+use crate::launch::{Card, MAX_POSITIONS, PACK_BYTES, WARP};
 use crate::primitives::kernels::reduce::Pattern;
 
-pub const PACK_BYTES: usize = 16;
 /// The longest line that one thread takes from shared memory.
 const MAX_SHORT: usize = 48;
 /// A row of up to this many bytes is too short to leave a partial result for each position along a longer axis.
@@ -35,10 +34,10 @@ const MAX_JOINED: usize = 4096;
 const MIN_JOINED_LINE: usize = 32;
 /// A shorter folded line would have too many partial results for its elements.
 const MIN_FOLDED_LINE: usize = 256;
-/// From the first length, the columns of a batch of narrow matrices are each worth threads of their own. From the
-/// second, rows that fill half a pack are quicker.
-const MIN_LONE_COLUMN: usize = 64;
-const MAX_LONE_COLUMN: usize = 1024;
+/// In a batch of narrow matrices, a column of this length is read as a strided row.
+const MIN_STRIDED_ROW: usize = 64;
+/// From this length it no longer is, if the matrix's rows fill half a pack.
+const MAX_STRIDED_ROW: usize = 1024;
 
 /// What the choice depends on, beside the walk.
 pub struct Reducers {
@@ -99,10 +98,10 @@ impl Arrangement {
             let columns = along(Pattern::Columns, longest);
             // A batch of matrices whose rows stay less than a pack is better read down each column.
             let is_batch = axes.len() > 2 && longest == Some(1);
-            let most = if 2 * row.len >= reducers.lanes { MAX_LONE_COLUMN } else { usize::MAX };
-            let are_lone =
-                is_batch && is_narrow && columns.folded == 1 && (MIN_LONE_COLUMN..most).contains(&axes[1].len);
-            return if are_lone { along(Pattern::Rows, longest) } else { columns };
+            let most = if 2 * row.len >= reducers.lanes { MAX_STRIDED_ROW } else { usize::MAX };
+            let is_strided_row =
+                is_batch && is_narrow && columns.folded == 1 && (MIN_STRIDED_ROW..most).contains(&axes[1].len);
+            return if is_strided_row { along(Pattern::Rows, longest) } else { columns };
         }
         let is_short = is_large && row.len <= MAX_SHORT;
         let has_longer = longest.is_some_and(|longest| axes[longest].len >= 2 * row.len);

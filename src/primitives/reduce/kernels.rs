@@ -30,7 +30,7 @@ declare! {
             /// What a sum, or a sum of squared deviations, is divided by.
             divisor: f64,
             reciprocal: f64,
-            /// Of a line, and what is wanted of it. Only `PowerSums` needs these.
+            /// Only `PowerSums` reads these two: a line's length, and which result to make.
             length: u32,
             moment: Moment,
             /// Makes a variance a deviation, and a softmax a log-softmax.
@@ -70,7 +70,7 @@ declare! {
             lane_bits: u32,
             /// The elements along the walk's first axis, where that counts packs.
             columns: u32,
-            /// Those of one more row, after the line's last.
+            /// The columns of a partial row that follows the last whole one.
             tail_columns: u32,
         }
 

@@ -4,12 +4,13 @@ mod arrangement;
 mod cpu;
 mod gpu;
 mod narrow;
+mod output;
 pub(super) mod range;
 mod reorder;
 mod sharing;
 mod short_lines;
 
-pub(super) use gpu::options;
+pub(super) use output::options;
 
 use std::slice::from_ref;
 

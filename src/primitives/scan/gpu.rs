@@ -12,7 +12,7 @@ use crate::base::layout::{Axis, AxisSet, Track, Walk};
 use crate::launch::declare::Mode;
 use crate::launch::fields::{Pack, Pointer};
 use crate::launch::kernel::Taking;
-use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
+use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, SECTOR_BYTES, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::lines::SHORT_LINES;
 use crate::primitives::kernels::reduce::ReduceOptions;
@@ -29,7 +29,6 @@ const LOOKAHEAD_BYTES: usize = 4 << 20;
 const SHORT_RUN: usize = 16;
 /// The elements from which a layout is worth a kernel of its own, or a copy.
 const LARGE: usize = 1 << 21;
-const SECTOR_BYTES: usize = 32;
 const CACHE_LINE_BYTES: usize = 128;
 /// Reading this many times the bytes that are used costs more than a copy: from memory, and from the cache.
 const MAX_WASTE: usize = 4;

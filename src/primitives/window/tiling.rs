@@ -2,7 +2,7 @@
 
 use super::{Span, Statistic, Window};
 use crate::base::layout::{Axis, Walk};
-use crate::launch::{Card, THREADS, WARP};
+use crate::launch::{Card, SECTOR_BYTES, THREADS, WARP};
 use crate::primitives::kernels::window::COLUMN_RUN;
 use crate::{DType, Result};
 
@@ -42,8 +42,6 @@ const MAX_TWO_PASS_TAPS: usize = 65;
 const TWO_PASS_PATCH_ROWS: usize = 2;
 /// A minimum or maximum of no more taps is quicker in one pass.
 const MAX_ONE_PASS_TAPS: usize = 25;
-/// The unit of the L2 cache, which two tiles should not both write to.
-const SECTOR_BYTES: usize = 32;
 
 /// One axis of the input. Its operands are the output, and then the job's arrays.
 pub struct Dimension {
@@ -215,6 +213,7 @@ impl Tiling {
     /// The first pass needs a thread for each staged column.
     fn for_two_passes(mut self, [rows, columns]: [usize; 2], room: usize) -> Option<Tiling> {
         let (width, halo) = (self.dtype.size(), self.pitch() - self.across.tile);
+        // Two tiles should not both write to one sector.
         let (pitch, sector) = (THREADS.min(TWO_PASS_ROW_BYTES / width), SECTOR_BYTES / width);
         if 2 * halo > pitch || self.down.taps > MAX_TWO_PASS_TAPS {
             return None;

@@ -3,7 +3,7 @@
 use std::slice::from_ref;
 
 use super::Matrices;
-use crate::launch::{Card, Grid, THREADS, WARP, bits_for};
+use crate::launch::{Card, Grid, PACK_BYTES, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::solve::{JACOBI, JACOBI_IN_WARPS, JacobiParams};
 use crate::primitives::solve::{Check, batch, sizes, stacked};
@@ -13,7 +13,6 @@ use crate::{DType, Result};
 /// The most shared memory at which the kernel beats cuSOLVER, which is far quicker at eigenvalues than at singular values.
 const EIGENVALUE_BYTES: usize = 34 << 10;
 const SINGULAR_VALUE_BYTES: usize = 100 << 10;
-const PACK_BYTES: usize = 16;
 /// For the kernel's own variables.
 const RESERVED_BYTES: usize = 4 << 10;
 /// The rows that a thread takes of a pair of columns, in a team that is a part of a warp.
