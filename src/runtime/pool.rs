@@ -157,14 +157,37 @@ impl Pool {
     pub(super) fn give(&self, block: Block) {
         self.in_use.fetch_sub(block.size, Relaxed);
         let is_surplus = match self.source {
-            Source::Heap(..) => block.size > LARGE_BYTES || self.racked() > MAX_RACKED_BYTES,
-            Source::Host => self.racked() > MAX_RACKED_BYTES,
-            Source::Pinned(_) | Source::Card(_) => false,
+            Source::Heap(..) => block.size > LARGE_BYTES,
+            Source::Host => block.size > MAX_RACKED_BYTES,
+            Source::Pinned(_) | Source::Card(_) => return self.rack(block.taker.rack()).put(block),
         };
-        if is_surplus && self.source.try_free(&block) {
+        if is_surplus && self.try_free(&block) {
+            return;
+        }
+        let number = block.taker.rack();
+        self.rack(number).put(block);
+        if self.racked() > MAX_RACKED_BYTES {
+            self.shed(number);
+        }
+    }
+
+    fn try_free(&self, block: &Block) -> bool {
+        let is_gone = self.source.try_free(block);
+        if is_gone {
             self.held.fetch_sub(block.size, Relaxed);
-        } else {
-            self.rack(block.taker.rack()).put(block);
+        }
+        is_gone
+    }
+
+    /// Frees a rack's stalest blocks until the racks are within their limit. Freeing the newest one instead would leave
+    /// them full of sizes that are no longer wanted.
+    #[cold]
+    fn shed(&self, number: usize) {
+        while self.racked() > MAX_RACKED_BYTES {
+            let Some(block) = self.rack(number).take_stalest() else { return };
+            if !self.try_free(&block) {
+                return self.rack(number).put(block);
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use crate::samples::{occupy, resident_bytes, seeded};
 
 crate::tests! {
     alone Both: the_pool_reuses_caps_and_trims, memory_stays_flat;
-    alone Cpu: normalisations_store_little;
+    alone Cpu: normalisations_store_little, stale_blocks_make_way;
     alone Gpu: a_fault_fails_every_later_call;
 }
 
@@ -43,6 +43,17 @@ fn the_pool_reuses_caps_and_trims(stream: &Stream) -> Result<()> {
     drop(kept);
     pool.trim()?;
     assert_eq!((pool.usage().in_use, pool.usage().cached), (0, 0));
+    Ok(())
+}
+
+fn stale_blocks_make_way(stream: &Stream) -> Result<()> {
+    // SAFETY: the arrays are never read. Untouched, they take no memory.
+    let (pool, bytes) = (stream.device().pool(), |len| unsafe { CuVector::<u8>::uninit(stream, len) });
+    drop((0..80).map(|_| bytes(16 * MIB)).collect::<Result<Vec<_>>>()?);
+    let full = pool.usage();
+    assert_eq!(full.cached, 1024 * MIB);
+    (0..20).try_for_each(|_| bytes(3 * MIB).map(drop))?;
+    assert_eq!((pool.usage().allocations, pool.usage().cached), (full.allocations + 1, 1011 * MIB));
     Ok(())
 }
 
