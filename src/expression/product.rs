@@ -45,7 +45,8 @@ impl Term {
     }
 
     /// The operand, if this is a cast that a product can make as it multiplies.
-    pub(super) fn before_widening(&self) -> Option<&Term> {
+    #[inline]
+    pub(crate) fn before_widening(&self) -> Option<&Term> {
         let node = self.as_node()?;
         let Kind::Step(Function::Builtin(Builtin::Cast { from, to })) = node.kind else { return None };
         widens_to(from, to).then(|| &node.operands[0])

@@ -16,12 +16,10 @@ pub fn matmul(runner: &dyn Runner, terms: [&Term; 2]) -> Result<RawArray> {
     let multiply = |runner: &dyn Runner, terms: &[&Term]| {
         Term::product("matmul", terms[0].clone(), terms[1].clone())?.evaluate("matmul", runner)
     };
-    match terms {
-        // Building the product's node would be a good part of a small call.
-        [Term::Array(_), Term::Array(_)] => {
-            cache::make(runner, Call::Matmul { precision: Precision::current() }, &terms, multiply)
-        }
-        _ => multiply(runner, &terms),
+    // Building the product's node would be a good part of a small call.
+    match terms.iter().all(|term| matches!(term.before_widening().unwrap_or(term), Term::Array(_))) {
+        true => cache::make(runner, Call::Matmul { precision: Precision::current() }, &terms, multiply),
+        false => multiply(runner, &terms),
     }
 }
 
