@@ -118,7 +118,7 @@ template <class T, int SIZE> struct TileCopier {
         char* to = panels[Share::column() / Panel::COLUMNS].at(Share::row(0), Share::column() % Panel::COLUMNS);
 #pragma unroll
         for (int i = 0; i < FLASH_KEYS; i += Share::DOWN, from += Share::DOWN * stride) {
-            start_copy_or_clear(to + i * Panel::ROW_BYTES, from, i < rows);
+            start_copy_of(i < rows ? 16 : 0, to + i * Panel::ROW_BYTES, from);
         }
         rows -= FLASH_KEYS;
     }
@@ -220,10 +220,10 @@ template <class T, int SIZE> struct Warpgroup : Bands<T, SIZE, 1> {
         const auto start_stage = [&](u32 tile) {
             Stage& stage = tiles.stages[tile % STAGES];
             keys.start(stage.keys[0], p.keys.row), values.start(stage.values[0], p.values.row);
-            asm volatile("cp.async.commit_group;" ::: "memory");
+            commit_copies();
         };
         const auto await_stage = [] {
-            asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 3) : "memory");
+            finish_copies_but<STAGES - 3>();
             publish_stage();
         };
         const i32 block_top = top - this->first_row, group = uniform(this->first_row / 64);

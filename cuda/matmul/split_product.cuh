@@ -113,7 +113,7 @@ CUARRAY_INLINE void copy_unsplit(const SplitProductParams& p, SplitPipeline& pip
 #pragma unroll 1
             for (int i = 0; i < Slab::LINES; i += DOWN, from += DOWN * p.rows.stride[1]) {
                 const bool is_inside = i < rows && step * Slab::DEPTH + column < p.unsplit_depth;
-                start_copy_or_clear(&stage.unsplit[row + i][column], from, is_inside);
+                start_copy_of(is_inside ? 16 : 0, &stage.unsplit[row + i][column], from);
             }
             full.arrive_after_copies();
         }

@@ -32,11 +32,37 @@ template <class T> CUARRAY_INLINE void multiply_add(f32 (&sums)[4], const Pack& 
 #undef MULTIPLY_ADD
 }
 
-// Starts to copy a pack to shared memory. Unless it `is_inside`, nothing is read and zeros are written.
-CUARRAY_INLINE void start_copy_or_clear(void* shared, const char* from, bool is_inside) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(hopper::shared_address(shared)), "l"(from),
-                 "r"(is_inside ? 16 : 0) : "memory");
+// The same for 16 by 32 and 32 by 8 signed bytes, where a thread has fours of neighbours. The sums wrap.
+template <class T> CUARRAY_INLINE void multiply_add(u32 (&sums)[4], const Pack& a, u32 upper, u32 lower) {
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                 : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+                 : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(upper), "r"(lower));
 }
+
+// The same for 16 by 4 and 4 by 8 `f64`, from sm_90 on, where a thread has single elements.
+CUARRAY_INLINE void multiply_add(f64 (&sums)[4], f64 upper, f64 lower, f64 b) {
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                 : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+                 : "d"(upper), "d"(lower), "d"(b));
+}
+
+// Starts to copy a pack to shared memory. Only its first `bytes` are read, and zeros are written for the rest.
+CUARRAY_INLINE void start_copy_of(u32 bytes, void* shared, const char* from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(hopper::shared_address(shared)), "l"(from),
+                 "r"(bytes) : "memory");
+}
+
+// The same through the L1 cache, where several threads want one line.
+CUARRAY_INLINE void start_cached_copy_of(u32 bytes, void* shared, const char* from) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(hopper::shared_address(shared)), "l"(from),
+                 "r"(bytes) : "memory");
+}
+
+// Makes a group of the copies that this thread has started since the last one.
+CUARRAY_INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Waits for all this thread's groups but the latest PENDING.
+template <int PENDING> CUARRAY_INLINE void finish_copies_but() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
 
 // Two neighbouring elements as one word.
 template <class T> CUARRAY_INLINE u32 round_pair(f32 first, f32 second) {

@@ -142,3 +142,34 @@ fn a_deep_product_of_narrow_integers_has_a_kernel() {
         assert!(names.len() > 1 && names[0].contains("product_thin_share_u"), "{names:?}");
     }
 }
+
+#[test]
+fn a_brief_product_is_one_launch_of_ours() {
+    for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64, DType::C32, DType::C64] {
+        for [rows, depth, columns] in [[97, 61, 150], [3001, 45, 19], [20, 700, 70]] {
+            let names = plan(|array| product(array(&[rows, depth]), array(&[depth, columns])), dtype);
+            assert!(matches!(&names[..], [name] if name.contains("staged")), "{dtype} {rows}: {names:?}");
+        }
+        let outer = plan(|array| product(array(&[700, 1]), array(&[1, 900])), dtype);
+        assert!(matches!(&outer[..], [name] if name.contains("map")), "{dtype}: {outer:?}");
+    }
+}
+
+#[test]
+fn brief_products_stay_in_bounds() {
+    let sizes = [1, 2, 7, 16, 33, 250, 1001, 4096, 49_999];
+    let types = [DType::BF16, DType::F32, DType::F64, DType::C32, DType::C64];
+    for number in 0..sizes.len().pow(3) * 4 {
+        let [rows, depth, columns] = [0, 1, 2].map(|axis| sizes[number / 4 / sizes.len().pow(axis) % sizes.len()]);
+        let formula = |array: &dyn Fn(&[usize]) -> Term| {
+            let matrix = |rows, columns, is_turned| match is_turned {
+                true => array(&[columns, rows]).viewed(|layout| layout.swap_axes(0, 1)).unwrap(),
+                false => array(&[rows, columns]),
+            };
+            product(matrix(rows, depth, number & 1 == 1), matrix(depth, columns, number & 2 == 2))
+        };
+        if rows * depth * columns < 1 << 30 {
+            assert!(!plan(formula, types[number % types.len()]).is_empty());
+        }
+    }
+}

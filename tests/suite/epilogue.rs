@@ -17,7 +17,8 @@ crate::tests! {
         relu_keeps_nan, repeated_calls_bind_their_scalars, extreme_factors_stay_where_they_are,
         products_feed_one_another, shallow_products_are_reduced, vector_products_copy_nothing,
         device_factors_copy_nothing, device_factors_have_any_size, layers_replay, mistakes_wait_for_the_run;
-    Gpu: skinny_products_match_their_steps, large_products_match_their_steps, large_relu_keeps_nan;
+    Gpu: skinny_products_match_their_steps, staged_products_match_their_steps, library_products_match_their_steps,
+        large_products_match_their_steps, large_relu_keeps_nan;
     alone Cpu: only_extreme_device_factors_take_memory;
 }
 
@@ -186,7 +187,7 @@ fn deep_products_match_their_steps(stream: &Stream) -> Result<()> {
     match_their_steps(stream, 18, &TYPES, &shapes)
 }
 
-/// Those of cuBLAS, and of the tiled kernel.
+/// Those of the staged and tiled kernels, and cuBLAS's batches.
 fn square_products_match_their_steps(stream: &Stream) -> Result<()> {
     let shapes: [[&[usize]; 2]; 5] = [
         [&[160, 128], &[128, 192]],
@@ -214,6 +215,25 @@ fn skinny_products_match_their_steps(stream: &Stream) -> Result<()> {
         [&[4, 16_384], &[16_384, 128]],
     ];
     match_their_steps(stream, 220, &[DType::F16, DType::BF16], &shapes)
+}
+
+/// With one block for a tile, with a cluster, and with more chunks than that.
+fn staged_products_match_their_steps(stream: &Stream) -> Result<()> {
+    let shapes: [[&[usize]; 2]; 6] = [
+        [&[700, 20], &[20, 901]],
+        [&[5001, 70], &[70, 5]],
+        [&[3, 90], &[90, 4000]],
+        [&[45, 1500], &[1500, 77]],
+        [&[100, 640], &[640, 24]],
+        [&[20, 24_000], &[24_000, 33]],
+    ];
+    match_their_steps(stream, 180, &TYPES[2..9], &shapes)
+}
+
+/// Single matrices that are too large for our kernels.
+fn library_products_match_their_steps(stream: &Stream) -> Result<()> {
+    let shapes: [[&[usize]; 2]; 2] = [[&[1024, 240], &[240, 1536]], [&[1001, 243], &[243, 1499]]];
+    match_their_steps(stream, 60, &TYPES[2..9], &shapes)
 }
 
 /// Those that an H100 splits, whole and in parts of the depth.
@@ -259,9 +279,9 @@ fn layers_keep_their_bound(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-/// By the thin kernel, the skinny one and cuBLASLt. The sums are exact, and some far beyond where gelu bends.
+/// By the thin, skinny and staged kernels, and cuBLASLt. The sums are exact, and some far beyond where gelu bends.
 fn gelu_follows_the_sums(stream: &Stream) -> Result<()> {
-    let sizes = [[9, 24, 5], [9, 768, 136], [1, 3001, 1501], [200, 136, 160], [201, 131, 161], [600, 64, 1024]];
+    let sizes = [[9, 24, 5], [9, 768, 136], [1, 3001, 1501], [201, 131, 161], [1200, 256, 1536], [1201, 251, 1499]];
     for (dtype, [rows, depth, columns]) in FLOATS.into_iter().flat_map(|dtype| sizes.map(|size| (dtype, size))) {
         let eighths = |shape: &[usize]| {
             let values: CuTensor<f64> = normal(stream, shape, DType::F64)?.into_typed()?;

@@ -7,6 +7,7 @@ mod api;
 mod archives;
 mod awkward;
 mod bricks;
+mod brief_products;
 mod by_rows;
 mod choices;
 mod compiling;
@@ -184,6 +185,7 @@ fn main() -> std::process::ExitCode {
         formulas::tests(),
         awkward::tests(),
         bricks::tests(),
+        brief_products::tests(),
         by_rows::tests(),
         contractions::tests(),
         #[cfg(feature = "nn")]

@@ -13,10 +13,10 @@ crate::tests! {
     Gpu: ragged_matrices_meet_vectors, symmetric_products_match_whole_ones, symmetric_products_keep_special_values;
 }
 
-const WIDENINGS: [[DType; 2]; 3] = [[DType::F16, DType::F32], [DType::BF16, DType::F32], [DType::I8, DType::I32]];
+pub const WIDENINGS: [[DType; 2]; 3] = [[DType::F16, DType::F32], [DType::BF16, DType::F32], [DType::I8, DType::I32]];
 
 /// Whole numbers, whose sums are exact in any order.
-fn integers(stream: &Stream, seed: u64, most: i32, shape: &[usize], dtype: DType) -> Result<DynTensor> {
+pub fn integers(stream: &Stream, seed: u64, most: i32, shape: &[usize], dtype: DType) -> Result<DynTensor> {
     let mut parts = CuTensor::<i32>::zeros(stream, [&[2], shape].concat())?;
     Rng::new(seed).fill_integers(&mut parts, -most..=most)?;
     let mut values = DynExpr::from(&parts.index(0, 0)?).cast(dtype).eval()?;
@@ -78,7 +78,8 @@ fn plain_product(operands: [&DynTensor; 2], wide: DType) -> Result<DynTensor> {
 }
 
 fn narrow_operands_give_wide_sums(stream: &Stream) -> Result<()> {
-    let shapes: [[&[usize]; 2]; 13] = [
+    let shapes: [[&[usize]; 2]; 14] = [
+        [&[2, 160, 128], &[2, 128, 144]],
         [&[160, 128], &[128, 144]],
         [&[167, 131], &[131, 145]],
         [&[3, 1, 100, 64], &[2, 64, 72]],
@@ -112,7 +113,7 @@ fn narrow_operands_give_wide_sums(stream: &Stream) -> Result<()> {
 }
 
 /// Zeros may have either sign.
-const SAME: Tolerance = Tolerance::within(0.0, f64::MIN_POSITIVE);
+pub const SAME: Tolerance = Tolerance::within(0.0, f64::MIN_POSITIVE);
 
 fn wide_sums_take_an_epilogue(stream: &Stream) -> Result<()> {
     for [narrow, wide] in WIDENINGS {

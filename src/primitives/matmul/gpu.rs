@@ -1,13 +1,15 @@
 //! Chooses how a GPU multiplies.
 //!
-//! A few rows of halves times a matrix go to `skinny.rs`.
+//! A few rows of halves times a matrix go to `skinny.rs`, and a large outer product to `mapped.rs`.
+//! One that lasts a few microseconds goes to `staged.rs`, unless it is so slight that the thin kernel ends sooner.
 //! A large matrix of narrow elements times a vector goes to `ragged.rs`, unless it lies in long runs of packs.
 //! A small or thin product, which cuBLAS's large tiles would mostly waste, goes to `thin.rs`. Any other of integers
 //! goes to our tiled kernel, as cuBLAS has none. A large one of `f32` goes to `split.rs` where that is quicker. The
 //! rest go to `cublas.rs`; for `i8` into `i32`, by way of `bytes.rs`.
 
+use super::staged::Staged;
 use super::symmetric::Savings;
-use super::{Product, bytes, cublas, ragged, skinny, split, thin};
+use super::{Product, bytes, cublas, mapped, ragged, skinny, split, thin};
 use crate::launch::fields::Pointer;
 use crate::launch::{Grid, MAX_POSITIONS, Planner};
 use crate::primitives::kernels::matmul::{PRODUCT_TILE, ProductParams, TILED};
@@ -17,6 +19,14 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let product = product.along_rows()?;
     if skinny::suits(&planner.card, &product) {
         return skinny::product(planner, &product);
+    }
+    if mapped::suits(&product) {
+        return mapped::product(planner, &product);
+    }
+    if !thin::is_quickest(&product)
+        && let Some(staged) = Staged::quickest(&planner.card, &product)
+    {
+        return staged.plan(planner, &product);
     }
     if ragged::suits(&product) {
         return product.with_gelu_after(planner, |product| ragged::product(planner, product));

@@ -20,6 +20,8 @@ declare! {
         SKINNY_COLUMNS = 64;
         SKINNY_STEP = 32;
         SKINNY_THREADS = 384;
+        /// The steps of the depth that a block of the staged kernel holds at once.
+        STAGED_STAGES = 3;
         /// A slab is the split form of this many rows or columns, over this much of the depth.
         SLAB_LINES = 128;
         SLAB_DEPTH = 32;
@@ -108,6 +110,66 @@ declare! {
             rows: Line<PRODUCT_OPERANDS>,
             columns: Line<PRODUCT_OPERANDS>,
             depth: Line<PRODUCT_OPERANDS>,
+        }
+
+        /// How an operand of the staged kernel lies in a stage. See `cuda/matmul/strip.cuh`.
+        StripParams {
+            /// The packs that cover a run.
+            packs: Divisor,
+            /// In global memory, the bytes between lines, terms, runs, steps, and the runs that one thread copies.
+            line_stride: Stride,
+            term_stride: Stride,
+            run_stride: Stride,
+            step_stride: Stride,
+            global_advance: Stride,
+            /// The same in a stage.
+            between_lines: u32,
+            between_terms: u32,
+            pitch: u32,
+            shared_advance: u32,
+            runs_at_once: u32,
+            /// Of the whole operand.
+            lines: i32,
+            /// Its first pack's offset in a stage.
+            place: u32,
+            follows_depth: bool,
+            /// Whether neighbouring runs share lines of the cache.
+            has_close_runs: bool,
+            /// Whether a warp can load it as the tensor cores' 8 by 8 matrices.
+            lies_in_matrices: bool,
+        }
+
+        StagedParams {
+            epilogue: EpilogueParams,
+            strips: [StripParams; 2],
+            tiles_across: Divisor,
+            has_gelu: bool,
+            /// Whether `c` has the type that sums are kept in, and whether its columns are the closer in memory.
+            is_wide: bool,
+            is_column_major: bool,
+            /// The logarithms of a tile's rows and columns, of a warp's rows, and of the chunks of the depth.
+            row_bits: u32,
+            column_bits: u32,
+            warp_row_bits: u32,
+            chunk_bits: u32,
+            /// Unless it is zero, the chunks' blocks are no cluster, and each one's sums lie this far from the last one's.
+            chunk_stride: i64,
+            /// The terms of the product, of a block, of a stage, and of one turn for each part.
+            depth: i32,
+            chunk_length: i32,
+            step: i32,
+            round: i32,
+            parts: u32,
+            stage_bytes: u32,
+            /// The sums between the runs of a part's tile in shared memory, and between the parts.
+            sum_pitch: u32,
+            part_pitch: u32,
+            /// The offset of what the cluster's blocks send.
+            received_place: u32,
+            operands: [*mut char; PRODUCT_OPERANDS],
+            /// The result's closer axis in memory, and its other one.
+            along: Line<PRODUCT_OPERANDS>,
+            across: Line<PRODUCT_OPERANDS>,
         }
 
         /// Of the partial sums of `a b`, where `a` is column-major and `b` row-major, and both are long and narrow.
@@ -211,6 +273,11 @@ declare! {
             .threads(SKINNY_THREADS)
             .taking_all_shared_memory()
             .hopper_only();
+        STAGED<DType, StagedParams> =
+            Kernels::new("matmul/staged.cuh", "product_staged", || types(|dtype| dtype.is_inexact() || dtype == DType::I8))
+                .occupancy(|_| Occupancy::Blocks(2))
+                .taking_all_shared_memory()
+                .hopper_only();
         SPLIT<(), SplitParams> = Kernels::one("matmul/split.cuh", "split").assuming(|()| format!("sizeof(Slab) == {SLAB_BYTES}"));
         SPLIT_PRODUCT<(), SplitProductParams> = Kernels::one("matmul/split_product.cuh", "product_split")
             .threads(SPLIT_THREADS)

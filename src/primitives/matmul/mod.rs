@@ -5,10 +5,13 @@ mod cpu;
 mod cublas;
 mod epilogue;
 mod gpu;
+mod mapped;
 mod ragged;
 mod scaled;
 mod skinny;
 mod split;
+mod staged;
+mod strip;
 mod symmetric;
 mod thin;
 

@@ -1,16 +1,14 @@
 //! Plans a large matrix of narrow elements times a vector, where its lines are *ragged*: short, unaligned or reversed.
 //! Kernels that move whole packs are slow on those. Integers of 32 bits count as narrow.
 
-use std::slice::from_ref;
-
-use super::{Product, matrix_strides, thin};
+use super::{Product, mapped, matrix_strides, thin};
 use crate::base::layout::Axis;
 use crate::launch::{Grid, MAX_POSITIONS, PACK_BYTES, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::{RAGGED, RAGGED_ROWS, RaggedParams};
-use crate::primitives::map::{Job, Value};
+use crate::primitives::map::Job;
 use crate::runtime::RawArray;
-use crate::{DType, Op, Result};
+use crate::{DType, Result};
 
 /// A shorter line leaves most of a warp's packs unused.
 const MIN_LINE_BYTES: usize = 256;
@@ -67,7 +65,7 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let [down, across] = matrix_strides(a);
     let follows_depth = across <= down;
     if !follows_depth && depth <= MAX_MAPPED_DEPTH {
-        return as_map(planner, &product);
+        return mapped::product(planner, &product);
     }
     let abreast = match follows_depth {
         true => {
@@ -93,28 +91,6 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     } else {
         thin::sum_into(planner, &product, &Job::of(&parts), 0)
     }
-}
-
-/// A few long columns are scaled and added up as an elementwise formula, whose kernel moves whole packs.
-fn as_map(planner: &Planner, Product { a, b, c, epilogue, .. }: &Product) -> Result<()> {
-    let (last, wide) = (c.layout.rank() - 1, if c.dtype.is_integer() { c.dtype } else { c.dtype.wide() });
-    let pair = |k: usize| Ok([a.narrowed(last, k..k + 1)?, b.narrowed(last - 1, k..k + 1)?]);
-    let pairs = (0..a.shape()[last]).map(pair).collect::<Result<Vec<_>>>()?;
-    let mut job = Job { arrays: pairs.iter().flatten().collect(), ..Job::new(c.shape()) };
-    let mut total = None;
-    for k in 0..pairs.len() {
-        let [x, y] = [2 * k, 2 * k + 1].map(|array| job.push_cast(Value::Array(array), wide));
-        total = Some(match total {
-            Some(total) => job.push(Op::MulAdd, &[x, y, total]),
-            None => job.push(Op::Mul, &[x, y]),
-        });
-    }
-    job.results.extend(total);
-    if epilogue.is_empty() {
-        return planner.compute(&job.cast(c.dtype), from_ref(c));
-    }
-    let sums = planner.array(c.shape(), wide)?;
-    planner.compute(&job, from_ref(&sums)).and_then(|()| epilogue.apply(planner, &sums, c))
 }
 
 impl Sharing {

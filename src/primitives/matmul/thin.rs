@@ -33,7 +33,20 @@ const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
 /// cuBLAS leaves most of the card idle on a vector's product that is so few sums, of such a depth.
 const FEW_SUMS: usize = 16;
 const LONG_SUM: usize = 1 << 20;
+/// Up to this many multiplications, or results of such a depth, it does not pay to stage the operands.
+const MAX_SLIGHT_WORK: usize = 1 << 19;
+const MAX_SLIGHT_DEPTH: usize = 8;
 const LOOKAHEAD_BYTES: usize = 3 << 20;
+
+/// Whether it beats the staged kernel, which takes a microsecond longer to start but has tensor cores for narrow types.
+pub fn is_quickest(product: &Product) -> bool {
+    let (results, depth) = (product.c.layout.len(), product.sizes()[2]);
+    let is_slight = match depth <= MAX_SLIGHT_DEPTH {
+        true => results <= MAX_SLIGHT_WORK,
+        false => product.a.dtype.size() >= 4 && results.saturating_mul(depth) <= MAX_SLIGHT_WORK,
+    };
+    is_slight && suits(product)
+}
 
 pub fn suits(product: &Product) -> bool {
     // The kernel reads addends in its operands' type.
@@ -84,7 +97,7 @@ impl Limits {
         let (thin, small_bits, thin_bits) = match dtype {
             DType::F16 | DType::BF16 => (4, 21, 0),
             DType::F32 => (16, 23, 25),
-            DType::F64 => (8, 22, 0),
+            DType::F64 => (8, 21, 0),
             DType::C32 => (8, 21, 24),
             DType::C64 => (4, 18, 18),
             _ => (16, 21, 0),
