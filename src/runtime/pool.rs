@@ -4,7 +4,7 @@
 //! its history, so that owner's first write is ordered after its last users like any other write. On a GPU, large
 //! blocks and those that find no owner go back to the heap, which can make any size of them.
 
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::history;
@@ -21,6 +21,8 @@ const RACKS: usize = 64;
 const LARGE_BYTES: usize = 32 * MIB;
 /// The most that the racks keep where freeing waits for nothing.
 const MAX_RACKED_BYTES: usize = 1024 * MIB;
+/// Full racks are cleared once they have so often turned a block away and then lacked one. Their sizes are out of use.
+const STALE_MISSES: u64 = 32;
 /// A smaller peak counts as this. The racks of a program with many small sizes would else be cleared all the time.
 const MIN_PEAK_BYTES: usize = 192 * MIB;
 /// A program that has used this many large sizes is taken to draw new ones all the time.
@@ -68,6 +70,9 @@ pub struct Pool {
     stranded: AtomicUsize,
     /// A bit for each large size since the last trim.
     large_sizes: AtomicU64,
+    /// Whether the racks have been too full for a block since they last lacked one, and how often that has happened.
+    were_full: AtomicBool,
+    misses_when_full: AtomicU64,
 }
 
 /// Eight sizes in each doubling, so a block wastes at most an eighth, and at most 32 MiB.
@@ -78,9 +83,10 @@ fn block_size(bytes: usize) -> usize {
 
 impl Pool {
     pub(super) fn new(source: Source) -> Pool {
-        let (in_use, held, peak, allocations, stranded, large_sizes) = Default::default();
+        let (in_use, held, peak, allocations, stranded, large_sizes, were_full, misses_when_full) = Default::default();
         let racks = std::array::from_fn(|_| Mutex::default());
-        Pool { source, racks, in_use, held, peak, cap: usize::MAX.into(), allocations, stranded, large_sizes }
+        let cap = usize::MAX.into();
+        Pool { source, racks, in_use, held, peak, cap, allocations, stranded, large_sizes, were_full, misses_when_full }
     }
 
     /// The pool's current figures.
@@ -157,38 +163,30 @@ impl Pool {
     pub(super) fn give(&self, block: Block) {
         self.in_use.fetch_sub(block.size, Relaxed);
         let is_surplus = match self.source {
-            Source::Heap(..) => block.size > LARGE_BYTES,
-            Source::Host => block.size > MAX_RACKED_BYTES,
-            Source::Pinned(_) | Source::Card(_) => return self.rack(block.taker.rack()).put(block),
+            Source::Heap(..) => block.size > LARGE_BYTES || self.notes_full_racks(),
+            Source::Host => self.notes_full_racks(),
+            Source::Pinned(_) | Source::Card(_) => false,
         };
-        if is_surplus && self.try_free(&block) {
-            return;
-        }
-        let number = block.taker.rack();
-        self.rack(number).put(block);
-        if self.racked() > MAX_RACKED_BYTES {
-            self.shed(number);
-        }
-    }
-
-    fn try_free(&self, block: &Block) -> bool {
-        let is_gone = self.source.try_free(block);
-        if is_gone {
+        if is_surplus && self.source.try_free(&block) {
             self.held.fetch_sub(block.size, Relaxed);
+        } else {
+            self.rack(block.taker.rack()).put(block);
         }
-        is_gone
     }
 
-    /// Frees a rack's stalest blocks until the racks are within their limit. Freeing the newest one instead would leave
-    /// them full of sizes that are no longer wanted.
-    #[cold]
-    fn shed(&self, number: usize) {
-        while self.racked() > MAX_RACKED_BYTES {
-            let Some(block) = self.rack(number).take_stalest() else { return };
-            if !self.try_free(&block) {
-                return self.rack(number).put(block);
-            }
+    #[inline]
+    fn notes_full_racks(&self) -> bool {
+        let are_full = self.racked() > MAX_RACKED_BYTES;
+        if are_full {
+            self.were_full.store(true, Relaxed);
         }
+        are_full
+    }
+
+    /// Notes that the racks lacked a block. A loop that merely frees more than they hold counts once a round.
+    fn are_racks_stale(&self) -> bool {
+        self.were_full.swap(false, Relaxed)
+            && (self.misses_when_full.fetch_add(1, Relaxed) + 1).is_multiple_of(STALE_MISSES)
     }
 
     #[cold]
@@ -204,6 +202,7 @@ impl Pool {
         let is_near_cap = |cap: usize| cap != usize::MAX && self.taken().saturating_add(size) > cap;
         if self.held.load(Relaxed).saturating_add(size) > peak.saturating_add(leeway)
             || is_near_cap(self.cap.load(Relaxed))
+            || self.are_racks_stale()
         {
             self.clear_racks(false)?;
         }

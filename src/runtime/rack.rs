@@ -14,20 +14,10 @@ const RECENT_BLOCKS: usize = 8;
 const RUN_AHEAD_BYTES: usize = 256 << 20;
 const RUN_AHEAD_BLOCKS: usize = 4;
 
-/// The blocks of one size.
-#[derive(Default)]
-struct Shelf {
-    /// Oldest first.
-    blocks: VecDeque<Block>,
-    /// The number of the last `put` here.
-    last_put: u64,
-}
-
 #[derive(Default)]
 pub struct Rack {
-    /// By size.
-    shelves: FxHashMap<usize, Shelf>,
-    puts: u64,
+    /// By size, oldest first.
+    shelves: FxHashMap<usize, VecDeque<Block>>,
     /// Moves the poll along, so that busy blocks at both ends of a shelf do not hide the rest.
     polls: usize,
 }
@@ -35,22 +25,19 @@ pub struct Rack {
 impl Rack {
     #[inline]
     pub fn put(&mut self, block: Block) {
-        self.puts += 1;
-        let shelf = self.shelves.entry(block.size).or_default();
-        shelf.last_put = self.puts;
-        shelf.blocks.push_back(block);
+        self.shelves.entry(block.size).or_default().push_back(block);
     }
 
     /// A block for `queue`, or else the host, that needs no wait for unrelated work.
     #[inline]
     pub fn take(&mut self, size: usize, taker: Taker, queue: Option<&Arc<Queue>>) -> Option<Block> {
-        let shelf = &mut self.shelves.get_mut(&size)?.blocks;
+        let shelf = self.shelves.get_mut(&size)?;
         if shelf.back()?.history.is_free_for(queue) { shelf.pop_back() } else { self.search(size, taker, queue) }
     }
 
     #[inline(never)]
     fn search(&mut self, size: usize, taker: Taker, queue: Option<&Arc<Queue>>) -> Option<Block> {
-        let shelf = self.shelves.get_mut(&size).map(|shelf| &mut shelf.blocks).filter(|shelf| !shelf.is_empty())?;
+        let shelf = self.shelves.get_mut(&size).filter(|shelf| !shelf.is_empty())?;
         let newest = shelf.len() - 1;
         let mut recent = (0..=newest).rev().take(RECENT_BLOCKS);
         let found = recent.find(|&place| shelf[place].history.is_free_for(queue)).or_else(|| {
@@ -66,13 +53,7 @@ impl Rack {
         shelf.remove(found?)
     }
 
-    /// The oldest block of the size that has been freed least recently.
-    pub fn take_stalest(&mut self) -> Option<Block> {
-        let filled = self.shelves.values_mut().filter(|shelf| !shelf.blocks.is_empty());
-        filled.min_by_key(|shelf| shelf.last_put)?.blocks.pop_front()
-    }
-
     pub fn take_all(&mut self) -> impl Iterator<Item = Block> + use<> {
-        std::mem::take(&mut self.shelves).into_values().flat_map(|shelf| shelf.blocks)
+        std::mem::take(&mut self.shelves).into_values().flatten()
     }
 }

@@ -50,10 +50,10 @@ fn stale_blocks_make_way(stream: &Stream) -> Result<()> {
     // SAFETY: the arrays are never read. Untouched, they take no memory.
     let (pool, bytes) = (stream.device().pool(), |len| unsafe { CuVector::<u8>::uninit(stream, len) });
     drop((0..80).map(|_| bytes(16 * MIB)).collect::<Result<Vec<_>>>()?);
-    let full = pool.usage();
-    assert_eq!(full.cached, 1024 * MIB);
-    (0..20).try_for_each(|_| bytes(3 * MIB).map(drop))?;
-    assert_eq!((pool.usage().allocations, pool.usage().cached), (full.allocations + 1, 1011 * MIB));
+    assert_eq!(pool.usage().cached, 1024 * MIB);
+    let rounds = || (0..50).try_for_each(|_| bytes(3 * MIB).map(drop)).map(|()| pool.usage());
+    let settled = rounds()?;
+    assert_eq!((settled.cached, rounds()?), (3 * MIB, settled));
     Ok(())
 }
 
