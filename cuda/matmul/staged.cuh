@@ -12,6 +12,9 @@ namespace cuarray {
 
 struct StagedParams { FIELDS(StagedParams); };
 
+constexpr u32 WARP_BITS = 5, THREAD_BITS = 8;
+static_assert(WARP == 1 << WARP_BITS && THREADS == 1 << THREAD_BITS);
+
 // Leaves the sums of each part of the block's chunk in shared memory.
 template <class T> CUARRAY_INLINE void sum_chunk(const StagedParams& p, char* shared, i32 top, i32 left, i32 begin) {
     const auto strip = [&](int side, i32 first_line, u32 line_bits) {
@@ -34,16 +37,19 @@ template <class T> CUARRAY_INLINE void sum_chunk(const StagedParams& p, char* sh
 #pragma unroll 1
     for (int stage = 0; stage < STAGED_STAGES - 1; ++stage) start_step(stage, stage * p.step);
 
-    const i32 warp = threadIdx.x / WARP, across_bits = p.column_bits - 5, down_bits = p.row_bits - p.warp_row_bits;
+    const i32 warp = threadIdx.x / WARP;
+    const i32 across_bits = p.column_bits - WARP_BITS, down_bits = p.row_bits - p.warp_row_bits;
     const i32 down = warp >> across_bits & ((1 << down_bits) - 1), across = warp & ((1 << across_bits) - 1);
-    WarpTile<T> tile(a, b, {down << p.warp_row_bits, across * WARP, i32(p.warp_row_bits), warp >> (across_bits + down_bits)});
+    const i32 deep = warp >> (across_bits + down_bits);
+    WarpTile<T> tile(a, b, {down << p.warp_row_bits, across * WARP, i32(p.warp_row_bits), deep});
     u32 stage = 0, spare = STAGED_STAGES - 1;
 #pragma unroll 1
-    for (i32 done = 0; done < length; done += p.step, spare = stage, stage = stage + 1 < STAGED_STAGES ? stage + 1 : 0) {
+    for (i32 done = 0; done < length; done += p.step) {
         finish_copies_but<STAGED_STAGES - 2>();
         __syncthreads();
         start_step(spare, done + (STAGED_STAGES - 1) * p.step);
         tile.add(a, b, shared + stage * p.stage_bytes, lesser(length - done, p.step), p.round);
+        spare = stage, stage = stage + 1 < STAGED_STAGES ? stage + 1 : 0;
     }
     __syncthreads();
     ProductSum<T>* sums = reinterpret_cast<ProductSum<T>*>(shared);
@@ -51,12 +57,14 @@ template <class T> CUARRAY_INLINE void sum_chunk(const StagedParams& p, char* sh
     __syncthreads();
 }
 
-// Of a power of two of them, so that most loads go out in groups.
+// `count` is a power of two, and at least 2. Most loads go out in groups.
 template <class Sum> CUARRAY_INLINE Sum add_partials(const Sum* first, u32 count, u32 apart) {
     if (count == 2) return first[0] + first[apart];
     Sum total{};
 #pragma unroll 2
-    for (; count > 0; count -= 4, first += 4 * apart) total = total + ((first[0] + first[apart]) + (first[2 * apart] + first[3 * apart]));
+    for (; count > 0; count -= 4, first += 4 * apart) {
+        total = total + ((first[0] + first[apart]) + (first[2 * apart] + first[3 * apart]));
+    }
     return total;
 }
 
@@ -75,7 +83,8 @@ template <class Sum> struct Results {
     }
 
     // `first` gives an operand's element for the first result, and `step` the bytes to the next.
-    template <class Out, class First, class Step> CUARRAY_INLINE void apply_epilogue(const StagedParams& p, First first, Step step) {
+    template <class Out, class First, class Step>
+    CUARRAY_INLINE void apply_epilogue(const StagedParams& p, First first, Step step) {
         // The addends of this many are loaded together.
         constexpr int AT_ONCE = 4;
 #pragma unroll 1
@@ -84,7 +93,8 @@ template <class Sum> struct Results {
 #pragma unroll
             for (int n = 0; n < MAX_ADDENDS * AT_ONCE; ++n) {
                 const int addend = n / AT_ONCE, operand = FIRST_ADDEND + addend, i = done + n % AT_ONCE;
-                if (addend < p.epilogue.addends && i < count) addends[addend][n % AT_ONCE] = load<sizeof(Out)>(first(operand) + i * step(operand));
+                if (addend >= p.epilogue.addends || i >= count) continue;
+                addends[addend][n % AT_ONCE] = load<sizeof(Out)>(first(operand) + i * step(operand));
             }
 #pragma unroll
             for (int i = 0; i < AT_ONCE; ++i) {
@@ -92,7 +102,8 @@ template <class Sum> struct Results {
                 Sum total = p.epilogue.scaled(sums[(done + i) * apart]);
 #pragma unroll
                 for (int addend = 0; addend < MAX_ADDENDS; ++addend) {
-                    if (addend < p.epilogue.addends) total = p.epilogue.added(total, addend, cast<Sum>(get<Out>(addends[addend][i], 0)));
+                    const Sum value = cast<Sum>(get<Out>(addends[addend][i], 0));
+                    if (addend < p.epilogue.addends) total = p.epilogue.added(total, addend, value);
                 }
                 if constexpr (is_half<Out>) total = p.has_gelu ? ops::gelu_tanh(total) : total;
                 sums[(done + i) * apart] = p.epilogue.activated(total);
@@ -101,7 +112,9 @@ template <class Sum> struct Results {
     }
 
     template <class Out> CUARRAY_INLINE void write(const StagedParams& p, u32 chunk, i32 run, i32 place, u32 advance) {
-        const auto first = [&](int operand) { return p.operands[operand] + run * p.across.stride[operand] + place * p.along.stride[operand]; };
+        const auto first = [&](int operand) {
+            return p.operands[operand] + run * p.across.stride[operand] + place * p.along.stride[operand];
+        };
         const auto step = [&](int operand) { return advance * p.across.stride[operand]; };
         if (!p.epilogue.is_empty) apply_epilogue<Out>(p, first, step);
         char* to = first(0) + chunk * p.chunk_stride;
@@ -122,7 +135,9 @@ template <class T> CUARRAY_INLINE void product_staged(const StagedParams& p) {
     __shared__ Mailbox mailbox;
     char* shared = reinterpret_cast<char*>(staged_memory);
     const u32 chunk = blockIdx.x & ((1 << p.chunk_bits) - 1), area_bits = p.row_bits + p.column_bits;
-    const u32 split_bits = p.chunk_stride == 0 ? p.chunk_bits : 0, splits = 1 << split_bits, split = chunk & (splits - 1);
+    // A cluster's blocks *split* the depth, and then the results.
+    const u32 split_bits = p.chunk_stride == 0 ? p.chunk_bits : 0;
+    const u32 splits = 1 << split_bits, split = chunk & (splits - 1);
     u32 tile = blockIdx.x >> p.chunk_bits;
     const i32 left = p.tiles_across.take_remainder(tile) << p.column_bits, top = tile << p.row_bits;
     if (splits > 1) {
@@ -145,17 +160,19 @@ template <class T> CUARRAY_INLINE void product_staged(const StagedParams& p) {
         Sum* received = reinterpret_cast<Sum*>(shared + p.received_place);
 #pragma unroll 1
         for (u32 i = threadIdx.x; i < 1 << area_bits; i += THREADS, own += results.apart) {
-            mailbox.send(i >> share_bits, received + split * share + (i & (share - 1)), add_partials(own, partials, between_partials));
+            const Sum total = add_partials(own, partials, between_partials);
+            mailbox.send(i >> share_bits, received + split * share + (i & (share - 1)), total);
         }
         results = {received + threadIdx.x, THREADS}, partials = splits, between_partials = share;
     }
     const u32 first = split * share + threadIdx.x;
-    const i32 run = (p.is_column_major ? left : top) + (first >> run_bits), place = (p.is_column_major ? top : left) + (first & in_run);
-    const i32 inside = place < i32(p.along.length) ? i32(i32(p.across.length) - run + advance - 1) >> (8 - run_bits) : 0;
-    results.count = lesser(turns(share), inside);
+    const i32 run = (p.is_column_major ? left : top) + (first >> run_bits);
+    const i32 place = (p.is_column_major ? top : left) + (first & in_run);
+    const i32 runs_left = place < i32(p.along.length) ? i32(p.across.length) - run : 0;
+    results.count = lesser(turns(share), i32(runs_left + advance - 1) >> (THREAD_BITS - run_bits));
     if (splits > 1) mailbox.wait();
     results.add_up(partials, between_partials);
-    if (is_half<T> && !p.is_wide) results.template write<Choose<is_half<T>, T, Sum>>(p, chunk, run, place, advance);
+    if (is_half<T> && !p.widens) results.template write<Choose<is_half<T>, T, Sum>>(p, chunk, run, place, advance);
     else results.template write<Sum>(p, chunk, run, place, advance);
 #else
     // Never launched: the planner asks for an sm_90 card and a build for it.

@@ -1,8 +1,8 @@
 // Copies the rows of `a`, or the columns of `b`, that a block needs to shared memory, a step of the depth at a time.
 //
-// A strip is made of *runs*, which are contiguous in memory: its lines if they follow the depth, and else their terms of
-// one depth. Runs lie as far from a pack's start in shared memory as in global memory. So the aligned packs that cover a
-// run can be copied as they are, whatever the operand's alignment.
+// A strip is made of *runs*, which are contiguous in memory: its lines if they follow the depth, and else their terms
+// of one depth. Runs lie as far from a pack's start in shared memory as in global memory. So the aligned packs that
+// cover a run can be copied as they are, whatever the operand's alignment.
 #pragma once
 #include "matmul/sum.cuh"
 #include "matmul/tensor_cores.cuh"
@@ -14,6 +14,8 @@ struct alignas(8) StripParams { FIELDS(StripParams); };
 // A thread copies the same pack of every `runs_at_once`-th run. Those runs are all aligned alike.
 template <class T> struct Strip {
     static constexpr i32 W = sizeof(T);
+    // The run of a thread that copies nothing.
+    static constexpr i32 NO_RUN = 1 << 30;
     const StripParams& p;
     i32 lines;
     // Where a stage has the first element.
@@ -38,7 +40,9 @@ template <class T> struct Strip {
 
     // Of a step with so many terms.
     CUARRAY_INLINE i32 runs(i32 terms) const { return p.follows_depth ? lines : terms; }
-    CUARRAY_INLINE i32 own_bytes(i32 terms) const { return min(max((p.follows_depth ? terms : lines) * W - into_run, 0), 16); }
+    CUARRAY_INLINE i32 own_bytes(i32 terms) const {
+        return min(max((p.follows_depth ? terms : lines) * W - into_run, 0), 16);
+    }
 
     // May be called before the kernel's turn.
     CUARRAY_INLINE void prefetch_step(i32 terms) const {
@@ -59,9 +63,6 @@ template <class T> struct Strip {
         for (; run < runs(step); run += p.runs_at_once, to += p.shared_advance) store<16>(to, Pack{});
         next += p.step_stride;
     }
-
-private:
-    static constexpr i32 NO_RUN = 1 << 30;
 };
 
 }  // namespace cuarray

@@ -1,6 +1,7 @@
-// The instructions with which a warp multiplies 16-bit matrices, from sm_80 on.
+// The instructions with which a warp multiplies matrices and copies their elements, from sm_80 on.
 //
-// A thread has pairs of neighbouring elements: in row lane / 4, from column 2 (lane % 4), of each 8 by 8 matrix.
+// Of 16-bit matrices, a thread has pairs of neighbouring elements: in row lane / 4, from column 2 (lane % 4), of each
+// 8 by 8 matrix.
 #pragma once
 #include "matmul/hopper.cuh"
 
@@ -34,7 +35,8 @@ template <class T> CUARRAY_INLINE void multiply_add(f32 (&sums)[4], const Pack& 
 
 // The same for 16 by 32 and 32 by 8 signed bytes, where a thread has fours of neighbours. The sums wrap.
 template <class T> CUARRAY_INLINE void multiply_add(u32 (&sums)[4], const Pack& a, u32 upper, u32 lower) {
-    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                  : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
                  : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(upper), "r"(lower));
 }
@@ -62,7 +64,9 @@ CUARRAY_INLINE void start_cached_copy_of(u32 bytes, void* shared, const char* fr
 CUARRAY_INLINE void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 // Waits for all this thread's groups but the latest PENDING.
-template <int PENDING> CUARRAY_INLINE void finish_copies_but() { asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory"); }
+template <int PENDING> CUARRAY_INLINE void finish_copies_but() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
 
 // Two neighbouring elements as one word.
 template <class T> CUARRAY_INLINE u32 round_pair(f32 first, f32 second) {

@@ -6,7 +6,8 @@
 
 namespace cuarray {
 
-// A warp's first row and column in its block's tile, its rows, and the first of the *parts* of the depth that it sums.
+// A warp's first row and column in its block's tile, its rows, and its number among the warps that share those. Each
+// of them sums one *part* of the depth, or in a plain tile up to four.
 struct WarpShare { i32 top, left, row_bits, part; };
 
 // Where a block keeps its parts' sums.
@@ -14,15 +15,19 @@ template <class Sum> struct SumPlaces {
     Sum* first;
     u32 between_parts, down, across;
 
-    CUARRAY_INLINE Sum* at(u32 part, u32 row, u32 column) const { return first + (part * between_parts + row * down + column * across); }
+    CUARRAY_INLINE Sum* at(u32 part, u32 row, u32 column) const {
+        return first + (part * between_parts + row * down + column * across);
+    }
 };
 
 // Calls `add` with the places of each round's terms in a stage. In a round, each part takes its turn.
-template <int UNROLLED, class T, class Add>
+template <class T, class Add>
 CUARRAY_INLINE void each_round(const Strip<T>& a, const Strip<T>& b, const char* stage, i32 terms, i32 round, Add add) {
     const char *of_a = stage, *of_b = stage;
-#pragma unroll UNROLLED
-    for (; terms > 0; terms -= round, of_a += round * a.p.between_terms, of_b += round * b.p.between_terms) add(of_a, of_b);
+#pragma unroll 1
+    for (; terms > 0; terms -= round, of_a += round * a.p.between_terms, of_b += round * b.p.between_terms) {
+        add(of_a, of_b);
+    }
 }
 
 template <class T> CUARRAY_INLINE T element_at(const char* at) { return get<T>(load<sizeof(T)>(at), 0); }
@@ -47,7 +52,7 @@ template <class T> struct PlainTile {
     }
 
     CUARRAY_INLINE void add(const Strip<T>& a, const Strip<T>& b, const char* stage, i32 terms, i32 round) {
-        each_round<1>(a, b, stage, terms, round, [&](const char* of_a, const char* of_b) {
+        each_round(a, b, stage, terms, round, [&](const char* of_a, const char* of_b) {
             T x[ROWS], y[COLUMNS];
 #pragma unroll
             for (int j = 0; j < COLUMNS; ++j) y[j] = element_at<T>(of_b + columns[j]);
@@ -75,7 +80,8 @@ template <class T> struct PlainTile {
 CUARRAY_INLINE bool has_half(WarpShare warp, int half) { return half == 0 || 1 << warp.row_bits > 16; }
 
 // `sum` gets the number of an instruction's eight columns, and of a thread's sum among its four.
-template <class Sum, class Get> CUARRAY_INLINE void store_half(SumPlaces<Sum> places, WarpShare warp, int half, Get sum) {
+template <class Sum, class Get>
+CUARRAY_INLINE void store_half(SumPlaces<Sum> places, WarpShare warp, int half, Get sum) {
     const i32 lane = threadIdx.x % WARP;
     Sum* corner = places.at(warp.part, warp.top + 16 * half + lane / 4, warp.left + lane % 4 * 2);
 #pragma unroll
@@ -110,7 +116,8 @@ template <class T, bool IS_OF_A> struct Fragments {
         for (int i = 0; i < 4; ++i) places[i] = strip.place(line + 8 * i, term) & (is_turned ? ~15 : ~0);
     }
 
-    template <bool LIES_IN_MATRICES> CUARRAY_INLINE Pack load_half(const Strip<T>& strip, const char* terms, int half) const {
+    template <bool LIES_IN_MATRICES>
+    CUARRAY_INLINE Pack load_half(const Strip<T>& strip, const char* terms, int half) const {
         if (LIES_IN_MATRICES || strip.p.lies_in_matrices) {
             const char* row = terms + places[2 * half];
             return W == 1 || strip.p.follows_depth ? load_matrices(row) : load_transposed_matrices(row);
@@ -119,7 +126,8 @@ template <class T, bool IS_OF_A> struct Fragments {
 #pragma unroll
         for (int n = 0; n < 16 / W; ++n) {
             const int quarter = n * W / 4, term = first_term(quarter) + n % (4 / W);
-            insert<W>(fragment, n, load<W>(terms + term * strip.p.between_terms + places[2 * half + eights_of_lines(quarter)]));
+            const u32 line_place = places[2 * half + eights_of_lines(quarter)];
+            insert<W>(fragment, n, load<W>(terms + term * strip.p.between_terms + line_place));
         }
         return fragment;
     }
@@ -137,17 +145,19 @@ template <class T> struct NarrowTile {
 
     template <bool LIE_IN_MATRICES>
     CUARRAY_INLINE void add_rounds(const Strip<T>& a, const Strip<T>& b, const char* stage, i32 terms, i32 round) {
-        each_round<1>(a, b, stage, terms, round, [&](const char* of_a, const char* of_b) {
+        each_round(a, b, stage, terms, round, [&](const char* of_a, const char* of_b) {
             Pack x[2], y[2];
 #pragma unroll
             for (int half = 0; half < 2; ++half) {
                 y[half] = columns.template load_half<LIE_IN_MATRICES>(b, of_b, half);
-                if (LIE_IN_MATRICES || has_half(warp, half)) x[half] = rows.template load_half<LIE_IN_MATRICES>(a, of_a, half);
+                if (!LIE_IN_MATRICES && !has_half(warp, half)) break;
+                x[half] = rows.template load_half<LIE_IN_MATRICES>(a, of_a, half);
             }
 #pragma unroll
             for (int n = 0; n < 8; ++n) {
                 const int half = n / 4, j = n % 4;
-                if (has_half(warp, half)) multiply_add<T>(sums[half][j], x[half], y[j / 2].word[j % 2 * 2], y[j / 2].word[j % 2 * 2 + 1]);
+                const u32* words = y[j / 2].word + j % 2 * 2;
+                if (has_half(warp, half)) multiply_add<T>(sums[half][j], x[half], words[0], words[1]);
             }
         });
     }
@@ -166,7 +176,7 @@ template <class T> struct NarrowTile {
     }
 };
 
-// Of `f64` or its complex numbers, by tensor cores. Those have one half, as their imaginary parts take the other's sums.
+// Of `f64` or its complex numbers, by tensor cores. Those have one half, as imaginary parts take the other's sums.
 template <class T> struct DoubleTile {
     static constexpr int HALVES = is_complex<T> ? 1 : 2, TERMS = 4;
     f64 sums[2][4][4] = {};
@@ -182,7 +192,7 @@ template <class T> struct DoubleTile {
     }
 
     CUARRAY_INLINE void add(const Strip<T>& a, const Strip<T>& b, const char* stage, i32 terms, i32 round) {
-        each_round<1>(a, b, stage, terms, round, [&](const char* of_a, const char* of_b) {
+        each_round(a, b, stage, terms, round, [&](const char* of_a, const char* of_b) {
             T x[2 * HALVES], y[4];
 #pragma unroll
             for (int j = 0; j < 4; ++j) y[j] = element_at<T>(of_b + columns[j]);
@@ -214,6 +224,7 @@ template <class T> struct DoubleTile {
     }
 };
 
-template <class T> using WarpTile = Choose<sizeof(T) <= 2, NarrowTile<T>, Choose<sizeof(Real<T>) == 8, DoubleTile<T>, PlainTile<T>>>;
+template <class T>
+using WarpTile = Choose<sizeof(T) <= 2, NarrowTile<T>, Choose<sizeof(Real<T>) == 8, DoubleTile<T>, PlainTile<T>>>;
 
 }  // namespace cuarray

@@ -144,8 +144,8 @@ declare! {
             strips: [StripParams; 2],
             tiles_across: Divisor,
             has_gelu: bool,
-            /// Whether `c` has the type that sums are kept in, and whether its columns are the closer in memory.
-            is_wide: bool,
+            /// Whether `c` has a wider type than the operands, and whether its columns are the closer in memory.
+            widens: bool,
             is_column_major: bool,
             /// The logarithms of a tile's rows and columns, of a warp's rows, and of the chunks of the depth.
             row_bits: u32,

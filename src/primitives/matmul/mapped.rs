@@ -25,8 +25,8 @@ pub fn product(planner: &Planner, Product { a, b, c, epilogue, .. }: &Product) -
     let last = c.layout.rank() - 1;
     let pair = |k: usize| Ok([a.narrowed(last, k..k + 1)?, b.narrowed(last - 1, k..k + 1)?]);
     let pairs = (0..a.shape()[last]).map(pair).collect::<Result<Vec<_>>>()?;
-    let rounds_once = c.dtype.is_integer() || (pairs.len() == 1 && epilogue.is_empty());
-    let wide = if rounds_once { c.dtype } else { c.dtype.wide() };
+    let needs_no_wide_type = c.dtype.is_integer() || (pairs.len() == 1 && epilogue.is_empty());
+    let wide = if needs_no_wide_type { c.dtype } else { c.dtype.wide() };
     let mut job = Job { arrays: pairs.iter().flatten().collect(), ..Job::new(c.shape()) };
     let mut total = None;
     for k in 0..pairs.len() {
@@ -39,7 +39,7 @@ pub fn product(planner: &Planner, Product { a, b, c, epilogue, .. }: &Product) -
     }
     job.results.extend(total);
     if epilogue.is_empty() {
-        return planner.compute(&if rounds_once { job } else { job.cast(c.dtype) }, from_ref(c));
+        return planner.compute(&if needs_no_wide_type { job } else { job.cast(c.dtype) }, from_ref(c));
     }
     let sums = planner.array(c.shape(), wide)?;
     planner.compute(&job, from_ref(&sums)).and_then(|()| epilogue.apply(planner, &sums, c))

@@ -151,7 +151,7 @@ impl Staged {
         let strips = [Strip::new(&product.a, 0, tiling.rows)?, Strip::new(&product.b, 1, tiling.columns)?];
         let rows_covered = if warp.terms.is_some() { tiling.rows.max(warp.most_rows) } else { tiling.rows };
         let parts = THREADS * warp.most_rows / (rows_covered * tiling.columns);
-        // What a cluster's blocks send must fit beside their stages.
+        // The kernel sends a cluster the totals of at least two parts. Larger tiles would not fit beside the stages.
         if tiling.cluster() > 1 && parts == 1 {
             return None;
         }
@@ -230,7 +230,7 @@ impl Staged {
             strips: vec![strips[0].params(step, 0), strips[1].params(step, strips[0].bytes(step))],
             tiles_across: self.tiles[1],
             has_gelu: product.epilogue.activation == Activation::GeluTanh,
-            is_wide: product.widens(),
+            widens: product.widens(),
             row_bits: bits_for(tiling.rows),
             column_bits: bits_for(tiling.columns),
             warp_row_bits: bits_for(warp_rows),
