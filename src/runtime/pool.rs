@@ -17,7 +17,9 @@ use crate::{Error, ErrorKind, Result};
 const MIB: usize = 1 << 20;
 /// Streams have racks of their own, as far as these go, so that threads do not queue for one lock.
 const RACKS: usize = 64;
-/// Beyond this, the heap's calls cost little beside the work on a block. cuBLAS's workspace is this large.
+/// Beyond this, the microsecond that the heap's calls cost the GPU is little beside the work on a block.
+const MAX_RACKED_BLOCK: usize = 64 * MIB;
+/// Blocks past this are few, so their sizes decide how much the heap must hold.
 const LARGE_BYTES: usize = 32 * MIB;
 /// The most that the racks keep where freeing waits for nothing.
 const MAX_RACKED_BYTES: usize = 1024 * MIB;
@@ -163,7 +165,7 @@ impl Pool {
     pub(super) fn give(&self, block: Block) {
         self.in_use.fetch_sub(block.size, Relaxed);
         let is_surplus = match self.source {
-            Source::Heap(..) => block.size > LARGE_BYTES || self.notes_full_racks(),
+            Source::Heap(..) => block.size > MAX_RACKED_BLOCK || self.notes_full_racks(),
             Source::Host => self.notes_full_racks(),
             Source::Pinned(_) | Source::Card(_) => false,
         };

@@ -82,8 +82,11 @@ fn one_step(planner: &Planner, job: &Job, function: Builtin, output: &RawArray) 
 
     let needs_a_copy = pieces.iter().find_map(Arrangement::staged).filter(|_| !group.has_tiles());
     let is_served_badly = |piece: &Arrangement| piece.scatters() || piece.is_intricate();
+    // An outer product reads next to nothing, so the kernel's instructions set its time.
+    let is_repeated = |array: &&RawArray| 2 * array.layout.without_repeats().len() <= output.layout.len();
+    let is_outer = job.arrays.len() > 1 && job.arrays.iter().all(is_repeated);
     let gains = (output.bytes() >= LARGE_BYTES || output.layout.len() >= LARGE_POSITIONS)
-        && (needs_a_copy.is_some() || group.calls_out_of_line() || pieces.iter().any(is_served_badly));
+        && (needs_a_copy.is_some() || is_outer || group.calls_out_of_line() || pieces.iter().any(is_served_badly));
     if may_compile(planner, job) && (gains || pieces.iter().any(Arrangement::suits_bricks)) {
         return compiled(planner, job, std::slice::from_ref(output));
     }

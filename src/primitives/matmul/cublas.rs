@@ -20,6 +20,10 @@ use crate::{DType, Precision, Result};
 /// and the bytes of a matrix that meets a vector.
 const MAX_SHORT_WORK: usize = 1 << 24;
 const MAX_SHORT_BYTES: usize = 24 << 20;
+/// The same for a matrix of halves, on which cuBLASLt's choice can take twice as long.
+const MAX_SHORT_BYTES_OF_HALVES: usize = 4 << 20;
+/// It also splits a deeper sum of complex numbers worse.
+const MAX_SHORT_DEPTH: usize = 1024;
 /// An operand that cuBLAS cannot read in place is copied in pieces of up to this.
 const MAX_COPY_BYTES: usize = 512 << 20;
 /// A cached plan serves all addresses that agree modulo this.
@@ -166,10 +170,12 @@ impl<'a> Calls<'a> {
 /// `c = alpha a b + beta c`.
 fn plain(planner: &Planner, product: &Product) -> Result<()> {
     // The plain GEMM has better kernels for vectors and for complex numbers.
-    let (work, dtype) = (product.c.layout.len().saturating_mul(product.sizes()[2]), product.a.dtype);
+    let (depth, dtype) = (product.sizes()[2], product.a.dtype);
+    let work = product.c.layout.len().saturating_mul(depth);
     let suits_lt = match product.sizes()[..2].contains(&1) {
+        true if dtype.size() == 2 => work <= MAX_SHORT_BYTES_OF_HALVES / 2,
         true => work <= MAX_SHORT_BYTES / dtype.size(),
-        false => !dtype.is_complex() || work <= MAX_SHORT_WORK,
+        false => !dtype.is_complex() || (work <= MAX_SHORT_WORK && depth <= MAX_SHORT_DEPTH),
     };
     let has_beta = !product.epilogue.addends.is_empty();
     if suits_lt && with_algorithm(planner, product, None, has_beta.then_some(FIRST_ADDEND))? {

@@ -44,12 +44,23 @@ mod costs {
     pub const WRITING: f64 = 0.02;
 
     /// cuBLAS takes about this long: between its kernel's time and the longer one that the host spends in its call.
-    pub const LIBRARY: f64 = 5.2;
+    pub const LIBRARY: f64 = 4.7;
     /// It adds up to this much over that depth, from which it splits the sums.
-    pub const LIBRARY_DEEP: f64 = 3.0;
+    pub const LIBRARY_DEEP: f64 = 3.2;
     pub const LIBRARY_DEPTH: f64 = 2048.0;
-    /// For each MiB of results.
-    pub const LIBRARY_WRITING: f64 = 0.17;
+}
+
+/// Of a brief product. cuBLAS has quick kernels for vectors, and is slower in `f32` and complex types.
+fn library_microseconds(product: &Product) -> f64 {
+    let [rows, columns, depth] = product.sizes();
+    let slowness = match product.a.dtype {
+        _ if rows.min(columns) == 1 => 0.9,
+        DType::F32 => 1.1,
+        DType::C32 => 1.4,
+        DType::C64 => 1.25,
+        _ => 1.0,
+    };
+    slowness * (costs::LIBRARY + costs::LIBRARY_DEEP * (depth as f64 / costs::LIBRARY_DEPTH).min(1.0))
 }
 
 /// What a warp does with a type. See `cuda/matmul/warp_tile.cuh`.
@@ -131,18 +142,16 @@ impl Product {
 impl Staged {
     /// `None` where another way is the better choice.
     pub fn quickest(card: &Card, product: &Product) -> Option<Staged> {
-        let (warp, [rows, columns, depth]) = (WarpTile::of(product)?, product.sizes());
+        let (warp, [rows, columns, _]) = (WarpTile::of(product)?, product.sizes());
         let is_small = [&product.a, &product.b, &product.c].iter().all(|matrix| matrix.layout.len() <= MAX_ELEMENTS);
         if card.most_in_cluster() < MAX_CLUSTER || !is_small || product.c.layout.len() != rows * columns {
             return None;
         }
-        let deep = costs::LIBRARY_DEEP * (depth as f64 / costs::LIBRARY_DEPTH).min(1.0);
-        let library = costs::LIBRARY + deep + costs::LIBRARY_WRITING * product.c.bytes() as f64 / f64::from(1 << 20);
         let product = product.with_fewer_rows().ok()?;
         let all = Tiling::all(&product, warp).filter_map(|tiling| Staged::new(&product, warp, tiling));
         let (time, best) =
             all.map(|staged| (staged.microseconds(card, &product), staged)).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        (time <= library).then_some(best)
+        (time <= library_microseconds(&product)).then_some(best)
     }
 
     /// `None` if the kernel cannot do that.
