@@ -232,8 +232,9 @@ fn staged_products_match_their_steps(stream: &Stream) -> Result<()> {
 
 /// Single matrices that are too large for our kernels.
 fn library_products_match_their_steps(stream: &Stream) -> Result<()> {
-    let shapes: [[&[usize]; 2]; 2] = [[&[1024, 240], &[240, 1536]], [&[1001, 243], &[243, 1499]]];
-    match_their_steps(stream, 60, &TYPES[2..9], &shapes)
+    let shapes: [[&[usize]; 2]; 3] =
+        [[&[1024, 240], &[240, 1536]], [&[1001, 243], &[243, 1499]], [&[4096, 2048], &[2048]]];
+    match_their_steps(stream, 90, &TYPES[2..9], &shapes)
 }
 
 /// Those that an H100 splits, whole and in parts of the depth.
@@ -281,7 +282,15 @@ fn layers_keep_their_bound(stream: &Stream) -> Result<()> {
 
 /// By the thin, skinny and staged kernels, and cuBLASLt. The sums are exact, and some far beyond where gelu bends.
 fn gelu_follows_the_sums(stream: &Stream) -> Result<()> {
-    let sizes = [[9, 24, 5], [9, 768, 136], [1, 3001, 1501], [201, 131, 161], [1200, 256, 1536], [1201, 251, 1499]];
+    let sizes = [
+        [9, 24, 5],
+        [9, 768, 136],
+        [19, 20_001, 30],
+        [1, 3001, 1501],
+        [201, 131, 161],
+        [1200, 256, 1536],
+        [1201, 251, 1499],
+    ];
     for (dtype, [rows, depth, columns]) in FLOATS.into_iter().flat_map(|dtype| sizes.map(|size| (dtype, size))) {
         let eighths = |shape: &[usize]| {
             let values: CuTensor<f64> = normal(stream, shape, DType::F64)?.into_typed()?;

@@ -17,12 +17,11 @@ use crate::runtime::RawArray;
 use crate::{DType, Precision, Result};
 
 /// Up to these, the host's time counts for more than the choice of a kernel: the multiplications of complex numbers,
-/// and the bytes of a matrix that meets a vector.
-const MAX_SHORT_WORK: usize = 1 << 24;
+/// and the bytes or the halves of a matrix that meets a vector.
+const MAX_SHORT_WORK: usize = 1 << 26;
 const MAX_SHORT_BYTES: usize = 24 << 20;
-/// The same for a matrix of halves, on which cuBLASLt's choice can take twice as long.
-const MAX_SHORT_BYTES_OF_HALVES: usize = 4 << 20;
-/// It also splits a deeper sum of complex numbers worse.
+const MAX_SHORT_HALVES: usize = 32 << 20;
+/// cuBLASLt splits a deeper sum of complex numbers worse.
 const MAX_SHORT_DEPTH: usize = 1024;
 /// An operand that cuBLAS cannot read in place is copied in pieces of up to this.
 const MAX_COPY_BYTES: usize = 512 << 20;
@@ -170,13 +169,16 @@ impl<'a> Calls<'a> {
 /// `c = alpha a b + beta c`.
 fn plain(planner: &Planner, product: &Product) -> Result<()> {
     // The plain GEMM has better kernels for vectors and for complex numbers.
-    let (depth, dtype) = (product.sizes()[2], product.a.dtype);
-    let work = product.c.layout.len().saturating_mul(depth);
-    let suits_lt = match product.sizes()[..2].contains(&1) {
-        true if dtype.size() == 2 => work <= MAX_SHORT_BYTES_OF_HALVES / 2,
-        true => work <= MAX_SHORT_BYTES / dtype.size(),
-        false => !dtype.is_complex() || (work <= MAX_SHORT_WORK && depth <= MAX_SHORT_DEPTH),
+    let ([rows, columns, depth], dtype) = (product.sizes(), product.a.dtype);
+    let (work, is_half) = (product.c.layout.len().saturating_mul(depth), dtype.size() == 2);
+    let suits_lt = match rows.min(columns) {
+        1 => work <= if is_half { MAX_SHORT_HALVES } else { MAX_SHORT_BYTES / dtype.size() },
+        _ => !dtype.is_complex() || (work <= MAX_SHORT_WORK && depth <= MAX_SHORT_DEPTH),
     };
+    // cuBLASLt can take twice as long over a column of halves as over the same results in a row.
+    if suits_lt && is_half && columns == 1 && rows > 1 && matrix_strides(&product.c)[0] == 1 {
+        return plain(planner, &product.clone().transposed()?);
+    }
     let has_beta = !product.epilogue.addends.is_empty();
     if suits_lt && with_algorithm(planner, product, None, has_beta.then_some(FIRST_ADDEND))? {
         return Ok(());

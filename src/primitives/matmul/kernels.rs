@@ -172,6 +172,18 @@ declare! {
             across: Line<PRODUCT_OPERANDS>,
         }
 
+        ChunksParams {
+            epilogue: EpilogueParams,
+            /// A row-major `c` for each chunk.
+            sums: *const f32,
+            has_gelu: bool,
+            chunks: u32,
+            /// 2^lane_bits threads share a result.
+            lane_bits: u32,
+            /// The operands are `c` and the addends.
+            results: Walk<{ 1 + MAX_ADDENDS }>,
+        }
+
         /// Of the partial sums of `a b`, where `a` is column-major and `b` row-major, and both are long and narrow.
         DeepParams {
             /// One row-major matrix for each warp.
@@ -278,6 +290,7 @@ declare! {
                 .occupancy(|_| Occupancy::Blocks(2))
                 .taking_all_shared_memory()
                 .hopper_only();
+        ADD_CHUNKS<DType, ChunksParams> = Kernels::new("matmul/chunks.cuh", "add_chunks", || vec![DType::F16, DType::BF16]);
         SPLIT<(), SplitParams> = Kernels::one("matmul/split.cuh", "split").assuming(|()| format!("sizeof(Slab) == {SLAB_BYTES}"));
         SPLIT_PRODUCT<(), SplitProductParams> = Kernels::one("matmul/split_product.cuh", "product_split")
             .threads(SPLIT_THREADS)

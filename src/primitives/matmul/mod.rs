@@ -1,6 +1,7 @@
 //! Matrix products.
 
 mod bytes;
+mod chunks;
 mod cpu;
 mod cublas;
 mod epilogue;

@@ -1,12 +1,11 @@
 //! Plans a large matrix of narrow elements times a vector, where its lines are *ragged*: short, unaligned or reversed.
 //! Kernels that move whole packs are slow on those. Integers of 32 bits count as narrow.
 
-use super::{Product, mapped, matrix_strides, thin};
+use super::{Product, chunks, mapped, matrix_strides, thin};
 use crate::base::layout::Axis;
 use crate::launch::{Grid, MAX_POSITIONS, PACK_BYTES, Planner, THREADS, WARP};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::{RAGGED, RAGGED_ROWS, RaggedParams};
-use crate::primitives::map::Job;
 use crate::runtime::RawArray;
 use crate::{DType, Result};
 
@@ -86,11 +85,7 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let parts = planner.array(&[depth.div_ceil(sharing.chunk_length), c.layout.len()], thin::sum_type(c.dtype))?;
     let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
     sharing.launch(planner, &product.bare(a.clone(), b.clone(), first.clone()), first.bytes())?;
-    if chunks == 1 {
-        epilogue.apply(planner, &first, c)
-    } else {
-        thin::sum_into(planner, &product, &Job::of(&parts), 0)
-    }
+    if chunks == 1 { epilogue.apply(planner, &first, c) } else { chunks::add_up(planner, &product, &parts) }
 }
 
 impl Sharing {

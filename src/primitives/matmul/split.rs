@@ -5,12 +5,11 @@
 //! Where the rows of `a` are packs, the multiplying kernel splits them itself, which saves their slabs.
 
 use super::symmetric::{self, Savings};
-use super::{Addend, Product, gpu, has_packs_along, matrix_strides, thin};
+use super::{Addend, Product, chunks, gpu, has_packs_along, matrix_strides};
 use crate::base::layout::{Axis, MAX_RANK, Walk};
 use crate::launch::{Card, Grid, Planner};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::*;
-use crate::primitives::map::Job;
 use crate::runtime::RawArray;
 use crate::{DType, Precision, Result};
 
@@ -131,10 +130,10 @@ impl Split {
         let (matrices, distinct) = (self.matrices * self.parts, self.distinct.map(|count| count * self.parts));
         Split { sizes, matrices, distinct, parts: 1, ..self }.launch(planner, &partial)?;
         if depth == self.parts * each {
-            return thin::sum_into(planner, &product, &Job::of(&sums), 0);
+            return chunks::add_up(planner, &product, &sums);
         }
         let [most, rest] = product.cut_depth(self.parts * each)?;
-        thin::sum_into(planner, &most, &Job::of(&sums), 0).and_then(|()| gpu::product(planner, rest))
+        chunks::add_up(planner, &most, &sums).and_then(|()| gpu::product(planner, rest))
     }
 
     /// Splits `a` (side 0) or `b` (side 1), and returns its slabs for each matrix of the batch.

@@ -5,11 +5,10 @@
 use std::iter::successors;
 
 use super::strip::Strip;
-use super::{Activation, Product, thin};
+use super::{Activation, Product, chunks, thin};
 use crate::launch::{Card, Grid, MAX_CLUSTER, PACK_BYTES, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::*;
-use crate::primitives::map::Job;
 use crate::runtime::RawArray;
 use crate::{DType, Result};
 
@@ -26,7 +25,7 @@ const MIN_CHUNK_BYTES: usize = 64;
 /// In microseconds, fitted to an H200 over the shapes of `benches/product_sweep.rs`.
 mod costs {
     pub const LAUNCH: f64 = 1.5;
-    /// Of the launches that add up chunks outside a cluster, and that then round or finish the totals.
+    /// Of the launches that add up chunks outside a cluster, and that then apply an epilogue to wide totals.
     pub const ADDING_CHUNKS: f64 = 2.6;
     pub const FINISHING: f64 = 1.4;
     /// What a multiprocessor's second block adds, as a share of the first one's time.
@@ -197,7 +196,7 @@ impl Staged {
         let multiprocessors = card.multiprocessors - if cluster >= 4 { card.multiprocessors / 11 } else { 0 };
         let each = self.blocks().div_ceil(multiprocessors);
         let waves = each.div_ceil(2) as f64 + costs::SECOND_BLOCK * (each / 2) as f64;
-        let afterwards = match (cluster == tiling.chunks, product.c.dtype == sum_type && product.epilogue.is_empty()) {
+        let afterwards = match (cluster == tiling.chunks, product.c.dtype != sum_type || product.epilogue.is_empty()) {
             (true, _) => 0.0,
             (false, true) => costs::ADDING_CHUNKS,
             (false, false) => costs::ADDING_CHUNKS + costs::FINISHING,
@@ -213,7 +212,7 @@ impl Staged {
         let all = planner.array(&[chunks, c.layout.len()], thin::sum_type(c.dtype))?;
         let first = all.viewed(all.layout.index(0, 0)?.reshape(c.shape())?);
         self.launch(planner, &product.bare(a.clone(), b.clone(), first).with_fewer_rows()?, Some(&all))?;
-        thin::sum_into(planner, product, &Job::of(&all), 0)
+        chunks::add_up(planner, product, &all)
     }
 
     /// If there are `chunks_sums`, `c` is the first of them.

@@ -4,15 +4,14 @@
 //! warps each sum a part of the depth. In any other, a thread computes a tile of up to 4 by 4 results, and threads share
 //! the depth where tiles are few. The *even* kernel does that for whole and aligned packs, the *thin* one for any.
 
-use super::{Product, cublas};
-use crate::base::layout::{Axis, AxisSet, MAX_RANK};
+use super::{Product, chunks, cublas};
+use crate::base::layout::{Axis, MAX_RANK};
 use crate::launch::{Card, Grid, MAX_POSITIONS, Planner, THREADS, WARP, bits_for};
 use crate::primitives::Runner;
 use crate::primitives::kernels::matmul::*;
 use crate::primitives::map::{Job, Value};
-use crate::primitives::reduce::{Reduce, Statistic};
 use crate::runtime::RawArray;
-use crate::{DType, Op, Reduction, Result};
+use crate::{DType, Op, Result};
 
 /// The steps that a thread takes through a chunk of the depth.
 const MIN_RUN: usize = 8;
@@ -217,7 +216,7 @@ fn of_long_columns(planner: &Planner, product: &Product) -> Result<bool> {
     let (a_stride, b_stride, tile_bits) = (along.strides[1], along.strides[2], bits_for(down * across));
     let params = DeepParams { sums, a, b, a_stride, b_stride, depth, rows, columns, tile_bits, tiles_across: across };
     planner.launch(DEEP.of(c.dtype), Grid::of(blocks), params)?;
-    sum_into(planner, product, &Job::of(&all), 0).map(|()| true)
+    chunks::add_up(planner, product, &all).map(|()| true)
 }
 
 /// What the kernels keep their sums in.
@@ -250,7 +249,7 @@ pub fn product(planner: &Planner, product: Product) -> Result<()> {
     let first = parts.viewed(parts.layout.index(0, 0)?.reshape(c.shape())?);
     let bare = product.bare(product.a.clone(), product.b.clone(), first);
     tiling.launch(planner, &bare, count * wide.size())?;
-    sum_into(planner, &product, &Job::of(&parts), 0)
+    chunks::add_up(planner, &product, &parts)
 }
 
 /// A large matrix times a vector reads each element once, as a sum does.
@@ -266,18 +265,5 @@ fn as_reduction(planner: &Planner, product: &Product) -> Result<()> {
     });
     let terms = job.push(Op::Mul, &factors);
     job.results.push(terms);
-    sum_into(planner, product, &job, last)
-}
-
-/// Sets `c` to the epilogue of the sums of a job along an axis.
-pub fn sum_into(planner: &Planner, Product { c, epilogue, .. }: &Product, terms: &Job, axis: usize) -> Result<()> {
-    let sum = |dense: &RawArray| {
-        planner.apply(&Reduce { statistic: Statistic::Of(Reduction::Sum), job: terms, axes: AxisSet(1 << axis), dense })
-    };
-    let dtype = terms.dtype(terms.results[0]).sum();
-    if c.dtype == dtype && epilogue.is_empty() && c.layout.is_contiguous() {
-        return sum(c);
-    }
-    let total = planner.array(c.shape(), dtype)?;
-    sum(&total).and_then(|()| epilogue.apply(planner, &total, c))
+    chunks::sum_into(planner, product, &job, last)
 }
