@@ -18,7 +18,9 @@ template <class T> CUARRAY_INLINE void add_chunks(const ChunksParams& p) {
 
     f32 sum = 0;
 #pragma unroll 8
-    for (u32 chunk = lane; chunk < p.chunks; chunk += 1 << p.lane_bits) sum += p.sums[u64(chunk) * p.results.count + result];
+    for (u32 chunk = lane; chunk < p.chunks; chunk += 1 << p.lane_bits) {
+        sum += p.sums[u64(chunk) * p.results.count + result];
+    }
     sum = merge_apart(sum, across, Plus{});
     if (lane != 0 || item != result) return;
     sum = p.epilogue.scaled(sum);

@@ -52,8 +52,9 @@ template <class T> CUARRAY_INLINE void sum_chunk(const StagedParams& p, char* sh
         spare = stage, stage = stage + 1 < STAGED_STAGES ? stage + 1 : 0;
     }
     __syncthreads();
-    ProductSum<T>* sums = reinterpret_cast<ProductSum<T>*>(shared);
-    tile.store({sums, p.part_pitch, p.is_column_major ? 1 : p.sum_pitch, p.is_column_major ? p.sum_pitch : 1});
+    using Sum = ProductSum<T>;
+    tile.store(SumPlaces<Sum>{reinterpret_cast<Sum*>(shared), p.part_pitch, p.is_column_major ? 1 : p.sum_pitch,
+                              p.is_column_major ? p.sum_pitch : 1});
     __syncthreads();
 }
 
