@@ -19,11 +19,11 @@ const MIB: usize = 1 << 20;
 const RACKS: usize = 64;
 /// Beyond this, the microsecond that the heap's calls cost the GPU is little beside the work on a block.
 const MAX_RACKED_BLOCK: usize = 64 * MIB;
-/// Blocks past this are few, so their sizes decide how much the heap must hold.
+/// Only sizes past this count towards `VARIED_SIZES`.
 const LARGE_BYTES: usize = 32 * MIB;
 /// The most that the racks keep where freeing waits for nothing.
 const MAX_RACKED_BYTES: usize = 1024 * MIB;
-/// Full racks are cleared once they have so often turned a block away and then lacked one. Their sizes are out of use.
+/// Racks that are full and still lack the wanted size hold stale blocks. They are cleared after this many such misses.
 const STALE_MISSES: u64 = 32;
 /// A smaller peak counts as this. The racks of a program with many small sizes would else be cleared all the time.
 const MIN_PEAK_BYTES: usize = 192 * MIB;
@@ -176,6 +176,7 @@ impl Pool {
         }
     }
 
+    /// Whether the racks are full, which the next miss is then told.
     #[inline]
     fn notes_full_racks(&self) -> bool {
         let are_full = self.racked() > MAX_RACKED_BYTES;

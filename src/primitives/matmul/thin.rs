@@ -32,8 +32,9 @@ const DEEP_WORK: std::ops::Range<usize> = 1 << 18..1 << 40;
 /// cuBLAS leaves most of the card idle on a vector's product that is so few sums, of such a depth.
 const FEW_SUMS: usize = 16;
 const LONG_SUM: usize = 1 << 20;
-/// Up to this many multiplications, or results of such a depth, it does not pay to stage the operands.
+/// Up to this many multiplications, it does not pay to stage the operands.
 const MAX_SLIGHT_WORK: usize = 1 << 19;
+/// Up to this depth, that limit counts results instead.
 const MAX_SLIGHT_DEPTH: usize = 8;
 const LOOKAHEAD_BYTES: usize = 3 << 20;
 
